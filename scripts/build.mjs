@@ -1,0 +1,7 @@
+// Compiles src/ into a fresh dist/.
+import { execFileSync } from "node:child_process";
+import { chmodSync, existsSync, rmSync } from "node:fs";
+
+rmSync("dist", { recursive: true, force: true });
+execFileSync("tsc", { stdio: "inherit" });
+if (existsSync("dist/cli/main.js")) chmodSync("dist/cli/main.js", 0o755);

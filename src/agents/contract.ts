@@ -1,0 +1,111 @@
+import type { ZodType } from "zod";
+
+/**
+ * Anything that can take a task. It reports failure by throwing: a `SmithersError` says exactly what happened, and any
+ * other error is classified by its message.
+ */
+export interface AgentLike {
+  /** Names a custom agent's seat, across the project's runs. */
+  id?: string;
+  model?: string;
+  /** What reports call this kind of agent, such as `claude-code`. Defaults to the class name. */
+  engine?: string;
+  generate(args: GenerateArgs): Promise<AgentResult>;
+  /** Runs once before a run first uses this agent. If it throws, the rung is out until the run is next resumed. */
+  preflight?(args: PreflightArgs): void | Promise<void>;
+  /** Whose quota this agent spends. Without it, the seat is `id`, or else the agent's place in the run. */
+  seat?(): Seat;
+  capabilities?: AgentCapabilities;
+  /** True if the agent itself tells the model about `outputSchema`. Otherwise the schema is put in the prompt. */
+  supportsNativeStructuredOutput?: boolean;
+}
+
+/** Whatever has a quota. No field may hold a key. */
+export interface Seat {
+  /** The harness and its real config directory, or the endpoint and a hash of the key. Never a label. */
+  id: string;
+  /** What people call it. */
+  label: string;
+  /** A hash of the options that make two agents on one seat and model fail differently, such as their binary. */
+  variant?: string;
+}
+
+/** The engine passes every field. They are optional so that an agent can also be called by hand. */
+export interface GenerateArgs {
+  prompt: string;
+  /** The directory to work in. */
+  rootDir?: string;
+  /** On abort, stop every child process and then reject. */
+  abortSignal?: AbortSignal;
+  outputSchema?: ZodType;
+  taskContext?: TaskContext;
+  /** A session id that this seat reported earlier. */
+  resumeSession?: string;
+  /** Messages sent to the attempt while it runs. It ends when the attempt does. */
+  steering?: AsyncIterable<string>;
+  /** Never throws. Every event also counts as a sign of life. */
+  onEvent?: (event: AgentEvent) => void;
+  /** Reports child processes, so that they can be stopped after a crash. Never throws. */
+  onProcess?: (report: { phase: "started" | "exited"; pid: number }) => void;
+  /** Child processes should carry this at the start of `SMITHERS_PROCESS_TAG`, for the same purpose. */
+  processTag?: string;
+}
+
+export interface PreflightArgs {
+  rootDir?: string;
+  abortSignal?: AbortSignal;
+}
+
+export interface TaskContext {
+  runId: string;
+  nodeId: string;
+  iteration: number;
+  /** Counts from 1. */
+  attempt: number;
+}
+
+export interface AgentResult {
+  /** The final answer. Without `output`, JSON is looked for in here. */
+  text?: string;
+  /** The answer as data, not yet validated. */
+  output?: unknown;
+  usage?: Usage;
+  sessionId?: string;
+}
+
+/** A figure that is not known is left out; it is never 0. */
+export interface Usage {
+  /** Cached tokens included. */
+  inputTokens?: number;
+  outputTokens?: number;
+  cachedInputTokens?: number;
+  costUsd?: number;
+}
+
+export type AgentEvent =
+  | { type: "session"; sessionId: string }
+  /** A message from the model, or the next piece of one. */
+  | { type: "text"; text: string }
+  | { type: "tool-call"; id: string; name: string; input: unknown }
+  | { type: "tool-result"; id: string; output: string; isError?: boolean }
+  /** The total so far for this call of `generate`. */
+  | { type: "usage"; usage: Usage };
+
+export type Permissions = "read-only" | "workspace-write" | "full";
+
+/** What a harness can do. */
+export interface AgentCapabilities {
+  /** Its built-in tools, by the harness's own names. */
+  tools: readonly string[];
+  /** How `mcpServers` reaches it. */
+  mcp: "inline-config" | "private-config" | "protocol" | "unsupported";
+  skills: boolean;
+  structuredOutput: "native" | "prompt";
+  /** Whether a message can reach a turn that is running. */
+  steering: "mid-turn" | "next-turn" | "none";
+  resume: boolean;
+  /** `enforced`: the harness stops what the mode forbids. `unconfined`: the work runs, but nothing holds it in. */
+  permissions: Record<Permissions, "enforced" | "unconfined" | "unsupported">;
+}
+
+export type FailureKind = "quota" | "rate-limit" | "billing" | "auth" | "overloaded" | "context" | "other";

@@ -1,0 +1,3 @@
+export { classifyFailure } from "./agents/classify.ts";
+export type * from "./agents/contract.ts";
+export { SmithersError } from "./system/errors.ts";

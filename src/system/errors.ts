@@ -1,0 +1,73 @@
+import { inspect } from "node:util";
+
+/** Every error code, and when it arises. `docs/errors.md` gives the user's next step for each. */
+export type ErrorCode =
+  /** A flag, argument or input value is wrong. */
+  | "INVALID_INPUT"
+  /** The workflow file does not load, or its tree breaks a rule. */
+  | "INVALID_WORKFLOW"
+  /** A task waits for something that can never arrive. */
+  | "DEPENDENCY_DEADLOCK"
+  /** `ctx.output` was asked for an output that does not exist yet. */
+  | "MISSING_OUTPUT"
+  /** On resume, a stored output no longer fits its schema. */
+  | "STORED_OUTPUT_MISMATCH"
+  /** No run, or more than one, matches an id. */
+  | "RUN_NOT_FOUND"
+  /** Another live process owns the run. */
+  | "RUN_OWNED"
+  /** Another process took the run over, so this one may no longer write to it. */
+  | "LEASE_LOST"
+  /** The store cannot be opened or written: a full disk, say, or a newer format. */
+  | "STORE_UNAVAILABLE"
+  /** A task ran out of retries or of rungs. */
+  | "TASK_FAILED"
+  /** A loop with `onMaxReached="fail"` ran its last iteration. */
+  | "LOOP_MAX_REACHED"
+  /** An answer does not fit the task's schema. */
+  | "INVALID_OUTPUT"
+  /** A quota wall or rate limit. Details: `quotaResetAtMs`, `model`, and `kind: "rate-limit"` for the latter. */
+  | "AGENT_QUOTA_EXCEEDED"
+  /** The agent cannot run as it is set up: no binary, no login, an unknown model, a policy that it cannot enforce. */
+  | "AGENT_CONFIG_INVALID"
+  /** The agent went over a time limit. */
+  | "AGENT_TIMEOUT"
+  /** The harness no longer has the session that `resumeSession` named. */
+  | "AGENT_SESSION_LOST"
+  /** Any other failure of an agent. Details: `kind`, if the harness said which. */
+  | "AGENT_FAILED";
+
+const BRAND = Symbol.for("smithers.error");
+
+/** An error whose message is written for the user: it names the cause and the next step. */
+export class SmithersError extends Error {
+  override readonly name = "SmithersError";
+
+  constructor(
+    // Custom agents may bring codes of their own.
+    readonly code: ErrorCode | (string & {}),
+    message: string,
+    readonly details: Record<string, unknown> = {},
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+    Object.defineProperty(this, BRAND, { value: true });
+  }
+
+  /** Unlike `instanceof`, this also holds for an error made by another installed copy of Smithers. */
+  static is(error: unknown, code?: ErrorCode): error is SmithersError {
+    if (!(error instanceof Error && BRAND in error && "code" in error)) return false;
+    return code === undefined || error.code === code;
+  }
+}
+
+/** The message of anything that can be thrown. */
+export function messageOf(error: unknown): string {
+  const message = typeof error === "object" && error !== null && "message" in error ? error.message : error;
+  return typeof message === "string" ? message : inspect(message);
+}
+
+/** The `code` of a system error, such as `ENOENT`. */
+export function codeOf(error: unknown): unknown {
+  return typeof error === "object" && error !== null && "code" in error ? error.code : undefined;
+}

@@ -1,0 +1,101 @@
+import { spawnSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+
+/** Names one process for good: a pid alone is reused, after a reboot above all. */
+export interface ProcessIdentity {
+  pid: number;
+  started: string;
+}
+
+/**
+ * Every descendant of an agent inherits this variable. On Linux it finds those that left the agent's process group,
+ * as the shells of vendor CLIs do, and an agent whose pid a crash kept from being recorded.
+ */
+export const TAG_VARIABLE = "SMITHERS_PROCESS_TAG";
+
+const HAS_PROC = process.platform === "linux";
+const POLL_MS = 20;
+/** A process in uninterruptible I/O ignores even SIGKILL, so the wait for it must end. */
+const KILL_WAIT_MS = 5_000;
+
+/** The identity of a live process, or undefined if it has ended. */
+export function identify(pid: number): ProcessIdentity | undefined {
+  if (HAS_PROC) {
+    const stat = readStat(pid);
+    return stat && { pid, started: `${readProc("sys/kernel/random/boot_id").trim()}/${stat.startTicks}` };
+  }
+  const { stdout } = spawnSync("/bin/ps", ["-o", "state=,lstart=", "-p", String(pid)], {
+    encoding: "utf8",
+    env: { LC_ALL: "C", TZ: "UTC" },
+  });
+  const started = /^\s*[^Z\s]\S*\s+(.+?)\s*$/.exec(stdout)?.[1];
+  return started ? { pid, started } : undefined;
+}
+
+export function isAlive({ pid, started }: ProcessIdentity): boolean {
+  return identify(pid)?.started === started;
+}
+
+export interface ProcessSelection {
+  /** Each is stopped together with the process group that it leads, if any. */
+  pids?: readonly number[];
+  /** Also stops every process whose `TAG_VARIABLE` starts with this. */
+  tag?: string;
+}
+
+/** Sends SIGTERM, then SIGKILL to whatever is left after `graceMs`, and resolves once all are gone. */
+export async function stopProcesses(selection: ProcessSelection, graceMs = 2_000): Promise<void> {
+  const asked = new Set<number>();
+  const killAt = performance.now() + graceMs;
+  for (let targets = find(selection); targets.length > 0; targets = find(selection)) {
+    const late = performance.now() - killAt;
+    if (late > KILL_WAIT_MS) return;
+    for (const target of targets) {
+      if (late >= 0) signal(target, "SIGKILL");
+      else if (!asked.has(target)) signal(target, "SIGTERM");
+      asked.add(target);
+    }
+    await sleep(POLL_MS);
+  }
+}
+
+/** What to signal: pids, and groups as negative numbers. */
+function find({ pids = [], tag }: ProcessSelection): number[] {
+  // To kill(2), 0 and -1 mean "everything".
+  const leaders = pids.filter((pid) => pid > 1 && pid !== process.pid);
+  if (!HAS_PROC) return leaders.flatMap((pid) => [pid, -pid]).filter((target) => signal(target, 0));
+  return readdirSync("/proc")
+    .map(Number)
+    .filter((pid) => {
+      const stat = pid > 1 && pid !== process.pid ? readStat(pid) : undefined;
+      if (!stat) return false;
+      if (leaders.includes(pid) || leaders.includes(stat.group)) return true;
+      return !!tag && `\0${readProc(`${pid}/environ`)}`.includes(`\0${TAG_VARIABLE}=${tag}`);
+    });
+}
+
+function readStat(pid: number): { group: number; startTicks: string } | undefined {
+  const stat = readProc(`${pid}/stat`);
+  // The command name comes second and may itself hold spaces and brackets.
+  const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  const [state, group, startTicks] = [fields[0], fields[2], fields[19]];
+  return startTicks && state !== "Z" && state !== "X" ? { group: Number(group), startTicks } : undefined;
+}
+
+/** Empty if the process has just ended or belongs to another user. */
+function readProc(path: string): string {
+  try {
+    return readFileSync(`/proc/${path}`, "latin1");
+  } catch {
+    return "";
+  }
+}
+
+function signal(target: number, name: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(target, name);
+  } catch {
+    return false;
+  }
+}

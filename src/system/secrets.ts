@@ -1,0 +1,18 @@
+const SECRET_NAME = /(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)$/i;
+/** Anything shorter is a placeholder, as local model servers take, and hiding it would mangle ordinary text. */
+const SHORTEST_SECRET = 8;
+
+export type Redact = (text: string) => string;
+
+/** The values of the variables in `env` that are named like secrets. */
+export function secretsIn(env: Record<string, string | undefined>): string[] {
+  return Object.entries(env).flatMap(([name, value]) => (value && SECRET_NAME.test(name) ? [value] : []));
+}
+
+/** A function that hides each of `secrets` wherever it appears in a text. */
+export function redactor(secrets: Iterable<string | undefined>): Redact {
+  const hidden = [...new Set(secrets)]
+    .filter((secret): secret is string => secret !== undefined && secret.length >= SHORTEST_SECRET)
+    .sort((a, b) => b.length - a.length);
+  return (text) => hidden.reduce((rest, secret) => rest.replaceAll(secret, "[redacted]"), text);
+}
