@@ -1,0 +1,22 @@
+const UNIT_MS = { ms: 1, s: 1_000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+const PART = /(\d+(?:\.\d+)?)\s*(ms|s|m|h|d|w)\s*/gy;
+
+/** Reads `500ms`, `30s`, `2h` or `1h 30m` as milliseconds. Undefined if the text is anything else. */
+export function parseDuration(text: string): number | undefined {
+  const spelled = text.trim().toLowerCase();
+  const parts = [...spelled.matchAll(PART)];
+  if (parts.length === 0 || parts.map(([part]) => part).join("") !== spelled) return undefined;
+  // The pattern admits only the units of the table.
+  return Math.round(parts.reduce((sum, [, n, unit]) => sum + Number(n) * UNIT_MS[unit as keyof typeof UNIT_MS], 0));
+}
+
+/** A span of time in its two largest units: `850ms`, `42s`, `3m 05s`, `2h 10m`, `4d 20h`. */
+export function formatDuration(ms: number): string {
+  if (ms < 1_000) return `${Math.max(0, Math.round(ms))}ms`;
+  const seconds = Math.round(ms / 1_000);
+  const two = (n: number) => String(Math.floor(n)).padStart(2, "0");
+  if (seconds < 60) return `${seconds}s`;
+  if (seconds < 3_600) return `${Math.floor(seconds / 60)}m ${two(seconds % 60)}s`;
+  if (seconds < 86_400) return `${Math.floor(seconds / 3_600)}h ${two((seconds % 3_600) / 60)}m`;
+  return `${Math.floor(seconds / 86_400)}d ${Math.floor((seconds % 86_400) / 3_600)}h`;
+}

@@ -1,0 +1,11 @@
+const [target, occurrence = "1"] = process.env.SMITHERS_CRASH_AT?.split("#") ?? [];
+let remaining = Number(occurrence);
+
+/**
+ * Lets a crash test kill this process at an exact moment: `SMITHERS_CRASH_AT=after:attempt-start#2` sends SIGKILL just
+ * after the second such write.
+ */
+export function faultPoint(moment: "before" | "after", write: string): void {
+  if (target !== undefined && target === `${moment}:${write}` && --remaining === 0)
+    process.kill(process.pid, "SIGKILL");
+}

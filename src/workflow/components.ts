@@ -1,0 +1,165 @@
+import type { input, output, ZodType } from "zod";
+import type { AnyAgent } from "../agents/adopt.ts";
+import type { TaskContext } from "../agents/contract.ts";
+import type { Children, WorkflowElement } from "./element.ts";
+
+/** `outputs.<key>`, or the key itself. */
+export type OutputTarget = ZodType | string;
+export type OutputOf<Target> = Target extends ZodType ? output<Target> : Record<string, unknown>;
+type AnswerFor<Target> = Target extends ZodType ? input<Target> : Record<string, unknown>;
+type DepTargets = Record<string, OutputTarget>;
+type NoDeps = Record<never, OutputTarget>;
+type DepValues<Deps> = { [Name in keyof Deps]: OutputOf<Deps[Name]> };
+
+export interface RetryPolicy {
+  backoff?: "fixed" | "linear" | "exponential";
+  initialDelayMs?: number;
+}
+
+/** The second argument of a task's function. */
+export interface TaskRun extends TaskContext {
+  /** The run's directory, or the enclosing `Worktree`. */
+  rootDir: string;
+  abortSignal: AbortSignal;
+  /** A sign of life, for `heartbeatTimeoutMs`. */
+  heartbeat(): void;
+}
+
+interface Skippable {
+  skipIf?: boolean;
+}
+
+interface GroupProps extends Skippable {
+  id?: string;
+  label?: string;
+  children?: Children;
+}
+
+interface StepProps extends Skippable {
+  id: string;
+  label?: string;
+  /** Ids to wait for. */
+  dependsOn?: readonly string[];
+  /** Ids to wait for, by name. A name that `deps` also has says which task that output comes from. */
+  needs?: Record<string, string>;
+  /** The author's own notes. */
+  meta?: Record<string, unknown>;
+}
+
+interface CommonTaskProps<Output, Deps> extends StepProps {
+  output: Output;
+  /** Validates the answer in place of `output`'s own schema. */
+  outputSchema?: ZodType;
+  /** Outputs to wait for and receive, by task id. */
+  deps?: Deps;
+  /** Further attempts after genuine failures. Default: 2, or one per further rung if that is more. */
+  retries?: number;
+  noRetry?: boolean;
+  retryPolicy?: RetryPolicy;
+  timeoutMs?: number;
+  /** How long an attempt may show no sign of life, unless a tool call is in flight. */
+  heartbeatTimeoutMs?: number;
+  continueOnFail?: boolean;
+  needsApproval?: boolean;
+}
+
+type TaskFunction<Deps, Result> = (deps: DepValues<Deps>, run: TaskRun) => Result | Promise<Result>;
+
+interface AgentTaskProps<Deps> {
+  /** One agent, or a chain in order of preference. */
+  agent: AnyAgent | readonly AnyAgent[];
+  fallbackAgent?: AnyAgent;
+  /** How often an agent is asked to correct an answer that does not fit, within one attempt. Default: 3. */
+  maxSchemaRetries?: number;
+  children: Children | TaskFunction<Deps, Children>;
+}
+
+interface ComputeTaskProps<Output, Deps> {
+  agent?: undefined;
+  children: AnswerFor<Output> | TaskFunction<Deps, AnswerFor<Output>>;
+}
+
+export type TaskProps<Output = OutputTarget, Deps = NoDeps> = CommonTaskProps<Output, Deps> &
+  (AgentTaskProps<NoInfer<Deps>> | ComputeTaskProps<NoInfer<Output>, NoInfer<Deps>>);
+
+export interface ParallelProps extends GroupProps {
+  /** The most tasks below this group that run at once. */
+  maxConcurrency?: number;
+}
+
+export interface BranchProps extends Skippable {
+  if: unknown;
+  then: Children;
+  else?: Children;
+}
+
+export interface LoopProps extends GroupProps {
+  /** Checked before every iteration, the first included. */
+  until?: unknown;
+  /** Default: 5. `Infinity` works. */
+  maxIterations?: number;
+  onMaxReached?: "return-last" | "fail";
+}
+
+export interface HumanRequest {
+  title: string;
+  summary?: string;
+  metadata?: Record<string, unknown>;
+}
+
+interface HumanStepProps<Output> extends StepProps {
+  output: Output;
+  outputSchema?: ZodType;
+  /** The task fails if nobody has replied by then. */
+  timeoutMs?: number;
+  continueOnFail?: boolean;
+}
+
+export interface ApprovalProps extends HumanStepProps<OutputTarget> {
+  request: HumanRequest;
+  /** Default: `fail`. */
+  onDeny?: "fail" | "continue" | "skip";
+}
+
+export interface HumanTaskProps<Output = OutputTarget> extends HumanStepProps<Output> {
+  prompt: Children;
+  /** The answer that `approve` gives. */
+  suggestion?: AnswerFor<NoInfer<Output>>;
+  /** With no suggestion, `approve` skips the task. */
+  optional?: boolean;
+}
+
+export type TimerProps = StepProps &
+  ({ duration: string | number; until?: undefined } | { until: string | Date; duration?: undefined });
+
+export interface WorktreeProps extends GroupProps {
+  /** Relative to the run's directory. */
+  path: string;
+  branch?: string;
+  baseBranch?: string;
+  /** A shell command that runs once in the new worktree. */
+  setup?: string;
+}
+
+/** The renderer knows a primitive by its capitalised name, which JSX cannot produce as a string. */
+const primitive = (type: string, props: object): WorkflowElement => ({ type, props: { ...props }, source: undefined });
+
+/** The root. Its children run in order. */
+export const Workflow = (props: { name: string; children?: Children }) => primitive("Workflow", props);
+export const Sequence = (props: GroupProps) => primitive("Sequence", props);
+export const Parallel = (props: ParallelProps) => primitive("Parallel", props);
+/** Only the chosen side is part of the tree. */
+export const Branch = (props: BranchProps) => primitive("Branch", props);
+export const Loop = (props: LoopProps) => primitive("Loop", props);
+export const Ralph = Loop;
+/** Its children run in order, in a git worktree of their own. */
+export const Worktree = (props: WorktreeProps) => primitive("Worktree", props);
+
+/** A prompt for an agent, a function to compute, or a static value. */
+export const Task = <Output extends OutputTarget, Deps extends DepTargets = NoDeps>(props: TaskProps<Output, Deps>) =>
+  primitive("Task", props);
+/** Waits for `smithers approve` or `smithers deny`, and outputs the decision. */
+export const Approval = (props: ApprovalProps) => primitive("Approval", props);
+/** Waits for `smithers answer`. */
+export const HumanTask = <Output extends OutputTarget>(props: HumanTaskProps<Output>) => primitive("HumanTask", props);
+export const Timer = (props: TimerProps) => primitive("Timer", props);

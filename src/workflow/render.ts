@@ -1,0 +1,149 @@
+import { inspect } from "node:util";
+import { asWorkflowError, describeLocation, workflowError } from "./author-errors.ts";
+import type { BranchProps, LoopProps, ParallelProps, WorktreeProps } from "./components.ts";
+import { type Ctx, withContext } from "./context.ts";
+import type { WorkflowDefinition } from "./definition.ts";
+import { expand, isElement, type Props, type SourceLocation } from "./element.ts";
+import { checkProps, isPrimitive, type Primitive } from "./props.ts";
+import type { SchemaSet } from "./schemas.ts";
+import { type Surroundings, taskNode } from "./task-node.ts";
+import type { GroupNode, LoopNode, TaskNode, Tree, TreeNode } from "./tree.ts";
+
+const DEEPEST = 1_000;
+const MOST_TASKS = 1_000_000;
+const DEFAULT_ITERATIONS = 5;
+
+/** Runs the workflow function once and expands what it returns. */
+export function render(workflow: WorkflowDefinition, ctx: Ctx): Tree {
+  const renderer = new Renderer(workflow.schemas);
+  try {
+    const root = withContext(ctx, () => renderer.group("sequence", workflow.build(ctx), { loops: [], skip: false }));
+    const { name, tasks, loops, widest } = renderer;
+    return { name, root, tasks, loops, widest };
+  } catch (error) {
+    throw asWorkflowError(error, renderer.source);
+  }
+}
+
+class Renderer {
+  name = "workflow";
+  widest = 0;
+  /** The innermost element so far that has a known place, which is where an error is reported. */
+  source: SourceLocation | undefined;
+  readonly tasks = new Map<string, TaskNode>();
+  readonly loops = new Map<string, LoopNode>();
+  /** Child positions from the root. A child that is `false` keeps its position, so this names a loop with no id. */
+  readonly #path: number[] = [];
+  #depth = 0;
+
+  constructor(private readonly schemas: SchemaSet) {}
+
+  group(kind: GroupNode["kind"], children: unknown, around: Surroundings, label?: string): GroupNode {
+    const node: GroupNode = { kind, label, maxConcurrency: undefined, children: [] };
+    this.#add(children, node.children, around);
+    return node;
+  }
+
+  #add(child: unknown, into: TreeNode[], around: Surroundings): void {
+    // `{count && <Task />}` and `{text && <Task />}` leave a 0 or an empty string behind.
+    if (!child || child === true || (typeof child === "string" && child.trim() === "")) return;
+    if (++this.#depth > DEEPEST) {
+      throw workflowError(`The workflow nests more than ${DEEPEST} levels deep. Does a component render itself?`);
+    }
+    if (Array.isArray(child)) {
+      for (const [index, each] of child.entries()) {
+        this.#path.push(index);
+        this.#add(each, into, around);
+        this.#path.pop();
+      }
+    } else if (isElement(child)) {
+      const outer = this.source;
+      this.source = child.source ?? outer;
+      const { type, props } = child;
+      if (typeof type === "function") this.#add(expand(type, props), into, around);
+      else if (isPrimitive(type)) this.#addPrimitive(type, props, into, around);
+      else if (typeof type === "string") throw workflowError(`<${type}> can appear only inside a task's prompt.`);
+      else throw workflowError("This element's component is undefined. Check its name and its import.");
+      this.source = outer;
+    } else if (child instanceof Promise) {
+      throw workflowError("A workflow function or component cannot be async. Move the awaited work into a <Task>.");
+    } else {
+      throw workflowError(
+        `Found ${inspect(child, { maxStringLength: 60, depth: 0 })} outside a task. Put it in a <Task>.`,
+      );
+    }
+    this.#depth--;
+  }
+
+  // The casts here are safe because `checkProps` has passed.
+  #addPrimitive(type: Primitive, props: Props, into: TreeNode[], outside: Surroundings): void {
+    checkProps(type, props);
+    const around = props.skipIf ? { ...outside, skip: true } : outside;
+    const label = (props.label ?? props.id) as string | undefined;
+    switch (type) {
+      case "Workflow":
+        if (this.tasks.size === 0) this.name = props.name as string;
+        into.push(this.group("sequence", props.children, around));
+        return;
+      case "Sequence":
+        into.push(this.group("sequence", props.children, around, label));
+        return;
+      case "Parallel": {
+        const node = this.group("parallel", props.children, around, label);
+        const { maxConcurrency = Infinity } = props as ParallelProps;
+        if (maxConcurrency !== Infinity) {
+          node.maxConcurrency = maxConcurrency;
+          this.widest = Math.max(this.widest, maxConcurrency);
+        }
+        into.push(node);
+        return;
+      }
+      case "Branch": {
+        const branch = props as unknown as BranchProps;
+        into.push(this.group("sequence", branch.if ? [branch.then] : [null, branch.else], around));
+        return;
+      }
+      case "Worktree": {
+        const { path, branch, baseBranch, setup } = props as unknown as WorktreeProps;
+        const inside = { ...around, worktree: { path, branch, baseBranch, setup } };
+        into.push(this.group("sequence", props.children, inside, label ?? `worktree ${path}`));
+        return;
+      }
+      case "Loop":
+        into.push(this.#loop(props, around));
+        return;
+      default:
+        if (this.tasks.size >= MOST_TASKS)
+          throw workflowError(`A workflow may have at most ${MOST_TASKS} tasks at once.`);
+        into.push(this.#register(this.tasks, taskNode(type, props, around, this.schemas, this.source)));
+    }
+  }
+
+  #loop(props: LoopProps, around: Surroundings): LoopNode {
+    const id = props.id ?? ["loop", ...this.#path, this.#depth].join("-");
+    const node = this.#register(this.loops, {
+      kind: "loop",
+      id,
+      label: props.label ?? props.id,
+      loops: around.loops,
+      until: !!props.until,
+      maxIterations: props.maxIterations ?? DEFAULT_ITERATIONS,
+      failAtMax: props.onMaxReached === "fail",
+      skip: around.skip,
+      body: { kind: "sequence", children: [] },
+      source: this.source,
+    });
+    this.#add(props.children, node.body.children, { ...around, loops: [...around.loops, id] });
+    return node;
+  }
+
+  #register<Node extends TaskNode | LoopNode>(byId: Map<string, Node>, node: Node): Node {
+    const first = byId.get(node.id);
+    if (first) {
+      const where = first.source ? ` (first used at ${describeLocation(first.source)})` : "";
+      throw workflowError(`Duplicate ${node.kind} id "${node.id}"${where}. Give each ${node.kind} its own id.`);
+    }
+    byId.set(node.id, node);
+    return node;
+  }
+}

@@ -1,0 +1,105 @@
+import { adoptAgent } from "../agents/adopt.ts";
+import { parseDuration } from "../system/duration.ts";
+import { workflowError } from "./author-errors.ts";
+import type { ApprovalProps, HumanTaskProps, OutputTarget, TaskProps, TimerProps } from "./components.ts";
+import { isElement, type Props, type SourceLocation } from "./element.ts";
+import type { SchemaSet } from "./schemas.ts";
+import type { Dependency, TaskFunction, TaskNode, Work, WorktreeSpec } from "./tree.ts";
+
+export type TaskType = "Task" | "Approval" | "HumanTask" | "Timer";
+type AnyTaskProps = TaskProps<OutputTarget, Record<string, OutputTarget>>;
+
+/** What a node inherits from the elements around it. */
+export interface Surroundings {
+  loops: readonly string[];
+  skip: boolean;
+  worktree?: WorktreeSpec;
+}
+
+const DEFAULT_RETRIES = 2;
+const NO_DEPENDENCIES: readonly Dependency[] = [];
+
+// The casts in this file are safe because `checkProps` has passed.
+export function taskNode(
+  type: TaskType,
+  given: Props,
+  around: Surroundings,
+  schemas: SchemaSet,
+  source?: SourceLocation,
+): TaskNode {
+  const props = given as unknown as AnyTaskProps;
+  const work = WORK[type](given as never, given);
+  const output = type === "Timer" ? undefined : schemas.resolve(props.output);
+  const furtherRungs = work.kind === "agent" ? work.chain.length - 1 : 0;
+  const retries = props.noRetry || work.kind === "static" ? 0 : props.retries;
+  return {
+    kind: "task",
+    id: props.id,
+    label: props.label,
+    loops: around.loops,
+    work,
+    output: props.outputSchema ? { key: output?.key, schema: props.outputSchema } : output,
+    dependencies: dependenciesOf(props),
+    skip: around.skip || !!props.skipIf,
+    continueOnFail: !!props.continueOnFail,
+    needsApproval: !!props.needsApproval,
+    retries: Math.max(0, retries ?? Math.max(DEFAULT_RETRIES, furtherRungs)),
+    retryPolicy: props.retryPolicy,
+    timeoutMs: props.timeoutMs,
+    heartbeatTimeoutMs: props.heartbeatTimeoutMs,
+    worktree: around.worktree,
+    source,
+  };
+}
+
+function dependenciesOf({ deps, needs, dependsOn }: AnyTaskProps): readonly Dependency[] {
+  if (!deps && !needs && !dependsOn) return NO_DEPENDENCIES;
+  const producers = new Map(Object.entries(needs ?? {}));
+  const read = Object.keys(deps ?? {}).map((name) => ({ id: producers.get(name) ?? name, name }));
+  return [...read, ...[...producers.values(), ...(dependsOn ?? [])].map((id) => ({ id }))];
+}
+
+const WORK = {
+  Task(props: AnyTaskProps, given: Props): Work {
+    const { id, children } = props;
+    if (children === undefined) throw workflowError(`Task "${id}" is empty. Give it a prompt, a function or a value.`);
+    if (props.agent) {
+      const chain = [props.agent, props.fallbackAgent ?? []].flat().map(adoptAgent);
+      if (chain.length === 0) throw workflowError(`Task "${id}" has an empty chain. Give it at least one agent.`);
+      return { kind: "agent", chain, prompt: props.children as TaskFunction, maxCorrections: props.maxSchemaRetries };
+    }
+    if (given.fallbackAgent) throw workflowError(`Task "${id}" has a fallbackAgent but no agent. Add agent={...}.`);
+    if (typeof children === "function") return { kind: "compute", run: children as TaskFunction };
+    if (isElement(children) || ("agent" in given && typeof children === "string")) {
+      throw workflowError(`Task "${id}" has a prompt, but its agent is undefined. Set agent={...}.`);
+    }
+    return { kind: "static", value: children };
+  },
+
+  Approval: ({ request, onDeny = "fail" }: ApprovalProps): Work => ({ kind: "approval", request, onDeny }),
+
+  HumanTask: ({ prompt, suggestion, optional }: HumanTaskProps): Work => {
+    return { kind: "question", prompt, suggestion, optional: !!optional };
+  },
+
+  Timer({ id, duration, until }: TimerProps): Work {
+    if ((duration === undefined) === (until === undefined)) {
+      throw workflowError(`Timer "${id}" needs exactly one of duration and until.`);
+    }
+    if (until !== undefined) {
+      // Date would also guess at forms such as 01/02/2027.
+      const at = typeof until === "string" && !/^\d{4}-\d\d-\d\d/.test(until) ? Number.NaN : new Date(until).getTime();
+      if (!Number.isNaN(at)) return { kind: "timer", due: { at } };
+      throw workflowError(
+        `Timer "${id}": until must be a Date or an ISO time such as 2027-01-31T09:00Z, not "${until}".`,
+      );
+    }
+    const afterMs = typeof duration === "number" ? duration : (parseDuration(String(duration)) ?? Number.NaN);
+    if (afterMs >= 0 && afterMs <= LONGEST_TIMER_MS) return { kind: "timer", due: { afterMs } };
+    throw workflowError(
+      `Timer "${id}": duration must be like 500ms, 30s, 2h or 7d, under 100 years, not "${duration}".`,
+    );
+  },
+};
+
+const LONGEST_TIMER_MS = 100 * 365 * 86_400_000;
