@@ -1,0 +1,137 @@
+import { inspect } from "node:util";
+import type { ZodType } from "zod";
+import { codeOf, SmithersError } from "../../system/errors.ts";
+import type { AgentEvent, AgentLike, AgentResult, GenerateArgs, Usage } from "../contract.ts";
+import { addUsage, readUsage } from "../usage.ts";
+import { correctionPrompt, describeProblem, type WrongAnswer } from "./correction.ts";
+import { type Answer, extractJson, validate } from "./extract-json.ts";
+import { schemaInstructions } from "./json-schema.ts";
+
+/** With the fields that AI SDK results, and agents written for smithers-orchestrator 0.32, have besides. */
+type Result = AgentResult & { _output?: unknown; totalUsage?: unknown };
+
+interface Reply {
+  text: string;
+  output: unknown;
+}
+
+/**
+ * Gets an answer that fits `args.outputSchema`, asking the agent to correct one that does not.
+ * `raw` is what zod was given, and `output` what it returned.
+ */
+export async function generateValidated(
+  agent: AgentLike,
+  args: GenerateArgs & { outputSchema: ZodType },
+  maxCorrections = 3,
+): Promise<{ raw: unknown; output: unknown }> {
+  const schema = args.outputSchema;
+  const conversation = new Conversation(agent, args);
+  const prompt = agent.supportsNativeStructuredOutput ? args.prompt : args.prompt + schemaInstructions(schema);
+  let reply: Reply | undefined = await conversation.ask(prompt, args.resumeSession);
+  let previous = "";
+  for (let corrections = 0; ; corrections++) {
+    const answer = await readAnswer(reply, schema);
+    if (answer.kind === "valid") return { raw: answer.raw, output: answer.output };
+    // A correction with no JSON in it, an apology say, must not displace the only account of the work.
+    if (!previous || answer.kind !== "missing") previous = quote(reply);
+    reply = corrections < maxCorrections ? await askAgain(conversation, answer, schema, previous) : undefined;
+    if (!reply) throw invalidOutput(answer, previous, corrections);
+  }
+}
+
+/** The calls of one attempt, which `onEvent` hears as if they were one. */
+class Conversation {
+  sessionId: string | undefined;
+  private total: Usage | undefined;
+
+  constructor(
+    readonly agent: AgentLike,
+    private readonly args: GenerateArgs,
+  ) {}
+
+  async ask(prompt: string, resumeSession?: string): Promise<Reply> {
+    this.args.abortSignal?.throwIfAborted();
+    const earlier = this.total;
+    let current: Usage | undefined;
+    const countUsage = (report: unknown) => {
+      const usage = readUsage(report);
+      if (!usage) return;
+      current = { ...current, ...usage };
+      this.total = addUsage(earlier, current);
+      this.args.onEvent?.({ type: "usage", usage: this.total });
+    };
+    const onEvent = (event: AgentEvent) => {
+      if (event.type === "usage") return countUsage(event.usage);
+      if (event.type === "session") this.sessionId = event.sessionId;
+      this.args.onEvent?.(event);
+    };
+
+    const result: Result = await this.agent.generate({ ...this.args, prompt, resumeSession, onEvent });
+    if (typeof result !== "object" || result === null) throw notAResult(result);
+    const { sessionId, text } = result;
+    if (typeof sessionId === "string" && sessionId && sessionId !== this.sessionId) {
+      onEvent({ type: "session", sessionId });
+    }
+    countUsage(result.totalUsage ?? result.usage);
+    return { text: typeof text === "string" ? text : "", output: outputOf(result) };
+  }
+}
+
+/** Undefined if there is nothing to correct: no session, and no answer to show. */
+async function askAgain(conversation: Conversation, answer: WrongAnswer, schema: ZodType, previous: string) {
+  if (conversation.sessionId && conversation.agent.capabilities?.resume !== false) {
+    try {
+      return await conversation.ask(correctionPrompt(answer, schema), conversation.sessionId);
+    } catch (error) {
+      if (codeOf(error) !== "AGENT_SESSION_LOST") throw error;
+      conversation.sessionId = undefined;
+    }
+  }
+  return previous ? conversation.ask(correctionPrompt(answer, schema, previous)) : undefined;
+}
+
+function outputOf(result: Result): unknown {
+  try {
+    return result._output ?? result.output;
+  } catch {
+    // On an AI SDK result, `output` is a getter that throws when there is none.
+    return undefined;
+  }
+}
+
+function readAnswer({ text, output }: Reply, schema: ZodType): Answer | Promise<Answer> {
+  if (output === undefined || (output === null && text)) return extractJson(text, schema);
+  const answer = validate(output, schema);
+  if (answer.kind === "valid" || typeof output !== "string") return answer;
+  // An AI SDK agent that was given no schema has its text as its `output`.
+  return extractJson(output || text, schema).then((found) =>
+    found.kind === "missing" && output !== text ? answer : found,
+  );
+}
+
+function quote({ text, output }: Reply): string {
+  if (output === undefined || output === null || output === text) return text.trim();
+  try {
+    return `${text}\n${JSON.stringify(output)}`.trim();
+  } catch {
+    return `${text}\n${inspect(output)}`.trim();
+  }
+}
+
+function notAResult(result: unknown): SmithersError {
+  const returned = result === undefined || result === null ? result : `a ${typeof result}`;
+  const message = `The agent's generate() returned ${returned}. Return an object: { text } or { output }.`;
+  return new SmithersError("INVALID_OUTPUT", message);
+}
+
+function invalidOutput(answer: WrongAnswer, previous: string, corrections: number): SmithersError {
+  const tried = corrections > 0 ? ` after ${corrections} correction${corrections > 1 ? "s" : ""}` : "";
+  const wantsDate =
+    answer.kind === "mismatch" && answer.issues.some((issue) => "expected" in issue && issue.expected === "date");
+  const lines = [
+    `The agent's answer does not fit the task's output schema${tried}.`,
+    previous || answer.kind !== "missing" ? describeProblem(answer) : "It is empty: it has no `text` and no `output`.",
+    wantsDate && "JSON has no dates: if the schema has z.date(), use z.coerce.date() or z.iso.datetime().",
+  ];
+  return new SmithersError("INVALID_OUTPUT", lines.filter(Boolean).join("\n"), { corrections });
+}
