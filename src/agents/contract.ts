@@ -89,7 +89,20 @@ export type AgentEvent =
   | { type: "tool-call"; id: string; name: string; input: unknown }
   | { type: "tool-result"; id: string; output: string; isError?: boolean }
   /** The total so far for this call of `generate`. */
-  | { type: "usage"; usage: Usage };
+  | { type: "usage"; usage: Usage }
+  /** How much of the seat's quota is spent, as the provider last reported it. */
+  | { type: "limits"; windows: LimitWindow[] };
+
+/** One of the limits on a seat, such as five hours of a subscription or a key's requests per minute. */
+export interface LimitWindow {
+  id: string;
+  label: string;
+  usedPercent?: number;
+  /** In epoch milliseconds. */
+  resetsAt?: number;
+  /** Set when the window counts only this model. */
+  model?: string;
+}
 
 export type Permissions = "read-only" | "workspace-write" | "full";
 
