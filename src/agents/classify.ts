@@ -1,4 +1,7 @@
 import type { FailureKind } from "./contract.ts";
+import { errorText, wordsOf } from "./error-text.ts";
+import { ASIDES, RULES } from "./failure-rules.ts";
+import { resetFromText } from "./reset-time.ts";
 
 export interface ClassifyOptions {
   now?: Date;
@@ -6,13 +9,62 @@ export interface ClassifyOptions {
   timeZone?: string;
 }
 
+/** A limit that names no window is a rate limit if its wait is this short, and a quota if it is this long. */
+const SHORT_WAIT_MS = 5 * 60_000;
+const LONG_WAIT_MS = 60 * 60_000;
+
+/**
+ * Reads a provider's error. Only `quota` and `rate-limit` have a `resetAt`, and only when the message leaves no doubt
+ * about it; it may lie just in the past. Never throws.
+ */
 export function classifyFailure(
   message: string,
-  _options: ClassifyOptions = {},
+  { now = new Date(), timeZone }: ClassifyOptions = {},
 ): { kind: FailureKind; resetAt?: Date } {
-  return { kind: /usage limit|quota/i.test(message) ? "quota" : "other" };
+  const text = errorText(message);
+  const words = ASIDES.reduce((rest, aside) => rest.replace(aside, "…"), wordsOf(text));
+  const rule = RULES.find(({ signs }) => signs.some((sign) => sign.test(words)));
+  if (!rule) return { kind: "other" };
+  if (rule.kind !== "quota" && rule.kind !== "rate-limit" && rule.kind !== "limit") return { kind: rule.kind };
+
+  const resetAt = resetFromText(text, now, timeZone);
+  if (!resetAt) return { kind: rule.kind === "limit" ? rule.withoutWait : rule.kind };
+  const wait = resetAt.getTime() - now.getTime();
+  if (rule.kind === "limit") {
+    if (wait >= LONG_WAIT_MS) return { kind: "quota", resetAt };
+    return { kind: wait >= 0 && wait <= SHORT_WAIT_MS ? "rate-limit" : rule.withoutWait, resetAt };
+  }
+  // Google's retry hint counts down to the next minute even when it is the day's quota that is spent.
+  if (wait <= 60_000 && /quota id: [a-z ]{0,60}per day/.test(words)) return { kind: rule.kind };
+  return { kind: rule.kind, resetAt };
 }
 
+const FAMILY = "(opus|sonnet|haiku|fable|gpt|gemini|claude \\w+|llama|qwen|glm|o\\d)";
+
+const ONE_MODEL = [
+  new RegExp(`\\b${FAMILY}[\\w. ]{0,24} (limit|quota|requests)\\b`),
+  new RegExp(`\\b(limit|quota)( reached| exceeded)? (for|on) (model\\b|${FAMILY})`),
+  /\b(capacity|quota|limit)( \w+){0,2} (on|for|of) (this|the|that)( selected| current| requested)? model\b/,
+  /\bper (base )?model\b|quota exceeded for metric.{0,160}\bmodel: /,
+  /limit reached for \S+( \S+){0,5} in organization/,
+  /switch (to (another|a different) )?models?\b|try (another|a different) model/,
+];
+
+/** Whether the message says that only the model in use is limited, so that the seat's other models still work. */
+export function limitsOneModel(message: string): boolean {
+  const words = wordsOf(errorText(message));
+  // Claude suggests another model even when the window covers them all.
+  if (/\byour (session|weekly|\d+ hour) limit|\ball models\b(?! failed)/.test(words)) return false;
+  return ONE_MODEL.some((sign) => sign.test(words));
+}
+
+const REFRESH_RACE = [
+  /refresh token[^.]{0,40}(already (been )?(used|consumed|rotated|redeemed)|\breused?\b)/,
+  /(another|other)[\w ]{0,30} process[\w ]{0,20} refresh|refreshed by another|concurrent (token )?refresh/,
+];
+
+/** Whether a login failed because another process spent its single-use refresh token first. */
 export function isRefreshRace(message: string): boolean {
-  return /refresh token.{0,40}already.{0,10}used/i.test(message);
+  const words = wordsOf(errorText(message));
+  return REFRESH_RACE.some((sign) => sign.test(words));
 }
