@@ -1,5 +1,9 @@
 export { classifyFailure } from "./agents/classify.ts";
+export type * from "./agents/cli/adapter.ts";
+export { BaseCliAgent, type CliDescription } from "./agents/cli/base-cli-agent.ts";
+export type { CliAgentOptions, McpServer } from "./agents/cli/options.ts";
 export type * from "./agents/contract.ts";
+export { ClaudeCodeAgent, type ClaudeCodeAgentOptions } from "./agents/harnesses/claude-code.ts";
 export { approvalDecisionSchema, createSmithers } from "./create-smithers.ts";
 export { SmithersError } from "./system/errors.ts";
 export * from "./workflow/components.ts";

@@ -90,6 +90,8 @@ export type AgentEvent =
   | { type: "tool-result"; id: string; output: string; isError?: boolean }
   /** The total so far for this call of `generate`. */
   | { type: "usage"; usage: Usage }
+  /** Something that the user should know. Each text is shown once per run. */
+  | { type: "notice"; text: string }
   /** How much of the seat's quota is spent, as the provider last reported it. */
   | { type: "limits"; windows: LimitWindow[] };
 

@@ -1,0 +1,112 @@
+// What an adapter gives to BaseCliAgent, and what it gets back. All of it is public API.
+import type { Environment } from "../../system/child-process.ts";
+import type { AgentCapabilities, AgentEvent, GenerateArgs, Permissions } from "../contract.ts";
+import type { KnownFailure } from "../failure.ts";
+import type { McpServer } from "./options.ts";
+
+/** The fixed facts about a harness. */
+export interface Harness {
+  /** What reports call it, such as `claude-code`. */
+  engine: string;
+  /** Looked for on `PATH`. */
+  binary: string;
+  capabilities: AgentCapabilities;
+  /** The command that installs it. */
+  install?: string;
+  /** The command that logs in. */
+  login?: string;
+  /** Where the login lives: the variable that moves it, and its usual place under the user's home. */
+  configDir?: { variable: string; default: string };
+  /** The variable that `apiKey` goes in. */
+  keyVariable?: string;
+  /** The variable that `baseUrl` goes in. */
+  baseUrlVariable?: string;
+  /** Further inherited variables to remove: this harness's keys, tokens and marks of a parent session. */
+  uninherited?: RegExp;
+  /** Its own options. One that is neither here nor common to all harnesses is refused by name. */
+  options?: Record<string, OptionRule>;
+  /** Those of its options that choose a permission mode. With one of them set, `permissions` does not apply. */
+  permissionOptions?: readonly string[];
+  /** The arguments that print the help for the flags in use, and the flags that it leaves out. Default: `--help`. */
+  help?: { args?: readonly string[]; unlisted?: readonly string[] };
+  /** Matches the error for a session that it no longer has. */
+  sessionLost?: RegExp;
+  /** Errors that no retry can cure, each with what the user should do. */
+  setupErrors?: readonly { sign: RegExp; fix: string }[];
+  /** Other default limits, in milliseconds. A harness that prints nothing until it ends needs `Infinity` for both. */
+  timeouts?: { startup?: number; idle?: number };
+}
+
+/**
+ * How an option reaches the command line.
+ * - A flag: `true` gives the flag alone, a string or number follows it, an array repeats it, an object goes as JSON.
+ * - `null`: the adapter reads the option itself.
+ * - `{ refused }`: setting it is an error, with this advice. It may also name a common option that cannot work.
+ */
+export type OptionRule = string | null | { refused: string };
+
+/** One call of `generate`, with the agent's options worked in. */
+export interface CliRequest extends GenerateArgs {
+  cwd: string;
+  model?: string;
+  systemPrompt?: string;
+  /** Undefined when the user chose a mode in the harness's own terms: add no permission flags then. */
+  permissions?: Permissions;
+  mcpServers: Record<string, McpServer>;
+  apiKey?: string;
+  baseUrl?: string;
+  /** The absolute path of the config directory in use, whether chosen, inherited or usual. */
+  configDir?: string;
+  /** The flags for the harness's own options, then `extraArgs`. Put them in the command. */
+  flags: string[];
+  /** The environment that the process will get, before `CliCommand.env`. */
+  env: Readonly<Environment>;
+  /** Writes a file in a folder that only this user can read and that is removed afterwards. Returns its path. */
+  file(name: string, content: string): string;
+}
+
+export interface CliCommand {
+  /** Defaults to the harness's binary. */
+  command?: string;
+  /** Other users can read these, and each is limited to 128 KiB: keep prompts and keys out. */
+  args: string[];
+  /** Usually the prompt. The pipe is closed after it. */
+  stdin?: string;
+  /** Leaves the pipe open for `CliTurn.write`, until the turn has its verdict. */
+  keepStdinOpen?: boolean;
+  /** Added to the environment. `undefined` removes a variable. */
+  env?: Environment;
+}
+
+/** Reads the output of one process. A hook that throws fails the turn with that error. */
+export interface CliReader {
+  /** A line of stdout that is a JSON object. */
+  event?(event: unknown): void;
+  /** Any other line of stdout; without `event`, every line. */
+  line?(line: string): void;
+  /**
+   * A line of stderr. Without this hook, a quota or billing error there is passed to `CliTurn.suspect`, up to the
+   * model's first word: from then on stderr may hold the output of tools.
+   */
+  stderr?(line: string): void;
+  /** The process has ended, and not for a time limit or an abort. The last chance to give or refine the verdict. */
+  exit?(exit: { code: number | null; stderr: string }): void | Promise<void>;
+}
+
+/**
+ * Where a reader reports. A turn that ends with no verdict has failed, whatever the exit code. A later verdict replaces
+ * an earlier one, and a process that lingers after its first is stopped.
+ */
+export interface CliTurn {
+  emit(event: AgentEvent): void;
+  /** The harness's terminal event reported success. */
+  succeed(answer: { text?: string; output?: unknown }): void;
+  /** It reported failure. `message` is classified, so it must not hold assistant text or tool output. */
+  fail(message: string, known?: KnownFailure): void;
+  /** Fails and stops the process at once, for a harness that would retry or sleep. No later verdict counts. */
+  stop(message: string, known?: KnownFailure): void;
+  /** Like `stop`, a few seconds from now, unless the model is heard from first. */
+  suspect(message: string, known?: KnownFailure): void;
+  /** Writes to stdin, if `keepStdinOpen` was set. */
+  write(text: string): void;
+}

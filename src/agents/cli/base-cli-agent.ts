@@ -1,0 +1,258 @@
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { homedir, tmpdir } from "node:os";
+import { basename, dirname, join, resolve } from "node:path";
+import { type Child, type Environment, findExecutable, startChild } from "../../system/child-process.ts";
+import { codeOf, messageOf, SmithersError } from "../../system/errors.ts";
+import type { AgentCapabilities, AgentLike, AgentResult, GenerateArgs, PreflightArgs, Seat } from "../contract.ts";
+import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "./adapter.ts";
+import { inheritedEnvironment, taskEnvironment } from "./environment.ts";
+import { loginCommand } from "./explain.ts";
+import { type CliAgentOptions, checkOptions, flagsOf, permissionsOf } from "./options.ts";
+import { MAX_LINE_BYTES, Turn } from "./turn.ts";
+
+/** What is assumed of a harness that does not say. */
+const PLAIN: AgentCapabilities = {
+  tools: [],
+  mcp: "unsupported",
+  skills: false,
+  structuredOutput: "prompt",
+  steering: "none",
+  resume: false,
+  permissions: { "read-only": "unsupported", "workspace-write": "unconfined", full: "enforced" },
+};
+
+/** How an agent is set up on this machine. It holds no key. */
+export interface CliDescription {
+  binary: string;
+  /** Undefined if the binary is not found. */
+  path?: string;
+  configDir?: string;
+  billing: "subscription" | "api-key";
+  install?: string;
+  login?: string;
+  /** The arguments that print the help, and the flags of this agent's commands that should appear in it. */
+  help: { args: readonly string[]; flags: string[] };
+}
+
+/**
+ * An agent that is a vendor's command-line program. This class owns the process: its environment, pipes, time limits
+ * and end. A subclass says how to build the command and how to read the output.
+ */
+export abstract class BaseCliAgent<Options extends CliAgentOptions = CliAgentOptions> implements AgentLike {
+  readonly id?: string;
+  readonly model?: string;
+  readonly engine: string;
+  readonly capabilities: AgentCapabilities;
+  /** In tokens, if known. */
+  readonly contextWindow?: number;
+  readonly supportsNativeStructuredOutput: boolean;
+  // Truly private, so that logging or serialising an agent shows no key.
+  readonly #options: Options;
+  readonly #harness: Harness;
+
+  constructor(options: Options, harness: Partial<Harness> = {}) {
+    const engine = harness.engine ?? new.target.name;
+    // A harness that names no engine is a plain program, which may well be silent until it ends.
+    const timeouts = harness.engine ? undefined : { startup: Infinity, idle: Infinity };
+    this.#harness = { engine, binary: "", capabilities: PLAIN, timeouts, ...harness };
+    this.#options = options ?? {};
+    checkOptions(new.target.name, this.#options, this.#harness);
+    this.id = this.#options.id;
+    this.model = this.#options.model;
+    this.contextWindow = this.#options.contextWindow;
+    this.engine = engine;
+    this.capabilities = this.#harness.capabilities;
+    this.supportsNativeStructuredOutput = this.capabilities.structuredOutput === "native";
+  }
+
+  /** Called once for each process, and by `describe`. It must start nothing. */
+  protected abstract buildCommand(request: CliRequest): CliCommand | Promise<CliCommand>;
+
+  /** Called once for each process, when it has started. By default, stdout is the answer if the exit code is 0. */
+  protected createReader(turn: CliTurn, _request: CliRequest): CliReader {
+    let text = "";
+    return {
+      line(line) {
+        if (text.length > MAX_LINE_BYTES) return turn.stop("The answer is over 16 MiB long.", { kind: "other" });
+        text += `${line}\n`;
+        turn.emit({ type: "text", text: `${line}\n` });
+      },
+      exit({ code }) {
+        if (code === 0) turn.succeed({ text: text.trim() });
+      },
+    };
+  }
+
+  protected get options(): Readonly<Options> {
+    return this.#options;
+  }
+
+  /** Starts no process. To check more, override it and call `super.preflight(args)`. */
+  async preflight(args: PreflightArgs = {}): Promise<void> {
+    this.#check(args);
+  }
+
+  async generate(args: GenerateArgs): Promise<AgentResult> {
+    args.abortSignal?.throwIfAborted();
+    this.#check(args);
+    return this.#withRequest(args, async (request) => {
+      if (request.permissions && this.capabilities.permissions[request.permissions] === "unconfined") {
+        const text = `${this.engine} cannot keep the commands that it runs inside the workspace, so it runs unconfined.`;
+        args.onEvent?.({ type: "notice", text });
+      }
+      const command = await this.buildCommand(request);
+      const child = await this.#spawn(command, request);
+      if (command.stdin) child.stdin.write(command.stdin);
+      if (!command.keepStdinOpen) child.stdin.end();
+      const turn = new Turn(child, request, this.#harness, this.#options);
+      return turn.follow(() => this.createReader(turn, request));
+    });
+  }
+
+  seat(): Seat {
+    const { apiKey, baseUrl, configDir } = this.#account();
+    const { id, model, apiKey: _, ...others } = this.#options;
+    const variant = digest(JSON.stringify(others));
+    if (apiKey) {
+      const key = digest(apiKey);
+      const endpoint = baseUrl ? baseUrl.replace(/\/\/[^/]*@|[?#].*/g, (cut) => (cut[0] === "/" ? "//" : "")) : "";
+      return { id: `${endpoint || this.engine}#${key}`, label: id ?? `${this.engine} key ${key.slice(0, 6)}`, variant };
+    }
+    const label = this.#options.configDir && configDir ? `${this.engine} (${basename(configDir)})` : this.engine;
+    return { id: `${this.engine}:${configDir ? realPath(configDir) : "default"}`, label: id ?? label, variant };
+  }
+
+  /** For `smithers agents doctor`. Starts no process. */
+  describe(): Promise<CliDescription> {
+    const { install, help } = this.#harness;
+    return this.#withRequest({ prompt: "" }, async (request) => {
+      const { command, args } = await this.buildCommand(request);
+      const binary = this.#binary(command);
+      const flags = args.flatMap((arg) => /^--?[a-z][\w-]*/i.exec(arg) ?? []);
+      return {
+        binary,
+        path: findExecutable(binary, request.env.PATH),
+        configDir: request.configDir,
+        billing: request.apiKey ? "api-key" : "subscription",
+        install,
+        login: loginCommand(this.#harness, request.env),
+        help: {
+          args: help?.args ?? ["--help"],
+          flags: [...new Set(flags)].filter((flag) => !help?.unlisted?.includes(flag)),
+        },
+      };
+    });
+  }
+
+  #check({ rootDir }: PreflightArgs): void {
+    const { permissions, mcpServers = {} } = this.#options;
+    if (this.#binary()) this.#locate(this.#binary(), this.#account().env);
+    const cwd = this.#cwd(rootDir);
+    if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
+      throw setupError(`${this.engine} cannot work in ${cwd}: there is no such directory. Create it, or change cwd.`);
+    }
+    const modes = this.capabilities.permissions;
+    if (permissions && permissions !== "full" && modes[permissions] !== "enforced") {
+      const enforced = Object.entries(modes).flatMap(([mode, how]) => (how === "enforced" ? [`"${mode}"`] : []));
+      const fix = `Use another agent, choose ${enforced.join(" or ") || '"full"'}, or leave permissions out to run unconfined.`;
+      throw setupError(`${this.engine} cannot enforce permissions: "${permissions}". ${fix}`);
+    }
+    if (Object.keys(mcpServers).length > 0 && this.capabilities.mcp === "unsupported") {
+      throw setupError(
+        `${this.engine} cannot be given mcpServers. Add them to its own settings, or use another agent.`,
+      );
+    }
+  }
+
+  /** Who pays, and the environment that says so. */
+  #account(): Pick<CliRequest, "apiKey" | "baseUrl" | "configDir" | "env"> {
+    const options = this.#options;
+    const { keyVariable, baseUrlVariable, configDir: home } = this.#harness;
+    const env = inheritedEnvironment(options, this.#harness);
+    const settle = (chosen: string | undefined, variable: string | undefined) => {
+      if (chosen && variable) env[variable] = chosen;
+      return chosen || (variable && env[variable]) || undefined;
+    };
+    const userHome = env.HOME ?? homedir();
+    const chosenDir = options.configDir && resolve(options.configDir.replace(/^~(?=\/|$)/, () => userHome));
+    const configDir = settle(chosenDir, home?.variable) ?? (home && join(userHome, home.default));
+    return {
+      apiKey: settle(options.apiKey, keyVariable),
+      baseUrl: settle(options.baseUrl, baseUrlVariable),
+      configDir: configDir && resolve(configDir),
+      env,
+    };
+  }
+
+  async #withRequest<T>(args: GenerateArgs, use: (request: CliRequest) => Promise<T>): Promise<T> {
+    const options = this.#options;
+    const account = this.#account();
+    let folder: string | undefined;
+    try {
+      return await use({
+        ...args,
+        ...account,
+        env: { ...account.env, ...taskEnvironment(args.taskContext) },
+        cwd: this.#cwd(args.rootDir),
+        model: this.model,
+        systemPrompt: [options.systemPrompt, options.instructions].filter(Boolean).join("\n\n") || undefined,
+        permissions: permissionsOf(options, this.#harness),
+        mcpServers: options.mcpServers ?? {},
+        flags: flagsOf(options, this.#harness),
+        file(name, content) {
+          folder ??= mkdtempSync(join(tmpdir(), "smithers-agent-"));
+          const path = join(folder, name);
+          mkdirSync(dirname(path), { recursive: true });
+          writeFileSync(path, content, { mode: 0o600 });
+          return path;
+        },
+      });
+    } finally {
+      if (folder) rmSync(folder, { recursive: true, force: true });
+    }
+  }
+
+  /** The one place where a harness is started. */
+  async #spawn({ command, args, env: added }: CliCommand, request: CliRequest): Promise<Child> {
+    const { cwd, processTag: tag, onProcess } = request;
+    const env = { ...request.env, ...added };
+    const path = this.#locate(this.#binary(command), env);
+    try {
+      return await startChild({ command: path, args, cwd, env, tag, onProcess });
+    } catch (error) {
+      // Other codes, such as EAGAIN and EMFILE, may pass.
+      if (!["ENOENT", "EACCES", "ENOEXEC", "E2BIG"].includes(String(codeOf(error)))) throw error;
+      throw setupError(`${path} could not be started (${messageOf(error)}). Check that it runs in a terminal.`);
+    }
+  }
+
+  #binary(command?: string): string {
+    return this.#options.binary ?? command ?? this.#harness.binary;
+  }
+
+  #locate(binary: string, env: Environment): string {
+    const path = findExecutable(binary, env.PATH);
+    if (path) return path;
+    const { install } = this.#harness;
+    const problem = binary.includes("/") ? "is not an executable file" : "was not found on PATH";
+    throw setupError(`\`${binary}\` ${problem}. Install it${install ? ` with \`${install}\`` : ""}, or set binary.`);
+  }
+
+  #cwd(rootDir = "."): string {
+    return resolve(rootDir, this.#options.cwd ?? ".");
+  }
+}
+
+function setupError(message: string): SmithersError {
+  return new SmithersError("AGENT_CONFIG_INVALID", message);
+}
+
+function digest(text: string): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, 16);
+}
+
+/** The same before and after the harness creates the directory. */
+function realPath(path: string): string {
+  return existsSync(path) ? realpathSync(path) : join(realPath(dirname(path)), basename(path));
+}

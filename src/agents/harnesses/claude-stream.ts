@@ -1,0 +1,139 @@
+import { z } from "zod";
+import type { CliReader, CliRequest, CliTurn } from "../cli/adapter.ts";
+import { eventShape } from "../cli/event-shape.ts";
+import type { FailureKind, LimitWindow, Usage } from "../contract.ts";
+import type { KnownFailure } from "../failure.ts";
+import { addUsage } from "../usage.ts";
+
+const [text, count] = [z.string(), z.number()];
+const Tokens = eventShape({
+  input_tokens: count,
+  output_tokens: count,
+  cache_read_input_tokens: count,
+  cache_creation_input_tokens: count,
+});
+const Block = eventShape({
+  type: text,
+  text,
+  id: text,
+  name: text,
+  input: z.unknown(),
+  tool_use_id: text,
+  content: z.union([text, z.array(eventShape({ text }))]),
+  is_error: z.boolean(),
+});
+const Limits = eventShape({
+  status: text,
+  resetsAt: count,
+  rateLimitType: text,
+  utilization: count,
+  overageStatus: text,
+  unifiedWindows: z.record(text, eventShape({ utilization: count, resetsAt: count })),
+});
+const Event = eventShape({
+  type: text,
+  subtype: text,
+  session_id: text,
+  message: eventShape({ id: text, content: z.array(Block), usage: Tokens }),
+  rate_limit_info: Limits,
+  error: text,
+  errors: z.array(text),
+  error_status: count,
+  retry_delay_ms: count,
+  api_error: text,
+  is_error: z.boolean(),
+  result: text,
+  structured_output: z.unknown(),
+  usage: Tokens,
+  total_cost_usd: count,
+});
+
+/** The values of `error` that leave no doubt. `rate_limit` is not one: it also labels a spent plan. */
+const KINDS: Record<string, FailureKind> = { authentication_failed: "auth", billing_error: "billing" };
+const WINDOWS: Record<string, string> = { five_hour: "5 hours", seven_day: "7 days" };
+const MODEL_WINDOW = /^seven_day_(opus|sonnet|haiku|fable)$/;
+
+/** Reads Claude Code's `stream-json`, which other harnesses have copied. */
+export function readClaudeStream(turn: CliTurn, { model }: Pick<CliRequest, "model">): CliReader {
+  let rejected: z.infer<typeof Limits> | undefined;
+  let errorCode = "";
+  let counted: { messageId?: string; before: Usage; total: Usage } = { before: {}, total: {} };
+
+  function readMessage({ message = {} }: z.infer<typeof Event>, fromModel: boolean) {
+    for (const block of message.content ?? []) {
+      if (block.type === "text" && block.text && fromModel) turn.emit({ type: "text", text: block.text });
+      if (block.type === "tool_use") {
+        turn.emit({ type: "tool-call", id: block.id ?? "", name: block.name ?? "", input: block.input });
+      }
+      if (block.type === "tool_result") {
+        const { content = "", tool_use_id: id = "", is_error: isError } = block;
+        const output = typeof content === "string" ? content : content.map((part) => part.text ?? "").join("\n");
+        turn.emit({ type: "tool-result", id, output, isError });
+      }
+    }
+    if (!message.usage) return;
+    // Each block of one message arrives as an event of its own, with the whole message's usage.
+    const before = message.id && message.id === counted.messageId ? counted.before : counted.total;
+    counted = { messageId: message.id, before, total: addUsage(before, usageOf(message.usage)) };
+    turn.emit({ type: "usage", usage: counted.total });
+  }
+
+  function known(apiError?: string): KnownFailure {
+    const kind = apiError === "usage_limit_reached" ? "quota" : KINDS[errorCode];
+    if (!rejected?.resetsAt) return { kind };
+    const scope = rejected.rateLimitType && { model: MODEL_WINDOW.test(rejected.rateLimitType) ? model : undefined };
+    return { kind, resetAt: rejected.resetsAt * 1000, ...scope };
+  }
+
+  return {
+    event(raw) {
+      const event = Event.parse(raw);
+      // A result also carries an id when the session to resume was not found.
+      if (event.session_id && !event.is_error) turn.emit({ type: "session", sessionId: event.session_id });
+      if (event.type === "assistant" && event.error) errorCode = event.error;
+      else if (event.type === "assistant" || event.type === "user") readMessage(event, event.type === "assistant");
+      else if (event.rate_limit_info) {
+        // Healthy turns have this event too, even with `rejected`: only the result says that there is a wall.
+        rejected = event.rate_limit_info.status === "rejected" ? event.rate_limit_info : undefined;
+        const windows = windowsOf(event.rate_limit_info, model);
+        if (windows.length > 0) turn.emit({ type: "limits", windows });
+      } else if (event.subtype === "api_retry" && (event.retry_delay_ms ?? 0) > 10_000) {
+        errorCode = event.error ?? "";
+        const resetAt = Date.now() + (event.retry_delay_ms ?? 0);
+        turn.stop(`API error ${event.error_status ?? ""} (${errorCode})`, { resetAt, ...known() });
+      } else if (event.type === "result") {
+        const usage = { ...counted.total, ...usageOf(event.usage), costUsd: event.total_cost_usd };
+        turn.emit({ type: "usage", usage });
+        if (event.is_error || event.subtype?.startsWith("error")) {
+          const message = event.errors?.join("\n") || event.error || event.result || event.subtype;
+          turn.fail(message ?? "", known(event.api_error));
+        } else turn.succeed({ text: event.result, output: event.structured_output ?? undefined });
+      }
+    },
+  };
+}
+
+function usageOf(tokens: z.infer<typeof Tokens> = {}): Usage {
+  const parts = [tokens.input_tokens, tokens.cache_creation_input_tokens, tokens.cache_read_input_tokens];
+  const rest = { outputTokens: tokens.output_tokens, cachedInputTokens: tokens.cache_read_input_tokens };
+  return parts.reduce<Usage>((sum, inputTokens) => addUsage(sum, { inputTokens }), rest);
+}
+
+function windowsOf(limits: z.infer<typeof Limits>, model: string | undefined): LimitWindow[] {
+  const { rateLimitType, utilization, resetsAt, overageStatus } = limits;
+  const windows = { ...(rateLimitType && { [rateLimitType]: { utilization, resetsAt } }), ...limits.unifiedWindows };
+  return Object.entries(windows).map(([id, window]) => {
+    const used = window.utilization === undefined ? undefined : Math.round(window.utilization * 1000) / 10;
+    // A full window blocks the seat, and one that paid overage extends is no wall.
+    const onOverage = used !== undefined && used >= 100 && overageStatus?.startsWith("allowed");
+    const family = MODEL_WINDOW.exec(id)?.[1];
+    const label = family ? `7 days, ${family}` : (WINDOWS[id] ?? id);
+    return {
+      id,
+      label: onOverage ? `${label} (on overage)` : label,
+      usedPercent: onOverage ? undefined : used,
+      resetsAt: window.resetsAt && window.resetsAt * 1000,
+      model: family && (model?.includes(family) ? model : family),
+    };
+  });
+}

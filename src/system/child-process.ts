@@ -1,0 +1,82 @@
+import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { accessSync, constants, statSync } from "node:fs";
+import { delimiter, resolve } from "node:path";
+import type { Readable, Writable } from "node:stream";
+import { stopProcesses, TAG_VARIABLE } from "./processes.ts";
+
+export type Environment = Record<string, string | undefined>;
+
+export interface ChildOptions {
+  command: string;
+  args: readonly string[];
+  cwd: string;
+  /** The whole environment. */
+  env: Environment;
+  /** The start of the child's `SMITHERS_PROCESS_TAG`. */
+  tag?: string;
+  onProcess?: (report: { phase: "started" | "exited"; pid: number }) => void;
+}
+
+export interface Exit {
+  code: number | null;
+  signal: NodeJS.Signals | null;
+}
+
+export interface Child {
+  /** Writing to a child that has left is not an error. */
+  stdin: Writable;
+  stdout: Readable;
+  stderr: Readable;
+  /** Resolves once the child and all that it started are gone, and its output has been read. */
+  ended: Promise<Exit>;
+  /** Sends SIGTERM, then SIGKILL, to the child and all that it started. */
+  stop(): void;
+}
+
+/** A descendant that could not be found may hold the pipes open for ever. */
+const DRAIN_MS = 1_000;
+
+/** Starts a process in a group of its own. Nothing that it starts outlives it. Rejects if it cannot be started. */
+export async function startChild({ command, args, cwd, env, tag, onProcess }: ChildOptions): Promise<Child> {
+  const ownTag = `${tag ?? process.env[TAG_VARIABLE] ?? ""}+${randomUUID()}`;
+  const child = spawn(command, args, { cwd, env: { ...env, PWD: cwd, [TAG_VARIABLE]: ownTag }, detached: true });
+  const { pid, stdin, stdout, stderr } = child;
+  if (pid === undefined) throw (await once(child, "error"))[0];
+  onProcess?.({ phase: "started", pid });
+  stdin.on("error", () => {});
+
+  let stopping: Promise<void> | undefined;
+  const stop = () => {
+    stopping ??= stopProcesses({ pids: [pid], tag: ownTag });
+    return stopping;
+  };
+  const closed = new Promise((done) => child.once("close", done));
+  const exited = new Promise<Exit>((done) => child.once("exit", (code, signal) => done({ code, signal })));
+  const ended = exited.then(async (exit) => {
+    await stop();
+    // After a stall, timers run before pending reads do, so those get one more turn of the loop.
+    const giveUp = setTimeout(() => setImmediate(() => [stdout, stderr].map((pipe) => pipe.destroy())), DRAIN_MS);
+    await closed;
+    clearTimeout(giveUp);
+    onProcess?.({ phase: "exited", pid });
+    return exit;
+  });
+  return { stdin, stdout, stderr, ended, stop };
+}
+
+/** The absolute path of a program, found as a shell would find it. */
+export function findExecutable(name: string, path = process.env.PATH ?? ""): string | undefined {
+  const folders = name.includes("/") ? ["."] : path.split(delimiter).filter(Boolean);
+  return folders.map((folder) => resolve(folder, name)).find(isExecutable);
+}
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
