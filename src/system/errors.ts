@@ -24,6 +24,10 @@ export type ErrorCode =
   | "TASK_FAILED"
   /** A loop with `onMaxReached="fail"` ran its last iteration. */
   | "LOOP_MAX_REACHED"
+  /** A worktree cannot be made as asked, or its `setup` command failed. */
+  | "WORKTREE_FAILED"
+  /** Git is not installed, or one of its commands failed. */
+  | "GIT_FAILED"
   /** An answer does not fit the task's schema. */
   | "INVALID_OUTPUT"
   /** A quota wall or rate limit. Details: `quotaResetAtMs`, `model`, and `kind: "rate-limit"` for the latter. */

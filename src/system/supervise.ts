@@ -1,0 +1,37 @@
+import type { ChildProcess } from "node:child_process";
+import { once } from "node:events";
+import { stopProcesses, TAG_VARIABLE } from "./processes.ts";
+
+/** How a caller keeps hold of the processes that a call starts. */
+export interface Supervision {
+  abortSignal?: AbortSignal;
+  /** Reports child processes, so that they can be stopped after a crash. Never throws. */
+  onProcess?: (report: { phase: "started" | "exited"; pid: number }) => void;
+  processTag?: string;
+}
+
+export function taggedEnv(processTag?: string): NodeJS.ProcessEnv {
+  return processTag === undefined ? process.env : { ...process.env, [TAG_VARIABLE]: processTag };
+}
+
+/**
+ * Waits for a child that leads its own process group, and gives its exit code or the signal that ended it. An abort
+ * stops the whole group, and is thrown once that is gone.
+ */
+export async function supervise(
+  child: ChildProcess,
+  { abortSignal, onProcess }: Supervision,
+): Promise<number | string> {
+  const { pid } = child;
+  if (pid === undefined) throw (await once(child, "error"))[0];
+  onProcess?.({ phase: "started", pid });
+  try {
+    const [code, signal] = await once(child, "exit", { signal: abortSignal });
+    return code ?? signal;
+  } catch (error) {
+    await stopProcesses({ pids: [pid] });
+    throw abortSignal?.aborted ? abortSignal.reason : error;
+  } finally {
+    onProcess?.({ phase: "exited", pid });
+  }
+}
