@@ -1,5 +1,6 @@
 import type { core, ZodType } from "zod";
-import { jsonSchemaOf } from "./json-schema.ts";
+import { messageOf } from "../../system/errors.ts";
+import { asNode, dereference, jsonSchemaOf } from "./json-schema.ts";
 import { findSpans, type Span } from "./json-spans.ts";
 
 export type Answer =
@@ -12,23 +13,29 @@ const MAX_REPAIRED = 128 * 1024;
 /** The answer is asked for at the end, so only this many candidates are tried, counting from there. */
 const MAX_CANDIDATES = 1_000;
 
-export function validate(raw: unknown, schema: ZodType): Answer {
-  const result = schema.safeParse(raw);
-  return result.success
-    ? { kind: "valid", raw, output: result.data }
-    : { kind: "mismatch", raw, issues: result.error.issues };
+export async function validate(raw: unknown, schema: ZodType): Promise<Answer> {
+  try {
+    const result = await schema.safeParseAsync(raw);
+    return result.success
+      ? { kind: "valid", raw, output: result.data }
+      : { kind: "mismatch", raw, issues: result.error.issues };
+  } catch (error) {
+    // A transform such as `JSON.parse` or `BigInt` refuses a value by throwing, and zod lets that through.
+    return { kind: "mismatch", raw, issues: [{ code: "custom", path: [], message: messageOf(error) }] };
+  }
 }
 
-/** The last JSON value in `text` that fits `schema`, or else what is wrong with the one most likely meant as the answer. */
+/** The JSON value in `text` that is meant as the answer, or else what is wrong with it. */
 export async function extractJson(text: string, schema: ZodType): Promise<Answer> {
   const spans = findSpans(text).slice(-MAX_CANDIDATES);
   const scalar = parse(lastLine(text.slice(spans.at(-1)?.end)));
-  const scalarAnswer = scalar === undefined ? undefined : validate(scalar, schema);
+  const scalarAnswer = scalar === undefined ? undefined : await validate(scalar, schema);
   if (scalarAnswer?.kind === "valid") return scalarAnswer;
 
+  const fields = fieldsOf(schema);
   let repairable = MAX_REPAIRED;
   let failure: Answer | undefined;
-  for (const span of likelySpans(text, spans, schema).reverse()) {
+  for (const span of likelySpans(text, spans, fields).reverse()) {
     // What came before a cut-off answer is an example or a draft, however well it fits.
     if (span.state === "cut-off") return failure ?? { kind: "cut-off" };
     const source = text.slice(span.start, span.end);
@@ -38,8 +45,9 @@ export async function extractJson(text: string, schema: ZodType): Promise<Answer
       raw = await repair(source);
     }
     if (isEchoOf(schema, raw)) continue;
-    const answer: Answer = raw === undefined ? { kind: "garbled" } : validate(raw, schema);
-    if (answer.kind === "valid") return answer;
+    const answer: Answer = raw === undefined ? { kind: "garbled" } : await validate(raw, schema);
+    // So is what came before a wrong answer.
+    if (answer.kind === "valid" || namesField(source, fields)) return answer;
     failure ??= answer;
   }
   return failure ?? scalarAnswer ?? { kind: "missing" };
@@ -49,16 +57,25 @@ export async function extractJson(text: string, schema: ZodType): Promise<Answer
  * Leaves out what is only part of a sentence, such as `{}` or the `[ ]` of a checklist, and what names none of the
  * schema's fields while another span does. A lenient schema would accept either.
  */
-function likelySpans(text: string, spans: Span[], schema: ZodType): Span[] {
+function likelySpans(text: string, spans: Span[], fields: string[]): Span[] {
   const sourceOf = (span: Span) => text.slice(span.start, span.end);
   const last = spans.at(-1);
   const endsText = (span: Span) => span === last && lastLine(text.slice(span.end)) === "";
   const filled = spans.filter((span) => !/^.\s*[\]}]$/.test(sourceOf(span)) || endsText(span));
-  if (filled.length < 2) return filled;
-  const fields = Object.keys(jsonSchemaOf(schema).properties ?? {});
-  const namesField = (span: Span) => fields.some((field) => sourceOf(span).includes(field));
-  if (!filled.some(namesField)) return filled;
-  return filled.filter((span) => namesField(span) || endsText(span));
+  if (!filled.some((span) => namesField(sourceOf(span), fields))) return filled;
+  return filled.filter((span) => namesField(sourceOf(span), fields) || endsText(span));
+}
+
+/** The names of the outermost fields of an object, of each object in a union, or of a list's items. */
+function fieldsOf(schema: ZodType): string[] {
+  const root = jsonSchemaOf(schema);
+  return (root.anyOf ?? root.oneOf ?? root.allOf ?? [asNode(root.items ?? root)]).flatMap((node) =>
+    Object.keys(dereference(node, root).properties ?? {}),
+  );
+}
+
+function namesField(source: string, fields: string[]): boolean {
+  return fields.some((field) => [`"${field}"`, `'${field}'`, `${field}:`].some((key) => source.includes(key)));
 }
 
 /** Models repeat the schema that they were shown, and it fits itself if every field is optional. */

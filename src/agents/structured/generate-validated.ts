@@ -99,14 +99,13 @@ function outputOf(result: Result): unknown {
   }
 }
 
-function readAnswer({ text, output }: Reply, schema: ZodType): Answer | Promise<Answer> {
+async function readAnswer({ text, output }: Reply, schema: ZodType): Promise<Answer> {
   if (output === undefined || (output === null && text)) return extractJson(text, schema);
-  const answer = validate(output, schema);
+  const answer = await validate(output, schema);
   if (answer.kind === "valid" || typeof output !== "string") return answer;
   // An AI SDK agent that was given no schema has its text as its `output`.
-  return extractJson(output || text, schema).then((found) =>
-    found.kind === "missing" && output !== text ? answer : found,
-  );
+  const found = await extractJson(output || text, schema);
+  return found.kind === "missing" && output !== text ? answer : found;
 }
 
 function quote({ text, output }: Reply): string {

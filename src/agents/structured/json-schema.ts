@@ -29,6 +29,11 @@ export function dereference(node: JsonSchema, root: JsonSchema): JsonSchema {
   return dereference(root.$defs?.[name] ?? {}, root);
 }
 
+/** JSON Schema also allows `true`, `false` and lists in place of a node. Here they all count as "anything". */
+export function asNode(node: JsonSchema["items"]): JsonSchema {
+  return typeof node === "object" && !Array.isArray(node) ? node : {};
+}
+
 function convert(schema: ZodType): JsonSchema {
   // Without `$schema`, validators that know only an older draft take the schema too.
   const { $schema, ...root }: JsonSchema = toJSONSchema(schema, {

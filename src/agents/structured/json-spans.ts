@@ -12,7 +12,7 @@ export interface Span {
 const MAX_DEPTH = 256;
 /** How many times over the text may be read in search of brackets that turn out never to close. */
 const MAX_REREADS = 16;
-const OPENING = /\{(?=\s*(?:["'}/]|[\w$]+\s*:|$))|\[(?=\s*(?:[-\d"'{[\]]|true|false|null|$))/g;
+const OPENING = /\{(?=\s*(?:["'}/]|[\w$]+\s*:|```|$))|\[(?=\s*(?:[-\d"'{[\]]|true|false|null|```|$))/g;
 const WORD = /[\w$.+-]+/y;
 const LITERAL = /^(?:-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null|True|False|None)$/;
 const COLON = /\s*:/y;

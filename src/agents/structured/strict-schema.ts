@@ -1,5 +1,5 @@
 import type { ZodType } from "zod";
-import { dereference, type JsonSchema, jsonSchemaOf } from "./json-schema.ts";
+import { asNode, dereference, type JsonSchema, jsonSchemaOf } from "./json-schema.ts";
 
 export interface StrictSchema {
   jsonSchema: JsonSchema;
@@ -170,9 +170,4 @@ function typeOf(value: unknown): JsonSchema["type"] {
   if (Array.isArray(value)) return "array";
   const type = typeof value;
   return type === "string" || type === "number" || type === "boolean" ? type : "object";
-}
-
-/** JSON Schema also allows `true`, `false` and lists in place of a node. Here they all count as "anything". */
-function asNode(node: JsonSchema["items"]): JsonSchema {
-  return typeof node === "object" && !Array.isArray(node) ? node : {};
 }
