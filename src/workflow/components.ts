@@ -29,7 +29,7 @@ interface Skippable {
   skipIf?: boolean;
 }
 
-interface GroupProps extends Skippable {
+export interface GroupProps extends Skippable {
   id?: string;
   label?: string;
   children?: Children;
