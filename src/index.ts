@@ -4,6 +4,11 @@ export { BaseCliAgent, type CliDescription } from "./agents/cli/base-cli-agent.t
 export type { CliAgentOptions, McpServer } from "./agents/cli/options.ts";
 export type * from "./agents/contract.ts";
 export { ClaudeCodeAgent, type ClaudeCodeAgentOptions } from "./agents/harnesses/claude-code.ts";
+export { AnthropicAgent } from "./agents/sdk/anthropic.ts";
+export { GoogleAgent } from "./agents/sdk/google.ts";
+export { resolveSdkModel } from "./agents/sdk/language-model.ts";
+export { OpenAIAgent, type OpenAIAgentOptions } from "./agents/sdk/openai.ts";
+export type { SdkAgentOptions } from "./agents/sdk/options.ts";
 export { approvalDecisionSchema, createSmithers } from "./create-smithers.ts";
 export { SmithersError } from "./system/errors.ts";
 export * from "./workflow/components.ts";

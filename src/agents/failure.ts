@@ -1,4 +1,5 @@
 import { codeOf, messageOf, SmithersError } from "../system/errors.ts";
+import { readApiError } from "./api-error.ts";
 import { classifyFailure, isRefreshRace } from "./classify.ts";
 import type { FailureKind } from "./contract.ts";
 
@@ -56,6 +57,8 @@ export function readFailure(error: unknown): Failure {
     case "INVALID_OUTPUT":
       return { kind: "invalid-output", message };
     default: {
+      const api = details.kind === undefined ? readApiError(error) : undefined;
+      if (api) return { kind: api.kind, message: api.message, resetAt: api.resetAt, setup: api.setup };
       const read = classifyFailure(message);
       const kind = KINDS.find((kind) => kind === details.kind) ?? read.kind;
       return { kind, message, resetAt: read.resetAt?.getTime(), refreshRace: isRefreshRace(message) };

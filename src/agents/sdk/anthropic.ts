@@ -1,0 +1,20 @@
+import type { SdkAgentOptions } from "./options.ts";
+import type { SdkProvider } from "./provider.ts";
+import { SdkAgent } from "./sdk-agent.ts";
+
+const ANTHROPIC: SdkProvider = {
+  engine: "anthropic-api",
+  keyVariables: ["ANTHROPIC_API_KEY"],
+  urlVariable: "ANTHROPIC_BASE_URL",
+  defaultURL: "https://api.anthropic.com/v1",
+  versionPath: "/v1",
+  schemas: "plain",
+  load: async (connection) => (await import("@ai-sdk/anthropic")).createAnthropic(connection),
+};
+
+/** Claude over the Messages API, billed to a key. */
+export class AnthropicAgent extends SdkAgent {
+  constructor(options: SdkAgentOptions) {
+    super(options, ANTHROPIC);
+  }
+}

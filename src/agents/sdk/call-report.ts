@@ -1,0 +1,125 @@
+import { inspect } from "node:util";
+import type { FinishReason, StepResult, TextStreamPart, ToolSet } from "ai";
+import { messageOf, SmithersError } from "../../system/errors.ts";
+import { type Redact, redactor, secretsIn } from "../../system/secrets.ts";
+import { readApiError } from "../api-error.ts";
+import { limitsOneModel } from "../classify.ts";
+import type { GenerateArgs, Usage } from "../contract.ts";
+import { agentError } from "../failure.ts";
+import { limitsFromHeaders } from "../limit-headers.ts";
+import { addUsage, readUsage } from "../usage.ts";
+
+type Part = TextStreamPart<ToolSet> | StepResult<ToolSet>["content"][number];
+
+/** Turns what the AI SDK says during one call of `generate` into our events and errors, with no key in them. */
+export class CallReport {
+  usage: Usage | undefined;
+  calledTool = false;
+  readonly redact: Redact;
+  private readonly secrets: string[];
+  private heldText = "";
+
+  constructor(
+    private readonly args: GenerateArgs,
+    keys: readonly string[],
+    private readonly model?: string,
+  ) {
+    this.secrets = [...keys, ...secretsIn(process.env)];
+    this.redact = redactor(this.secrets);
+  }
+
+  /** Takes a part of a stream, or of a finished step. */
+  part(part: Part): void {
+    if (part.type === "text-delta") this.text(part.text, false);
+    else if (part.type === "text-end") this.text("", true);
+    else if (part.type === "text") this.text(part.text, true);
+    else if (part.type === "tool-call") {
+      this.calledTool = true;
+      this.args.onEvent?.({
+        type: "tool-call",
+        id: part.toolCallId,
+        name: part.toolName,
+        input: this.data(part.input),
+      });
+    } else if (part.type === "tool-result" && !part.preliminary) {
+      this.args.onEvent?.({ type: "tool-result", id: part.toolCallId, output: this.redact(show(part.output)) });
+    } else if (part.type === "tool-error") {
+      const output = this.redact(messageOf(part.error));
+      this.args.onEvent?.({ type: "tool-result", id: part.toolCallId, output, isError: true });
+    }
+  }
+
+  step(step: { usage: unknown; response: { headers?: Record<string, string> } }): void {
+    this.limits(step.response.headers);
+    const usage = readUsage(step.usage);
+    if (!usage) return;
+    this.usage = addUsage(this.usage, usage);
+    this.args.onEvent?.({ type: "usage", usage: this.usage });
+  }
+
+  /** `value` with the keys hidden in every string of it. */
+  data(value: unknown): unknown {
+    if (typeof value === "string") return this.redact(value);
+    if (Array.isArray(value)) return value.map((item) => this.data(item));
+    if (typeof value !== "object" || value === null || Object.getPrototypeOf(value) !== Object.prototype) return value;
+    return Object.fromEntries(Object.entries(value).map(([name, item]) => [this.redact(name), this.data(item)]));
+  }
+
+  /** What to throw in place of `error`. It has no `cause`, which would carry the unredacted response along. */
+  failure(error: unknown): unknown {
+    const { abortSignal } = this.args;
+    if (abortSignal?.aborted) return abortSignal.reason;
+    const api = readApiError(error);
+    const message = this.redact(api?.message ?? messageOf(error));
+    if (SmithersError.is(error)) return new SmithersError(error.code, message, error.details);
+    if (Object(error).name === "TimeoutError") return new SmithersError("AGENT_TIMEOUT", message);
+    if (!api) return agentError(message);
+    this.limits(api.headers);
+    if (api.setup) return new SmithersError("AGENT_CONFIG_INVALID", message, { kind: api.kind });
+    return agentError(message, { ...api, model: limitsOneModel(message) ? this.model : undefined });
+  }
+
+  private limits(headers: Record<string, string> = {}): void {
+    const windows = limitsFromHeaders(headers);
+    if (windows.length > 0) this.args.onEvent?.({ type: "limits", windows });
+  }
+
+  /** A key can be split between two pieces, so an ending that might be the start of one waits for the next. */
+  private text(piece: string, last: boolean): void {
+    const text = this.redact(this.heldText + piece);
+    const held = last ? 0 : Math.max(0, ...this.secrets.map((secret) => overlap(text, secret)));
+    const ready = text.slice(0, text.length - held);
+    this.heldText = text.slice(ready.length);
+    if (ready) this.args.onEvent?.({ type: "text", text: ready });
+  }
+}
+
+/** The length of the longest ending of `text` that `secret` starts with. */
+function overlap(text: string, secret: string): number {
+  let length = Math.min(text.length, secret.length - 1);
+  while (length > 0 && !secret.startsWith(text.slice(-length))) length--;
+  return length;
+}
+
+function show(output: unknown): string {
+  try {
+    return typeof output === "string" ? output : (JSON.stringify(output) ?? "");
+  } catch {
+    return inspect(output);
+  }
+}
+
+const UNFINISHED: Partial<Record<FinishReason, string>> = {
+  length: "The model's answer was cut off at its token limit. Raise `maxOutputTokens`, or ask for less.",
+  "content-filter": "The provider's content filter stopped the model's answer.",
+  interrupted: "The connection closed before the model finished its answer.",
+  error: "The provider ended the model's answer with an error.",
+  "tool-calls":
+    "The model was still calling tools when the loop ended. Set `stopWhen` to allow more than 20 steps, and give every tool an `execute`.",
+};
+
+/** Throws unless the last step ended with an answer, or where the user's own `stopWhen` said. */
+export function assertFinished(reason: FinishReason, ownStop: boolean): void {
+  const problem = reason === "tool-calls" && ownStop ? undefined : UNFINISHED[reason];
+  if (problem) throw agentError(problem, { kind: "other" });
+}

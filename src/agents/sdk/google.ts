@@ -1,0 +1,20 @@
+import type { SdkAgentOptions } from "./options.ts";
+import type { SdkProvider } from "./provider.ts";
+import { SdkAgent } from "./sdk-agent.ts";
+
+const GOOGLE: SdkProvider = {
+  engine: "gemini-api",
+  keyVariables: ["GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"],
+  urlVariable: "GOOGLE_GEMINI_BASE_URL",
+  defaultURL: "https://generativelanguage.googleapis.com/v1beta",
+  versionPath: "/v1beta",
+  schemas: "plain",
+  load: async (connection) => (await import("@ai-sdk/google")).createGoogle(connection),
+};
+
+/** Gemini over the Gemini API, billed to a key. */
+export class GoogleAgent extends SdkAgent {
+  constructor(options: SdkAgentOptions) {
+    super(options, GOOGLE);
+  }
+}

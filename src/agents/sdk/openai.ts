@@ -1,0 +1,49 @@
+import { configError, type SdkAgentOptions } from "./options.ts";
+import type { SdkProvider } from "./provider.ts";
+import { SdkAgent } from "./sdk-agent.ts";
+
+export interface OpenAIAgentOptions extends SdkAgentOptions {
+  /** Defaults to `responses`. Most other servers speak only `chat`. */
+  api?: "responses" | "chat";
+}
+
+function openAi(api: "responses" | "chat"): SdkProvider {
+  return {
+    engine: "openai-api",
+    keyVariables: ["OPENAI_API_KEY"],
+    urlVariable: "OPENAI_BASE_URL",
+    defaultURL: "https://api.openai.com/v1",
+    schemas: "strict",
+    load: async (connection) => (await import("@ai-sdk/openai")).createOpenAI(connection)[api],
+  };
+}
+
+/** Ollama, llama.cpp, OpenRouter and the like. `OPENAI_API_KEY` is not theirs, so they are never sent it. */
+const COMPATIBLE: SdkProvider = {
+  engine: "openai-compatible",
+  keyVariables: [],
+  defaultURL: "http://localhost:11434/v1",
+  schemas: "grammar",
+  async load(connection) {
+    const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
+    return createOpenAICompatible({
+      ...connection,
+      name: "openai",
+      includeUsage: true,
+      supportsStructuredOutputs: true,
+    });
+  },
+};
+
+/** A model behind OpenAI's API, or behind any server that speaks its chat completions. */
+export class OpenAIAgent extends SdkAgent {
+  constructor(options: OpenAIAgentOptions) {
+    const { api = "responses", ...common } = { ...options };
+    if (api !== "responses" && api !== "chat") {
+      throw configError(new.target.name, `has api "${api}". Use "responses" or "chat".`);
+    }
+    const url = common.baseURL || common.baseUrl;
+    const elsewhere = url && !/^https:\/\/(\w+\.)?api\.openai\.com(\/|$)/i.test(url);
+    super(common, api === "chat" && elsewhere ? COMPATIBLE : openAi(api));
+  }
+}

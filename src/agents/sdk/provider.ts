@@ -1,0 +1,67 @@
+import { createHash } from "node:crypto";
+import type { LanguageModel } from "ai";
+import type { Seat } from "../contract.ts";
+import { configError } from "./options.ts";
+
+/** What sets one model API apart from the others. */
+export interface SdkProvider {
+  engine: string;
+  /** Where a key is looked for. With none, the server is taken not to need one. */
+  keyVariables: readonly string[];
+  urlVariable?: string;
+  defaultURL: string;
+  /** Added to a base URL that has no path, as the vendor's own tools add it. */
+  versionPath?: string;
+  /**
+   * How it takes a JSON Schema. `strict`: in OpenAI's subset. `plain`: as it is, but with no references. `grammar`: in
+   * OpenAI's subset, and perhaps only to filter tokens, so that the model neither sees it nor can call a tool.
+   */
+  schemas: "strict" | "plain" | "grammar";
+  /** Loads the provider's package. */
+  load(connection: Connection): Promise<(modelId: string) => LanguageModel>;
+}
+
+export interface Connection {
+  baseURL: string;
+  apiKey?: string;
+}
+
+/** What the options give, or else the environment. */
+export function connectionOf(provider: SdkProvider, given: Partial<Connection>): Connection {
+  const firstSet = (values: (string | undefined)[]) => values.map((value) => value?.trim()).find(Boolean);
+  const { keyVariables, urlVariable, defaultURL, versionPath = "" } = provider;
+  const url = (firstSet([given.baseURL, urlVariable && process.env[urlVariable]]) ?? defaultURL).replace(/\/+$/, "");
+  return {
+    baseURL: /^https?:\/\/[^/]+$/i.test(url) ? url + versionPath : url,
+    apiKey: firstSet([given.apiKey, ...keyVariables.map((name) => process.env[name])]),
+  };
+}
+
+export function checkConnection(agent: string, provider: SdkProvider, { baseURL, apiKey }: Connection): void {
+  // The URL is not quoted, since what is wrong with it may be that it holds a secret.
+  if (!endpointOf(baseURL)) {
+    const example = `such as ${provider.defaultURL}, with no password or query`;
+    throw configError(agent, `needs its \`baseURL\` to be an http or https URL, ${example}.`);
+  }
+  const [variable] = provider.keyVariables;
+  if (!apiKey && variable) {
+    throw configError(agent, `has no API key. Set ${variable}, or pass \`apiKey\`.`, { kind: "auth" });
+  }
+  if (apiKey && /[^ -~]/.test(apiKey)) {
+    throw configError(agent, "has a line break or a non-ASCII character in its API key. Copy the key again.", {
+      kind: "auth",
+    });
+  }
+}
+
+export function seatOf({ baseURL, apiKey }: Connection): Seat {
+  const url = endpointOf(baseURL);
+  const key = apiKey ? createHash("sha256").update(apiKey).digest("hex").slice(0, 16) : "no-key";
+  const host = url?.host ?? "invalid baseURL";
+  return { id: `api:${url?.href ?? host}#${key}`, label: apiKey ? `${host} (key ${key.slice(0, 6)})` : host };
+}
+
+function endpointOf(baseURL: string): URL | undefined {
+  const url = URL.canParse(baseURL) ? new URL(baseURL) : undefined;
+  return url && /^https?:$/.test(url.protocol) && url.href === url.origin + url.pathname ? url : undefined;
+}

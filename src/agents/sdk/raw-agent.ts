@@ -1,0 +1,71 @@
+import type { GenerateTextResult, LanguageModel, StepResult, ToolSet } from "ai";
+import type { AgentLike } from "../contract.ts";
+import { assertFinished, CallReport } from "./call-report.ts";
+import { keysIn, keysOf, modelIdOf } from "./language-model.ts";
+
+/** An agent of the AI SDK, version 6 or 7. It is described by shape, since the user's copy of `ai` is not ours. */
+export interface RawSdkAgent {
+  readonly version: "agent-v1";
+  readonly id?: string | undefined;
+  generate(options: never): PromiseLike<unknown>;
+}
+
+/** What the two versions have in common. Only a `ToolLoopAgent` has `settings`. */
+interface SharedShape {
+  settings?: { model?: LanguageModel; headers?: Record<string, unknown>; stopWhen?: unknown };
+  generate(options: object): PromiseLike<GenerateTextResult<ToolSet, Record<string, unknown>, never>>;
+}
+
+export function isRawSdkAgent(agent: object): agent is RawSdkAgent {
+  return "version" in agent && agent.version === "agent-v1";
+}
+
+/** Calls the agent's own `generate`, so that a subclass, a middleware or a mock model works as it does elsewhere. */
+export function wrapRawAgent(raw: RawSdkAgent): AgentLike {
+  // Its `version` promises this shape.
+  const agent = raw as SharedShape;
+  const { settings } = agent;
+  const model = settings?.model && modelIdOf(settings.model);
+  return {
+    id: raw.id,
+    model,
+    engine: "ai-sdk",
+    async generate(args) {
+      const report = new CallReport(args, [...keysIn(settings?.headers), ...(await keysOf(settings?.model))], model);
+      try {
+        const result = await agent.generate({
+          prompt: args.prompt,
+          abortSignal: args.abortSignal,
+          // A `ToolLoopAgent` lays the options of a call over its settings.
+          maxRetries: 0,
+          onStepFinish(step: StepResult<ToolSet>) {
+            for (const part of step.content) report.part(part);
+            report.step(step);
+          },
+        });
+        assertFinished(result.finishReason, !settings || settings.stopWhen !== undefined);
+        if (!report.usage) report.step({ usage: result.totalUsage, response: {} });
+        const output = outputOf(result);
+        return {
+          text: report.redact(result.text ?? ""),
+          output: output === result.text ? undefined : report.data(output),
+          usage: report.usage,
+        };
+      } catch (error) {
+        // The work is done and only the answer misses the agent's own `output`, so it can still be corrected.
+        const { name, text } = Object(error);
+        if (name === "AI_NoObjectGeneratedError" && text) return { text: report.redact(text), usage: report.usage };
+        throw report.failure(error);
+      }
+    },
+  };
+}
+
+function outputOf(result: { output: unknown }): unknown {
+  try {
+    return result.output;
+  } catch {
+    // The getter throws when there is none.
+    return undefined;
+  }
+}

@@ -1,0 +1,151 @@
+import type { FinishReason, LanguageModel } from "ai";
+import type { ZodType } from "zod";
+import { SmithersError } from "../../system/errors.ts";
+import type { AgentCapabilities, AgentLike, AgentResult, GenerateArgs, Permissions, Seat } from "../contract.ts";
+import { currentTaskScope, inTaskScope } from "../task-scope.ts";
+import { type AnswerFormat, nativeFormat, promptFormat, refusesSchema } from "./answer-format.ts";
+import { assertFinished, CallReport } from "./call-report.ts";
+import { keysIn, keysOf, modelIdOf, resolveSdkModel } from "./language-model.ts";
+import { checkOptions, configError, type LoopSettings, type SdkAgentOptions } from "./options.ts";
+import { type Connection, checkConnection, connectionOf, type SdkProvider, seatOf } from "./provider.ts";
+
+/** An agent that calls a model API from this process, through the AI SDK's tool loop. */
+export abstract class SdkAgent implements AgentLike {
+  readonly id?: string;
+  readonly model: string;
+  readonly engine: string;
+  readonly contextWindow?: number;
+  readonly permissions?: Permissions;
+  readonly capabilities: AgentCapabilities;
+  readonly supportsNativeStructuredOutput: boolean;
+  /** A model object does not say whose quota it spends, so its agent has no seat but its `id`. */
+  readonly seat?: () => Seat;
+
+  // Whatever may hold a key is private in a way that logging and JSON cannot see through.
+  readonly #model: LanguageModel;
+  readonly #settings: LoopSettings;
+  readonly #connect: () => Connection;
+  readonly #provider: SdkProvider;
+  readonly #refusedSchemas = new WeakSet<ZodType>();
+
+  protected constructor(options: SdkAgentOptions, provider: SdkProvider) {
+    checkOptions(new.target.name, options);
+    const { model, apiKey, baseURL, baseUrl, nativeStructuredOutput, contextWindow, permissions, ...settings } =
+      options;
+    const tools = Object.keys(settings.tools ?? {});
+    this.#model = model;
+    this.#settings = settings;
+    this.#provider = provider;
+    this.#connect = () => connectionOf(provider, { apiKey, baseURL: baseURL || baseUrl });
+    const sendsSchema = nativeStructuredOutput ?? (provider.schemas !== "grammar" || tools.length === 0);
+
+    this.id = settings.id;
+    this.model = modelIdOf(model);
+    this.engine = provider.engine;
+    this.contextWindow = contextWindow;
+    this.permissions = permissions;
+    this.supportsNativeStructuredOutput = sendsSchema && !settings.output;
+    if (typeof model === "string") this.seat = () => seatOf(this.#connect());
+    this.capabilities = {
+      tools,
+      mcp: "unsupported",
+      skills: false,
+      structuredOutput: this.supportsNativeStructuredOutput ? "native" : "prompt",
+      steering: "none",
+      resume: false,
+      permissions:
+        tools.length === 0
+          ? { "read-only": "enforced", "workspace-write": "enforced", full: "enforced" }
+          : { "read-only": "unsupported", "workspace-write": "unconfined", full: "enforced" },
+    };
+  }
+
+  preflight(): void {
+    const { name } = this.constructor;
+    if (typeof this.#model === "string") checkConnection(name, this.#provider, this.#connect());
+    if (this.permissions && this.capabilities.permissions[this.permissions] !== "enforced") {
+      const problem = `cannot enforce permissions "${this.permissions}", because its tools run inside this process.`;
+      throw configError(name, `${problem} Remove \`permissions\` or \`tools\`, or use a CLI agent.`);
+    }
+  }
+
+  async generate(args: GenerateArgs): Promise<AgentResult> {
+    this.preflight();
+    args.abortSignal?.throwIfAborted();
+    const connection = this.#connect();
+    const keys = [connection.apiKey ?? [], keysIn(this.#settings.headers), await keysOf(this.#model)].flat();
+    const report = new CallReport(args, keys, this.model);
+    try {
+      const model =
+        typeof this.#model === "string"
+          ? resolveSdkModel(this.#model, await this.#provider.load(connection))
+          : this.#model;
+      return await inTaskScope({ ...currentTaskScope(), ...args }, () => this.#answer(model, args, report));
+    } catch (error) {
+      throw report.failure(error);
+    }
+  }
+
+  /** Uses the API's schema mode if it will take the schema, and the prompt if not. */
+  async #answer(model: LanguageModel, args: GenerateArgs, report: CallReport): Promise<AgentResult> {
+    const schema = this.supportsNativeStructuredOutput ? args.outputSchema : undefined;
+    const native = schema && !this.#refusedSchemas.has(schema) && nativeFormat(schema, this.#provider.schemas);
+    if (native) {
+      try {
+        return await this.#stream(model, native, args, report);
+      } catch (error) {
+        if (report.calledTool || !refusesSchema(error)) throw error;
+        this.#refusedSchemas.add(schema);
+      }
+    }
+    return this.#stream(model, promptFormat(schema), args, report);
+  }
+
+  async #stream(model: LanguageModel, format: AnswerFormat, args: GenerateArgs, report: CallReport) {
+    const { ToolLoopAgent, Output } = await import("ai");
+    const settings = this.#settings;
+    const { prepareCall } = settings;
+    // `Output.object` would reparse the whole answer at every piece, and throw on one that we could have corrected.
+    const asJson = format.jsonSchema && {
+      ...Output.text(),
+      // Both types describe JSON Schema.
+      responseFormat: Promise.resolve({ type: "json" as const, schema: format.jsonSchema as object }),
+    };
+    const agent = new ToolLoopAgent({
+      ...settings,
+      model,
+      output: settings.output ?? asJson,
+      // Retrying is the engine's decision, whatever `prepareCall` returns.
+      prepareCall: async (call) => ({ ...((await prepareCall?.(call)) ?? call), maxRetries: 0 }),
+      // The SDK's own handlers print.
+      onError: settings.onError ?? (() => {}),
+      onWarning: settings.onWarning ?? (() => {}),
+    });
+
+    // When the call fails, this closes its socket and tells the tools that are still running.
+    const ended = new AbortController();
+    const abortSignal = AbortSignal.any([ended.signal, args.abortSignal ?? []].flat());
+    try {
+      const result = await agent.stream({ prompt: args.prompt + format.instructions, abortSignal });
+      let finish: FinishReason = "interrupted";
+      for await (const part of result.stream) {
+        if (part.type === "error") throw part.error;
+        if (part.type === "abort")
+          throw new SmithersError("AGENT_TIMEOUT", "The model went over the agent's `timeout`.");
+        report.part(part);
+        if (part.type !== "finish-step") continue;
+        report.step(part);
+        // Older providers say "other" for a stream that just stops.
+        finish = part.finishReason === "other" && !part.rawFinishReason ? "interrupted" : part.finishReason;
+      }
+      assertFinished(finish, settings.stopWhen !== undefined);
+      const { text } = await result.finalStep;
+      // An answer that misses the user's own `output` is left as text, to be corrected.
+      const output = settings.output ? await result.output.then(undefined, () => undefined) : format.read(text);
+      return { text: report.redact(text), output: report.data(output), usage: report.usage };
+    } catch (error) {
+      ended.abort();
+      throw error;
+    }
+  }
+}
