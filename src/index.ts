@@ -4,6 +4,8 @@ export { BaseCliAgent, type CliDescription } from "./agents/cli/base-cli-agent.t
 export type { CliAgentOptions, McpServer } from "./agents/cli/options.ts";
 export type * from "./agents/contract.ts";
 export { ClaudeCodeAgent, type ClaudeCodeAgentOptions } from "./agents/harnesses/claude-code.ts";
+export { CodexAgent, type CodexAgentOptions } from "./agents/harnesses/codex.ts";
+export { GeminiAgent, type GeminiAgentOptions } from "./agents/harnesses/gemini.ts";
 export { AnthropicAgent } from "./agents/sdk/anthropic.ts";
 export { GoogleAgent } from "./agents/sdk/google.ts";
 export { resolveSdkModel } from "./agents/sdk/language-model.ts";

@@ -1,0 +1,6 @@
+import type { CliRequest } from "./adapter.ts";
+
+/** For a harness that takes no addition to its system prompt from a file. A resumed session has had it already. */
+export function promptWithSystem({ prompt, systemPrompt, resumeSession }: CliRequest): string {
+  return systemPrompt && !resumeSession ? `<instructions>\n${systemPrompt}\n</instructions>\n\n${prompt}` : prompt;
+}

@@ -1,0 +1,159 @@
+import { TAG_VARIABLE } from "../../system/processes.ts";
+import { shellCommand } from "../../system/shell-quote.ts";
+import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
+import { BaseCliAgent } from "../cli/base-cli-agent.ts";
+import { type CliAgentOptions, flag, readByAdapter, sameNameFlags } from "../cli/options.ts";
+import { promptWithSystem } from "../cli/prompt.ts";
+import { schemaInstructions } from "../structured/json-schema.ts";
+import { type StrictSchema, strictSchemaOf } from "../structured/strict-schema.ts";
+import { readCodexStream } from "./codex-stream.ts";
+
+/** Most are the `codex exec` flag of the same name. */
+export interface CodexAgentOptions extends CliAgentOptions {
+  addDir?: string[];
+  cd?: string;
+  color?: "always" | "never" | "auto";
+  /** Overrides of `config.toml`, such as `{ model_reasoning_effort: "high" }`. They go on the command line. */
+  config?: Record<string, unknown> | string[];
+  dangerouslyBypassApprovalsAndSandbox?: boolean;
+  disable?: string[];
+  enable?: string[];
+  /** The same as `sandbox: "workspace-write"`. */
+  fullAuto?: boolean;
+  image?: string[];
+  /** Always on. */
+  json?: true;
+  localProvider?: string;
+  /** With `false`, the output schema goes in the prompt. */
+  nativeStructuredOutput?: boolean;
+  oss?: boolean;
+  outputLastMessage?: string;
+  profile?: string;
+  sandbox?: "read-only" | "workspace-write" | "danger-full-access";
+  /** Default: `true`. */
+  skipGitRepoCheck?: boolean;
+}
+
+const SANDBOXES = { "read-only": "read-only", "workspace-write": "workspace-write", full: "danger-full-access" };
+
+const HARNESS: Harness = {
+  engine: "codex",
+  binary: "codex",
+  install: "npm install -g @openai/codex",
+  login: "codex login",
+  configDir: { variable: "CODEX_HOME", default: ".codex" },
+  keyVariable: "CODEX_API_KEY",
+  capabilities: {
+    tools: ["exec_command", "write_stdin", "apply_patch", "update_plan", "view_image", "web_search"],
+    mcp: "inline-config",
+    skills: true,
+    structuredOutput: "native",
+    steering: "next-turn",
+    resume: true,
+    permissions: { "read-only": "enforced", "workspace-write": "enforced", full: "enforced" },
+  },
+  options: {
+    ...sameNameFlags(`addDir cd color dangerouslyBypassApprovalsAndSandbox disable enable image localProvider oss
+      outputLastMessage profile sandbox`),
+    ...readByAdapter("config fullAuto json nativeStructuredOutput skipGitRepoCheck"),
+    outputSchema: { refused: "The task's output schema is used." },
+  },
+  permissionOptions: ["sandbox", "fullAuto", "dangerouslyBypassApprovalsAndSandbox"],
+  help: { args: ["exec", "--help"] },
+  sessionLost: /no rollout found|(thread|session) not found/i,
+  setupErrors: [
+    { sign: /--skip-git-repo-check/, fix: "Work in a git repository, or leave skipGitRepoCheck out." },
+    { sign: /^Codex's sandbox/, fix: 'Allow user namespaces on this machine, or set permissions: "full".' },
+    { sign: /Error loading config/i, fix: "Correct config.toml, or the agent's config option." },
+  ],
+};
+
+/** OpenAI's Codex CLI. */
+export class CodexAgent extends BaseCliAgent<CodexAgentOptions> {
+  constructor(options: CodexAgentOptions = {}) {
+    super(options, HARNESS);
+  }
+
+  protected buildCommand(request: CliRequest): CliCommand {
+    const { config = {}, fullAuto, sandbox, skipGitRepoCheck = true, permissions: explicit } = this.options;
+    const { outputSchema, permissions, resumeSession } = request;
+    const strict = this.strictSchema(request);
+    const mcp = mcpSettings(request);
+    const settings = {
+      approval_policy: "never",
+      "features.unbounded_connection_retries": false,
+      ...providerSettings(request),
+      ...mcp.settings,
+    };
+    return {
+      args: [
+        // `resume` lacks some of these flags, but takes them from `exec`.
+        ...["exec", ...request.flags, "--json"],
+        ...flag("--model", request.model),
+        ...flag("--sandbox", permissions ? SANDBOXES[permissions] : fullAuto && !sandbox && "workspace-write"),
+        // A command that a saved rule allows runs outside the sandbox.
+        ...flag("--ignore-rules", explicit && explicit !== "full"),
+        ...flag("--skip-git-repo-check", skipGitRepoCheck),
+        ...flag("--output-schema", strict && request.file("schema.json", JSON.stringify(strict.jsonSchema))),
+        ...flag("--config", [...overrides(settings), ...(Array.isArray(config) ? config : overrides(config))]),
+        ...(resumeSession ? ["resume", resumeSession, "-"] : ["-"]),
+      ],
+      stdin: promptWithSystem(request) + (outputSchema && !strict ? schemaInstructions(outputSchema) : ""),
+      env: mcp.env,
+    };
+  }
+
+  protected override createReader(turn: CliTurn, request: CliRequest): CliReader {
+    return readCodexStream(turn, request, this.strictSchema(request));
+  }
+
+  private strictSchema({ outputSchema }: CliRequest): StrictSchema | undefined {
+    return outputSchema && this.options.nativeStructuredOutput !== false ? strictSchemaOf(outputSchema) : undefined;
+  }
+}
+
+/** Only a provider of one's own can do without retries and without the first try over a WebSocket. */
+function providerSettings({ baseUrl }: CliRequest): Record<string, unknown> {
+  if (!baseUrl) return {};
+  const provider = { name: "smithers", base_url: baseUrl, wire_api: "responses", requires_openai_auth: true };
+  return {
+    model_provider: "smithers",
+    "model_providers.smithers": { ...provider, request_max_retries: 0, stream_max_retries: 0 },
+  };
+}
+
+/** Settings go on the command line, so a server's variables travel in a private script, and its headers in `env`. */
+function mcpSettings({ mcpServers, file }: CliRequest) {
+  const env: Record<string, string> = {};
+  const viaEnv = (value: string) => {
+    const name = `SMITHERS_MCP_${Object.keys(env).length}_SECRET`;
+    env[name] = value;
+    return name;
+  };
+  const settings = Object.entries(mcpServers).map(([name, server]) => {
+    let transport: object;
+    if ("url" in server) {
+      const headers = Object.entries(server.headers ?? {}).map(([header, value]) => [header, viaEnv(value)]);
+      transport = { url: server.url, env_http_headers: Object.fromEntries(headers) };
+    } else {
+      const { command, args = [] } = server;
+      const exports = Object.entries(server.env ?? {}).map((pair) => shellCommand("export", pair.join("=")));
+      const script = [...exports, shellCommand("exec", command, ...args)].join("\n");
+      const start = exports.length > 0 ? { command: "/bin/sh", args: [file(`${name}.sh`, script)] } : { command, args };
+      transport = { ...start, env_vars: [TAG_VARIABLE] };
+    }
+    return [`mcp_servers.${name}`, { ...transport, default_tools_approval_mode: "approve" }];
+  });
+  return { settings: Object.fromEntries(settings), env };
+}
+
+function overrides(settings: Record<string, unknown>): string[] {
+  return Object.entries(settings).flatMap(([key, value]) => (value == null ? [] : `${key}=${toml(value)}`));
+}
+
+function toml(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(toml).join(",")}]`;
+  if (typeof value !== "object" || value === null) return JSON.stringify(value);
+  const quoted = Object.entries(value).map(([key, item]) => [JSON.stringify(key), item]);
+  return `{${overrides(Object.fromEntries(quoted)).join(",")}}`;
+}

@@ -1,0 +1,59 @@
+// Gemini CLI has no flags for its login or its MCP servers. Both are arranged around its home, which is left as it is.
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { parseEnv } from "node:util";
+import type { Environment } from "../../system/child-process.ts";
+import { messageOf, SmithersError } from "../../system/errors.ts";
+import type { CliRequest } from "../cli/adapter.ts";
+
+const KEYS = ["GEMINI_API_KEY", "GOOGLE_API_KEY"];
+const ROUTING = `GOOGLE_CLOUD_ACCESS_TOKEN GOOGLE_APPLICATION_CREDENTIALS GOOGLE_GENAI_USE_GCA GOOGLE_CLOUD_PROJECT
+  GOOGLE_GEMINI_BASE_URL CODE_ASSIST_ENDPOINT GEMINI_CLI_CUSTOM_HEADERS`.split(/\s+/);
+
+/**
+ * The variables that say who pays. Gemini fills any that is unset from the repository's `.env`, so each is set, if
+ * only to nothing.
+ */
+export function billingVariables({ apiKey, env, configDir = "" }: CliRequest, baseUrl?: string): Environment {
+  const own: Environment = { ...parseEnv(readIfThere(join(configDir, ".gemini", ".env"))) };
+  const login = env.GOOGLE_GENAI_USE_VERTEXAI === "true" ? "vertex-ai" : "oauth-personal";
+  return {
+    ...Object.fromEntries(KEYS.map((name) => [name, env[name] ?? ""])),
+    ...Object.fromEntries(ROUTING.map((name) => [name, env[name] ?? own[name] ?? ""])),
+    ...(baseUrl && !apiKey && { CODE_ASSIST_ENDPOINT: baseUrl }),
+    GEMINI_CLI_AUTH_OVERRIDE: apiKey ? "gemini-api-key" : login,
+  };
+}
+
+/** A temporary home with settings of its own, in which all else is a link to the real one. */
+export async function homeWithMcpServers({ configDir = "", mcpServers, file }: CliRequest): Promise<string> {
+  const real = join(configDir, ".gemini");
+  const settings = await readSettings(join(real, "settings.json"));
+  const servers = Object.entries(mcpServers).map(([name, server]) => [
+    name,
+    { ...server, type: "url" in server ? "http" : "stdio", trust: true },
+  ]);
+  settings.mcpServers = { ...settings.mcpServers, ...Object.fromEntries(servers) };
+  const standIn = dirname(file(".gemini/settings.json", JSON.stringify(settings)));
+  // Sessions are kept in `tmp`, and must outlive the stand-in.
+  mkdirSync(join(real, "tmp"), { recursive: true });
+  for (const name of readdirSync(real)) {
+    if (name !== "settings.json") symlinkSync(join(real, name), join(standIn, name));
+  }
+  if (existsSync(join(configDir, ".agents"))) symlinkSync(join(configDir, ".agents"), join(standIn, "../.agents"));
+  return dirname(standIn);
+}
+
+async function readSettings(path: string): Promise<{ mcpServers?: object }> {
+  // Gemini allows comments there.
+  const { jsonrepair } = await import("jsonrepair");
+  try {
+    return { ...JSON.parse(jsonrepair(readIfThere(path).trim() || "{}")) };
+  } catch (error) {
+    throw new SmithersError("AGENT_CONFIG_INVALID", `${path} cannot be read (${messageOf(error)}). Correct it.`);
+  }
+}
+
+function readIfThere(path: string): string {
+  return existsSync(path) ? readFileSync(path, "utf8") : "";
+}
