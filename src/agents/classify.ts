@@ -39,11 +39,11 @@ export function classifyFailure(
   return { kind: rule.kind, resetAt };
 }
 
-const FAMILY = "(opus|sonnet|haiku|fable|gpt|gemini|claude \\w+|llama|qwen|glm|o\\d)";
+const FAMILY = "(opus|sonnet|haiku|fable|(gpt|gemini|llama|qwen|glm|o) ?\\d)";
 
 const ONE_MODEL = [
   new RegExp(`\\b${FAMILY}[\\w. ]{0,24} (limit|quota|requests)\\b`),
-  new RegExp(`\\b(limit|quota)( reached| exceeded)? (for|on) (model\\b|${FAMILY})`),
+  new RegExp(`\\b(limit|quota)( reached| exceeded)? (for|on) (model\\b|(claude )?${FAMILY})`),
   /\b(capacity|quota|limit)( \w+){0,2} (on|for|of) (this|the|that)( selected| current| requested)? model\b/,
   /\bper (base )?model\b|quota exceeded for metric.{0,160}\bmodel: /,
   /limit reached for \S+( \S+){0,5} in organization/,

@@ -9,12 +9,15 @@ const FOREIGN_LINES = [
   /^\s*at \S.*(:\d+\)?|<anonymous>\)|\(native\))\s*\{?$/,
   /^\s*>?\s*\d+ \| /,
   // Test runners, compilers and mistakes in code.
-  /^\s*(--- )?(FAIL|PASS)\b|^\s*FAILED \S+::|^\s*(not )?ok \d|^\s*[✓✔✕] |^\s*(Expected|Received):|^\s*E? *assert /,
-  /\b(Assertion|Reference|Name|Attribute|Import|ModuleNotFound)Error\b|\berror (TS\d|\[?E\d)|\btests? failed\b/,
+  /^\s*(--- )?(FAIL|PASS)\b|^\s*FAILED \S+::|^\s*(not )?ok \d|^\s*(Expected|Received):|^\s*E? *assert /,
+  // Gemini and Copilot put a cross before their own errors too, but not before a lower-case title.
+  /^\s*([✓✔] |[✕✗✖×●] ([a-z]|.{0,200}( [›>] |\d ?ms\)?$)))|\b[Ee]xpected\b.{0,60}\b((got|received|was):? \d{3}|to (be|equal))\b/,
+  /\b(Assertion|Reference|Name|Attribute|Import|ModuleNotFound)Error\b|^\s*(Key|Index)Error: \d|^\s*\S+\.(go|c|cc|cpp|h|java|swift|kt):\d+:|\berror (TS\d|\[?E\d)|\btests? failed\b/,
   /is not a function|is not defined|Cannot (find (module|name|package)|read propert)/,
   // Limits and logins of the disk, git, package registries and MCP servers.
   /\b(disk|storage|inode) quota|\bEDQUOT\b|^\s*(npm (ERR!|error)|fatal:|remote:|gh:)|\(publickey|pull rate limit/i,
   /API rate limit (already )?exceeded for (user|installation|\d)|secondary rate limit|GitHub API rate limit/i,
+  /^\s*(curl|wget): |\btoomanyrequests:|exceeded quota: |\bDOMException\b|on 'Storage'|\b(ENOSPC|EAGAIN|BlockingIOError)\b/,
   /\bMCP (server|client)\b|\brmcp::|password authentication failed|access denied for user/i,
 ];
 
@@ -37,6 +40,7 @@ export function errorText(message: string): string {
     .map((line) => line.replace(/[\s│┃]+/g, " "))
     .filter((line) => !FOREIGN_LINES.some((pattern) => pattern.test(line)))
     .join(" ")
+    .replaceAll("**", "")
     .replace(/[‘’ʼ]/g, "'")
     .replace(/[“”]/g, '"')
     .replace(/−/g, "-")

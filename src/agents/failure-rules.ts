@@ -44,29 +44,38 @@ export const RULES: Rule[] = [
     kind: "context",
     signs: [
       requestExceedsWindow,
-      /\b(prompt|input|request|conversation|context|messages?|payload|entity|body)( is| was)? too (long|large|big)/,
+      /\b(prompt|input|request|conversation|context|messages?|payload|entity|body)( length| size)?( is| was)? too (long|large|big)/,
       /context (length|window|size|limit)( \w+){0,3} (exceed|overflow|reached|full)|context overflow/,
       /(exceed\w*|out of room|reached|(longer|larger|greater) than|fit|overflows?)[\w' ]{0,40} context (length|window|size|limit)/,
       /max(imum)? (context|prompt|input) (length|size|window)( is| of)/,
-      /(input|prompt) (tokens?|length)[^.]{0,60} (exceed|too long)(?![^.]{0,80}(per (min|day)|quota|rate))/,
+      /((input|prompt|total|message) (tokens?|length)[^.]{0,60}|(input|prompt|conversation)( \w+){0,2}) (exceed|too long)(?![^.]{0,80}(per (min|day)|quota|rate|usage|budget))/,
+      /(larger|longer|bigger|increas\w+ the) context|shorter (input|prompt)|range of input length|max new tokens must be <|\btokens > \d+ max/,
+      /(上下文|输入|prompt ?).{0,8}(超长|过长|超过|超出|超限)/,
       /exceeded model token limit|reduce the length of the (messages|prompt|input)|too many (input|total text) (tokens|bytes)/,
     ],
   },
   // Only money helps, although the message speaks of quota or limits.
   {
     kind: "billing",
-    signs: [/insufficient quota/, /\b(quota|metric)\b.{0,160}\blimit: 0\b/, /extra usage is required/],
+    signs: [
+      /insufficient quota/,
+      /\b(quota|metric)\b.{0,160}\blimit: 0\b/,
+      /(extra usage|usage credits) (is |are )?required/,
+    ],
   },
   // An allowance for hours, days or a billing cycle. Such banners often advertise credits or a login as well.
   {
     kind: "quota",
     signs: [
-      /\b(hit|reached|exceeded|exhausted|used up)\b(?![^.]{0,40}(spend|budget|credit))[\w'() ]{0,40} (usage|session|weekly|daily|monthly|hourly|hour|plan)( \w+){0,2} (limit|quota|allowance|cap)/,
-      /\b(usage|session|weekly|daily|monthly|hourly|hour|plan)( usage| token| request| rate)? (limit|quota|allowance|cap)s?( has been| is| was)? (reached|exceeded|exhausted|hit|spent|error)/,
-      /\b(requests?|tokens?|models?) per (day|week|month)|\b[rt]pd\b/,
+      /\b(hit|reached|exceeded|exhausted|used up)\b(?![^.]{0,40}(spend|budget|credit))[\w'() ]{0,40} (usage|session|weekly|daily|monthly|hourly|hour|plan|today's|week's|month's|free)( [\w.]*\w){0,4} (limit|quota|allowance|cap)/,
+      /\b(usage|session|weekly|daily|monthly|hourly|hour|plan)( usage| tokens?| requests?| rate| messages?| free)? (limit|quota|allowance|allocation|cap)s?( has been| is| was)? (reached|exceeded|exhausted|hit|spent|used up|error)|\b(daily|weekly|monthly) rate limited/,
+      /\b(requests?|tokens?|models?|calls) ?(per|\/) ?(hour|day|week|month)|\b[rt]pd\b/,
       /you('ve| have) (hit|reached) your (?![^.]{0,30}(rate|spend|budget|credit|context|token|concurren))([\w.]+ ){0,3}limit/,
-      /\bout of (\w+ )?(messages|usage)|free (usage|tier|quota)[\w ]{0,30} (exceeded|exhausted)/,
+      /\bout of (\w+ )?(messages|usage(?! credits))|free (usage|tier|quota)[\w ]{0,30} (exceeded|exhausted)/,
       /\blimit reached\W{1,4}resets|would exceed your account's rate limit(?<!limiting requests.{0,120})/,
+      // A cap on money that lifts by itself is waited for like any other.
+      /\b(spend(ing)? (limit|cap)|credits|budget)\b.{0,80}\b(resets?|renews?|refreshe?s?) ((at|in|on) )?(\w{3,9} )?\d/,
+      /使用上限|(额度|配额|限额).{0,6}(用完|用尽|耗尽)/,
     ],
   },
   // A window of a minute or less, or too many requests at once.
@@ -75,28 +84,31 @@ export const RULES: Rule[] = [
     signs: [
       /\b(requests?|tokens?) ?(per|\/) ?(min|minute|sec|second)\b|\b(limit|quota)[^.]{0,80} per min|\b([rt]pm|qps)\b/,
       /temporarily limiting requests|concurrency limit|(too many|limit of|number of) concurrent|high concurrency/,
+      /too many connections|too (quickly|frequently)|限流|速率限制|并发.{0,6}(过高|上限|超)|频率(过高|超)|过于频繁/,
     ],
   },
   {
     kind: "billing",
     signs: [
-      /(insufficient|not enough|no|out of|run out of) (\w+ )?(credits?|balance|funds)\b/,
-      /\b(credits?|balance|funds)( \w+){0,2} (too low|insufficient|exhausted|depleted|used up|not enough)/,
+      /(insufficient|not enough|\bno|out of|(n't|not) have (any|enough)|used (up )?all|negative|positive|depleted) (\w+ ){0,3}(credits?|balance|funds)\b|(exceeded|exhausted)( \w+){0,3} credits/,
+      /\b(credits?|balance|funds)( \w+){0,2} (too low|insufficient|exhausted|depleted|used up|not enough|expired|run out)/,
       /(requires?|add|purchase|buy) (more |paid |additional )?(credits|funds)|\btop up\b|\brecharge\b/,
       /\bspend(ing)? (limit|cap)|budget (has been )?exceeded|exceeded (\w+ )?budget|key limit exceeded|credit limit/,
       /payment (required|method|failed)|billing (error|issue|hard limit|not active|disabled|to be enabled|is not enabled)/,
-      /(subscription|plan|trial|package) (has |is )?(expired|ended|inactive|required)|unpaid invoice|arrearage|overdue/,
+      /(subscription|plan|trial|membership|plan package) (has |is )?(expired|ended|lapsed|inactive|required|not active)|unpaid invoice|arrear|overdue|past due/,
+      /(requires?|need|no|not have) (an? )?((active|valid|paid|pro) )*(subscription(?! key)|paid plan)|billing (account|details)[\w ]{0,40} (disabled|closed|not active)/,
       // OpenAI's words for an empty balance. Google uses them for every limit, but adds a metric or a wait.
       /^(?!.*(quota exceeded for|retry (in|after|delay)|resource exhausted|quota metric|gemini|vertex)).*check your plan and billing/,
-      /余额不足|欠费/,
+      /(余额|额度)不足|欠费|请充值|套餐已(到期|过期)/,
     ],
   },
   // The provider is short of capacity. Some send this as a 429 or a quota error.
   {
     kind: "overloaded",
     signs: [
-      /\boverloaded\b(?! (function|method|operator))|\b(at|over|no|insufficient) capacity|capacity (exhausted|exceeded|constraints)/,
+      /(?<!call of )\boverloaded\b(?! (function|method|operator))|\b(at|over|no|insufficient) capacity|capacity (exhausted|exceeded|constraints)/,
       /high (demand|load|traffic)|heavy load|(server|service|system)s? (is |are )?(too |currently )?busy/,
+      /访问量过大|负载(已饱和|过高|较高)|(服务|系统).{0,2}繁忙/,
     ],
   },
   {
@@ -104,37 +116,52 @@ export const RULES: Rule[] = [
     withoutWait: "quota",
     signs: [
       /quota( \w+){0,3} (exceeded|exhausted|reached)|quota will (reset|be refreshed)|\b(no|out of) quota|terminal quota/,
-      /(exceeded|exhausted|reached)( \w+){0,4} (quota|allowance|your capacity)/,
+      /(exceeded|exhausted|reached|used up|used all|hit)( [\w.']*\w){0,6} (quota|allowance|your capacity)/,
     ],
   },
   {
     kind: "limit",
     withoutWait: "rate-limit",
-    signs: [/\brate ?limit(ed|s|ing)?\b|too many (requests|tokens)|\bthrottl(ed|ing)\b|resource (has been )?exhausted/],
+    signs: [
+      // The bare words are also the name of packages, files and features.
+      /\brate ?limit(ed|s?( \w+){0,2} (error|exception|exceeded|reached|hit|exhausted))\b|(^|[(:=.,]) ?rate limit ?([):,.]|$)/,
+      /\b(hit|hitting|exceed\w*|reach\w*|due to|because of|trigger\w*|encountered|429)\b.{0,60}\brate ?limit|\brate limit.{0,60}(try again|retry|wait)/,
+      /too many (requests|tokens)|\bthrottl(ed|ing (error|exception))\b|resource (has been )?exhausted|\brate exceeded|(in|on) cooldown|cooling down/,
+    ],
   },
   {
     kind: "auth",
     signs: [
-      /(invalid|incorrect|missing|no|expired|revoked|bad|provide an?|valid)( \w+){0,2} (api ?key|credentials?|(access|auth|bearer|refresh|oauth) token)/,
+      /\b(invalid|incorrect|wrong|missing|no|expired|revoked|bad|provide an?|valid|(not|unable to|failed to) (load|find|locate|resolve|get))( \w+){0,2} (api ?key|subscription key|credentials?|(access|auth|bearer|refresh|oauth) token)/,
       /(api ?key|credentials?|(access|auth|bearer|refresh|oauth|security|authentication) token)( \w+){0,5} (invalid|not valid|expired|revoked|missing|not found|not set|required|incorrect|reused|already used|leaked)/,
       /\btoken (has |is |has been |was )?(expired|revoked|invalidated)|invalid grant|expired token|could not be refreshed/,
-      /not (logged|signed) in|\b(log|sign) ?in (again|required|first)|please (log|sign) ?in|(run|use) (\w+ ){0,2}\/?login|re ?authenticat/,
+      /not (logged|signed) in|\b(log|sign) ?in (again|required|first|(has )?expired|via \/)|via \/login|please (log|sign) ?in|(run|use) (\w+ ){0,2}\/?login|re ?authenticat/,
       /(authentication|authorization|auth|token refresh) (failed|fails|error|required)|failed to (authenticate|refresh (\w+ )?token)/,
       /\bunauthori[sz]ed\b|\bunauthenticated\b|not authenticated|(set an|invalid) auth method|reason=auth\b/,
       /(account|organi[sz]ation|workspace|key) (has been |is |was )?(disabled|suspended|deactivated|banned)/,
+      /(account|organi[sz]ation|admin\w*) (has disabled|does not have access)|access denied exception|not authori[sz]ed to|permission error(?!: \[)|valid licen[sc]e/,
+      /(令牌|密钥|api ?key).{0,4}(无效|过期)|无效的(令牌|密钥)|(身份验证|认证|鉴权)失败/,
     ],
   },
   {
     kind: "overloaded",
     signs: [
-      /(service|temporarily) unavailable|\bserver (had an )?error|bad gateway|gateway time ?out|upstream connect error/,
+      /(service|temporarily|server|currently|endpoint|provider|upstream|backend) (is )?unavailable|no healthy upstream|unable to process your request|\bserver (had an )?error|bad gateway|gateway time ?out|upstream connect error/,
       /error occurred while processing your request|stream (disconnected|closed)(?!.{0,60}refused)/,
     ],
+  },
+  // Whatever the limit is called, one that says when it lifts can be waited for.
+  {
+    kind: "limit",
+    withoutWait: "quota",
+    signs: [/\blimits?\b.{0,100}\b(resets?|try again|available again) (at|in|on|after|\d)/],
   },
   // With no telling words, the status decides.
   { kind: "billing", signs: [status("402")] },
   { kind: "limit", withoutWait: "rate-limit", signs: [status("429")] },
-  { kind: "auth", signs: [status("401|403")] },
+  { kind: "auth", signs: [status("401|403"), /\b403 forbidden|status: permission denied/] },
   { kind: "context", signs: [status("413")] },
   { kind: "overloaded", signs: [status(String.raw`50[0234]|52\d`)] },
+  // Many limits advertise an upgrade, so it means billing only where nothing else is said.
+  { kind: "billing", signs: [/\bupgrade (to (an? )?(pro|plus|max|paid)\b|your (plan|subscription|account))/] },
 ];

@@ -23,14 +23,19 @@ const KINDS: readonly FailureKind[] = ["quota", "rate-limit", "billing", "auth",
 export interface KnownFailure {
   kind?: FailureKind;
   resetAt?: number;
+  /** Give this only if the seat's other models still work, as `limitsOneModel` tells. Kept for limits alone. */
   model?: string;
+}
+
+function isLimit(kind: FailureKind): boolean {
+  return kind === "quota" || kind === "rate-limit";
 }
 
 /** The error that an adapter throws for a provider's failure. `message` must not hold assistant text or tool output. */
 export function agentError(message: string, known: KnownFailure = {}): SmithersError {
   const read = classifyFailure(message);
   const kind = known.kind ?? read.kind;
-  if (kind !== "quota" && kind !== "rate-limit") return new SmithersError("AGENT_FAILED", message, { kind });
+  if (!isLimit(kind)) return new SmithersError("AGENT_FAILED", message, { kind });
   const quotaResetAtMs = known.resetAt ?? read.resetAt?.getTime();
   return new SmithersError("AGENT_QUOTA_EXCEEDED", message, { kind, quotaResetAtMs, model: known.model });
 }
@@ -47,7 +52,7 @@ export function readFailure(error: unknown): Failure {
         kind: details.kind === "rate-limit" ? "rate-limit" : "quota",
         message,
         resetAt: Number.isNaN(new Date(stated).getTime()) ? classifyFailure(message).resetAt?.getTime() : stated,
-        model: typeof details.model === "string" ? details.model : undefined,
+        model: typeof details.model === "string" && details.model ? details.model : undefined,
       };
     }
     case "AGENT_CONFIG_INVALID":
@@ -61,7 +66,8 @@ export function readFailure(error: unknown): Failure {
       if (api) return { kind: api.kind, message: api.message, resetAt: api.resetAt, setup: api.setup };
       const read = classifyFailure(message);
       const kind = KINDS.find((kind) => kind === details.kind) ?? read.kind;
-      return { kind, message, resetAt: read.resetAt?.getTime(), refreshRace: isRefreshRace(message) };
+      const resetAt = isLimit(kind) ? read.resetAt?.getTime() : undefined;
+      return { kind, message, resetAt, refreshRace: kind === "auth" && isRefreshRace(message) };
     }
   }
 }

@@ -34,6 +34,14 @@ const duration: Reader = (phrase, now) => {
   return wait === undefined ? undefined : now.getTime() + wait;
 };
 
+/** No harness backs off for this long by itself, so a longer countdown is the provider's figure. */
+const LONGEST_BACK_OFF_MS = 10 * 60_000;
+
+const longDuration: Reader = (phrase, now) => {
+  const time = duration(phrase, now);
+  return time !== undefined && time - now.getTime() > LONGEST_BACK_OFF_MS ? time : undefined;
+};
+
 /** A bare number of `unitMs`, which is not the start of a date, a time or a phrase with its own unit. */
 function count(unitMs: number): Reader {
   return (phrase, now) => {
@@ -56,7 +64,7 @@ const field = (name: string) => new RegExp(`(?<![\\w-])(?:${name})["']? ?[:=] ?\
 
 /** Words that announce when a limit lifts. "Retrying in 5s" does not: that is the harness's own back-off. */
 const LIFTS =
-  /\b(?:resets?|try again|retry|wait|come back|regain access|(?:refresh|renew|resume|refill|lift)(?:e?s|e?d)?|available(?: again)?|(?:cycle|period|window) ends|limited(?= until))(?: (?:at|on|in|after|until|for|about|approximately|around|another|least))*:? ~?/gi;
+  /\b(?:resets?|try again|retry|wait|come back|regain access|resume using [a-z ]{1,20}?(?= (?:at|on|in) )|(?:refresh|renew|resume|refill|lift)(?:e?s|e?d)?|available(?: again)?|(?:cycle|period|window) ends|limited(?= until))(?: (?:at|on|in|after|until|for|about|approximately|around|another|least))*:? ~?/gi;
 
 /** Where a message can state its reset, the most trustworthy first. */
 const SOURCES: [cue: RegExp, ...readers: Reader[]][] = [
@@ -69,6 +77,7 @@ const SOURCES: [cue: RegExp, ...readers: Reader[]][] = [
   // Google rounds this field down, and has the exact figure in its prose.
   [field("retry_?delay"), duration],
   [field("x-ratelimit-reset"), epoch, timestamp],
+  [/retrying in ~?/gi, longDuration],
   // Z.ai's wording. Its stamps are in Beijing time wherever the user is.
   [/your limit will reset at |限额将在 ?/gi, beijingStamp],
 ];

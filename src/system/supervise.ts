@@ -16,7 +16,8 @@ export function taggedEnv(processTag?: string): NodeJS.ProcessEnv {
 
 /**
  * Waits for a child that leads its own process group, and gives its exit code or the signal that ended it. An abort
- * stops the whole group, and is thrown once that is gone.
+ * stops the whole group, and is thrown once that is gone. Unlike `startChild`, it does not search the machine for
+ * descendants after a normal exit: git is run too often for that, and a hook or set-up may mean to leave one running.
  */
 export async function supervise(
   child: ChildProcess,
