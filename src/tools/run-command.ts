@@ -1,15 +1,9 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
 import { currentTaskScope } from "../agents/task-scope.ts";
+import { startChild } from "../system/child-process.ts";
 import { formatDuration } from "../system/duration.ts";
 import { codeOf } from "../system/errors.ts";
-import { stopProcesses, TAG_VARIABLE } from "../system/processes.ts";
 import { redactor, secretsIn } from "../system/secrets.ts";
 import { MAX_OUTPUT_BYTES } from "./tool.ts";
-
-/** A process that shed both its group and its tag can hold the pipes open for ever. */
-const DRAIN_MS = 1_000;
 
 export interface Command {
   program: string;
@@ -27,42 +21,35 @@ export async function runCommand(command: Command): Promise<{ status: number | s
   aborted.throwIfAborted();
 
   const harmless = Object.entries(process.env).filter(([name, value]) => secretsIn({ [name]: value }).length === 0);
-  const tag = `${scope?.processTag ?? ""}/${crypto.randomUUID()}`;
-  const child = spawn(program, args, {
+  const child = await startChild({
+    command: program,
+    args,
     cwd,
-    env: { ...Object.fromEntries(harmless), [TAG_VARIABLE]: tag },
-    detached: true,
-    stdio: ["ignore", "pipe", "pipe"],
-  });
-  const { pid } = child;
-  if (pid === undefined) {
-    const [error] = await once(child, "error");
+    env: Object.fromEntries(harmless),
+    tag: scope?.processTag,
+    onProcess: scope?.onProcess,
+  }).catch((error) => {
     throw codeOf(error) === "ENOENT" ? new Error(`There is no program "${program}" on PATH.`) : error;
-  }
-  scope?.onProcess?.({ phase: "started", pid });
-
+  });
+  child.stdin.end();
   const output = new HeadAndTail();
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => output.add(chunk));
-  const closed = once(child, "close");
-  let timer: NodeJS.Timeout | undefined;
-  const status = await new Promise<number | string | undefined>((resolve) => {
-    child.once("exit", (code, signal) => resolve(code ?? signal ?? undefined));
-    timer = setTimeout(() => resolve(undefined), timeoutMs);
-    aborted.onabort = () => resolve(undefined);
-  });
+
+  let late = false;
+  const timer = setTimeout(() => {
+    late = true;
+    child.stop();
+  }, timeoutMs);
+  aborted.onabort = child.stop;
+  if (aborted.aborted) child.stop();
+  const { code, signal } = await child.ended;
   clearTimeout(timer);
   aborted.onabort = null;
 
-  await stopProcesses({ pids: [pid], tag });
-  await Promise.race([closed, sleep(DRAIN_MS, undefined, { ref: false })]);
-  child.stdout.destroy();
-  child.stderr.destroy();
-  scope?.onProcess?.({ phase: "exited", pid });
-
   aborted.throwIfAborted();
   const text = redactor(secretsIn(process.env))(output.toString());
-  if (status === undefined) throw new Error(`The command was stopped after ${formatDuration(timeoutMs)}.\n${text}`);
-  return { status, output: text };
+  if (late) throw new Error(`The command was stopped after ${formatDuration(timeoutMs)}.\n${text}`);
+  return { status: code ?? String(signal), output: text };
 }
 
 /** The start and the end of a stream, where commands say what they do and how it went. */

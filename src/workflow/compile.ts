@@ -1,26 +1,46 @@
+import { readFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { pathToFileURL } from "node:url";
 import { transformSync } from "oxc-transform";
+import { loadError } from "./load-error.ts";
 
-export function isCompiled(path: string): boolean {
-  return /\.(m?ts|tsx|jsx)$/.test(path);
+/** JavaScript, and the source map's `mappings` that lead back to what the author wrote. */
+export interface Compiled {
+  code: string;
+  mappings: string;
 }
 
-/** Turns an author's file into a JavaScript module, with a source map so that errors point at what they wrote. */
-export function compile(path: string, source: string): string {
-  const { code, map, errors } = transformSync(path, source, {
+export function readSource(path: string): string {
+  return new TextDecoder().decode(readFileSync(path));
+}
+
+/** Compiles TypeScript and JSX. */
+export function compile(path: string, source: string): Compiled {
+  // `moduleText` puts a line first, and only the first line may start with #!.
+  const { code, map, errors } = transformSync(path, source.replace(/^#!/, "//"), {
+    lang: path.endsWith(".js") ? "jsx" : undefined,
     sourceType: "module",
     sourcemap: true,
     target: "node20",
     jsx: { runtime: "automatic", importSource: "smithers-orchestrator", development: true },
   });
   const error = errors.find(({ severity }) => severity === "Error");
-  if (error) {
-    // Offsets count UTF-8 bytes.
-    const line = Buffer.from(source).subarray(0, error.labels[0]?.start).toString().split("\n").length;
-    throw syntaxError(path, line, error.message);
-  }
-  return `${code}\n//# sourceMappingURL=data:application/json;base64,${Buffer.from(JSON.stringify(map)).toString("base64")}`;
+  if (!error) return { code, mappings: map?.mappings ?? "" };
+  // Offsets count UTF-8 bytes.
+  const line = Buffer.from(source).subarray(0, error.labels[0]?.start).toString().split("\n").length;
+  throw loadError(`${path}:${line}: Syntax error: ${error.message}`);
 }
 
-function syntaxError(path: string, line: number, message: string): Error {
-  return Object.assign(new Error(`${path}:${line}: Syntax error: ${message}`), { code: "WORKFLOW_SYNTAX" });
+/** A module that knows its file, in `import.meta` and in stack traces, from whatever URL it is imported. */
+export function moduleText(path: string, { code, mappings }: Compiled): string {
+  const url = pathToFileURL(path).href;
+  // `dir` and `path` are Bun's names.
+  const meta = { url, filename: path, dirname: dirname(path), path, dir: dirname(path) };
+  const map = { version: 3, sources: [url], names: [], mappings: `;${mappings}` };
+  return [
+    `globalThis.Object.assign(import.meta, ${JSON.stringify(meta)});`,
+    code,
+    `//# sourceURL=${url}`,
+    `//# sourceMappingURL=data:application/json;base64,${Buffer.from(JSON.stringify(map)).toString("base64")}`,
+  ].join("\n");
 }

@@ -59,6 +59,8 @@ interface CommonTaskProps<Output, Deps> extends StepProps {
   timeoutMs?: number;
   /** How long an attempt may show no sign of life, unless a tool call is in flight. */
   heartbeatTimeoutMs?: number;
+  /** Another name for `heartbeatTimeoutMs`. */
+  heartbeatTimeout?: number;
   continueOnFail?: boolean;
   needsApproval?: boolean;
 }
@@ -117,6 +119,8 @@ interface HumanStepProps<Output> extends StepProps {
 
 export interface ApprovalProps extends HumanStepProps<OutputTarget> {
   request: HumanRequest;
+  /** The only mode there is. */
+  mode?: "approve";
   /** Default: `fail`. */
   onDeny?: "fail" | "continue" | "skip";
 }

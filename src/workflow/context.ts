@@ -24,6 +24,8 @@ export interface Ctx<S extends Schemas = Schemas> {
   latest<T extends Table<S>>(table: T, nodeId: string): Value<S, T> | undefined;
   /** How many outputs a task has produced. */
   iterationCount(table: Table<S>, nodeId: string): number;
+  /** The entries of a list that fit `schema`. The list may be JSON text, a single value or nothing. */
+  latestArray<T extends ZodType>(value: unknown, schema: T): output<T>[];
   /** Every output under a key, oldest first. */
   readonly outputs: { readonly [Key in keyof S]: Row<S, Key>[] } & (<T extends Table<S>>(table: T) => Row<S, T>[]);
 }
@@ -55,6 +57,8 @@ export function createContext(schemas: SchemaSet, view: RunView, run: { runId: s
       .map(({ output, nodeId, scope }) => ({ nodeId, iteration: scope.at(-1) ?? 0, ...Object(output) }));
   for (const key of Object.keys(schemas.byKey)) Object.defineProperty(rows, key, { get: () => rows(key) });
 
+  refuseUnknown(rows, (key) => schemas.resolve(key));
+
   const outputMaybe = (table: unknown, address: unknown) => {
     const { nodeId, iteration } = addressOf(address);
     return valueIn(table, view.output(nodeId, iteration));
@@ -72,16 +76,53 @@ export function createContext(schemas: SchemaSet, view: RunView, run: { runId: s
     output(table: unknown, address: unknown) {
       const value = outputMaybe(table, address);
       if (value !== undefined) return value;
+      const { nodeId, iteration } = addressOf(address);
+      const other = view.output(nodeId, iteration)?.outputKey;
+      if (other !== undefined && other !== schemas.resolve(table).key) {
+        throw new SmithersError("INVALID_WORKFLOW", `ctx.output: task "${nodeId}" writes outputs.${other}. Read that.`);
+      }
       throw new SmithersError(
         "MISSING_OUTPUT",
-        `ctx.output: task "${addressOf(address).nodeId}" has no output yet. Use ctx.outputMaybe, or deps on the task that needs it.`,
+        `ctx.output: task "${nodeId}" has no output yet. Use ctx.outputMaybe, or deps on the task that needs it.`,
       );
     },
     latest: (table: unknown, address: unknown) => valueIn(table, view.outputsOf(addressOf(address).nodeId).at(-1)),
-    iterationCount: (_table: unknown, address: unknown) => view.outputsOf(addressOf(address).nodeId).length,
+    iterationCount(table: unknown, address: unknown) {
+      const found = view.outputsOf(addressOf(address).nodeId);
+      return found.at(-1)?.outputKey === schemas.resolve(table).key ? found.length : 0;
+    },
+    latestArray,
   };
+  refuseUnknown(ctx, (name) => {
+    throw new SmithersError("INVALID_WORKFLOW", `ctx has no "${name}". It has: ${Object.keys(ctx).join(", ")}.`);
+  });
   // Every value was validated against the schema from which `Ctx` infers its type.
   return ctx as unknown as Ctx;
+}
+
+/** What `await`, `JSON.stringify` and `console.log` look for on any object. */
+const PROBED = ["then", "toJSON", "href"];
+
+/** Makes a read of a member that is not there an error. As the trap is on the prototype, other reads cost nothing. */
+function refuseUnknown(object: object, refuse: (name: string) => unknown): void {
+  const get = (inherited: object, name: string | symbol, receiver: unknown) =>
+    typeof name === "symbol" || name in inherited || PROBED.includes(name)
+      ? Reflect.get(inherited, name, receiver)
+      : refuse(name);
+  Object.setPrototypeOf(object, new Proxy(Object.create(Object.getPrototypeOf(object)), { get }));
+}
+
+function latestArray(value: unknown, schema: ZodType): unknown[] {
+  let list = value;
+  try {
+    if (typeof value === "string") list = JSON.parse(value);
+  } catch {
+    // It is a single string.
+  }
+  return [list ?? []].flat().flatMap((entry) => {
+    const result = schema.safeParse(entry);
+    return result.success ? [result.data] : [];
+  });
 }
 
 /** Workflow files are not type-checked before they run, so both spellings of an address work everywhere. */

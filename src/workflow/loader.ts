@@ -1,10 +1,16 @@
-import { statSync } from "node:fs";
+import { realpathSync, statSync } from "node:fs";
 import nodeModule from "node:module";
 import { resolve } from "node:path";
-import { pathToFileURL } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { codeOf, messageOf, SmithersError } from "../system/errors.ts";
 import { asWorkflowError } from "./author-errors.ts";
 import { isWorkflowDefinition, type WorkflowDefinition } from "./definition.ts";
+import { LOAD_ERROR } from "./load-error.ts";
+
+/** Undefined before Node 22.15, where hooks need a thread of their own. */
+const registerHooks: ((hooks: object) => void) | undefined = Reflect.get(nodeModule, "registerHooks");
+const MISSING_EXPORT = /module '([^']*)' does not provide an export named '([^']*)'/;
+const SEE_DOCS = "docs/migrating.md lists what this implementation has.";
 
 /** Imports a workflow file, which needs no package.json, tsconfig.json or pragma around it. */
 export async function loadWorkflow(file: string): Promise<WorkflowDefinition> {
@@ -12,7 +18,10 @@ export async function loadWorkflow(file: string): Promise<WorkflowDefinition> {
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) {
     throw new SmithersError("INVALID_INPUT", `There is no workflow file at ${path}. Check the path.`);
   }
-  const exported = await importSource(path);
+  if (!/\.(m?[jt]s|[jt]sx)$/.test(path)) {
+    throw new SmithersError("INVALID_INPUT", `${file} is not a workflow file. Give a .tsx, .jsx, .ts or .js file.`);
+  }
+  const exported = (await importWithoutHooks(path)) ?? (await importSource(path));
   if (isWorkflowDefinition(exported.default)) return exported.default;
   throw new SmithersError("INVALID_WORKFLOW", `${file} must end with: export default smithers((ctx) => <Workflow>...)`);
 }
@@ -30,27 +39,48 @@ export async function importSource(path: string): Promise<Record<string, unknown
   }
 }
 
-async function installHooks(): Promise<void> {
-  // On Node 20 hooks run on another thread, and each later import costs a round trip. Zod alone is a hundred files.
-  await import("zod");
-  process.setSourceMapsEnabled(true);
-  if ("registerHooks" in nodeModule && typeof nodeModule.registerHooks === "function") {
-    nodeModule.registerHooks({ ...(await import("./module-hooks.ts")) });
-  } else {
-    nodeModule.register("./module-hooks.js", import.meta.url);
+async function importWithoutHooks(path: string): Promise<Record<string, unknown> | undefined> {
+  if (registerHooks) return undefined;
+  const { selfContainedUrl } = await import("./self-contained.ts");
+  try {
+    const url = selfContainedUrl(realpathSync(path));
+    if (url === undefined) return undefined;
+    await prepare();
+    return await import(url);
+  } catch (error) {
+    // None of the file has run. With hooks, this error names the import as it was written.
+    if (MISSING_EXPORT.test(messageOf(error))) return undefined;
+    throw explain(error, path);
   }
+}
+
+async function installHooks(): Promise<void> {
+  await prepare();
+  if (registerHooks) registerHooks({ ...(await import("./module-hooks.ts")) });
+  else nodeModule.register("./module-hooks.js", import.meta.url);
+}
+
+/** Source maps and hooks slow every later import, so the hundred files that each workflow needs come first. */
+async function prepare(): Promise<void> {
+  await import(import.meta.resolve("smithers-orchestrator"));
+  process.setSourceMapsEnabled(true);
 }
 
 function explain(error: unknown, path: string): SmithersError {
   const message = messageOf(error);
-  const lacking = /module '(smithers-orchestrator[^']*)' does not provide an export named '(\w+)'/.exec(message);
-  if (lacking) {
-    const advice = "docs/migrating.md lists what this implementation has.";
-    return new SmithersError("INVALID_WORKFLOW", `${path}: ${lacking[1]} has no "${lacking[2]}". ${advice}`);
+  const invalid = (text: string) => new SmithersError("INVALID_WORKFLOW", text);
+  const [, from, name] = MISSING_EXPORT.exec(message) ?? [];
+  if (from) {
+    // Node starts the stack of this error with the place of the import.
+    const importer = /^(?:file:\/\/)?(\/.*:\d+)\n/.exec(Object(error).stack)?.[1];
+    const advice = from.startsWith("smithers-orchestrator") ? SEE_DOCS : "Correct the import.";
+    return invalid(`${importer ?? path}: ${from} has no "${name}". ${advice}`);
   }
-  if (codeOf(error) === "ERR_MODULE_NOT_FOUND") {
-    return new SmithersError("INVALID_WORKFLOW", `${message}. Install the package, or correct the import.`);
+  const subpath = /^Package subpath '\.(.*?)' is not defined by "exports" in (.*?package\.json)/.exec(message);
+  if (subpath?.[2] === fileURLToPath(new URL("../../package.json", import.meta.url))) {
+    return invalid(`${path}: there is no "smithers-orchestrator${subpath[1]}". ${SEE_DOCS}`);
   }
-  // The hooks' own errors name their file and line, and lose their class on the way from the other thread.
-  return codeOf(error) === "WORKFLOW_SYNTAX" ? new SmithersError("INVALID_WORKFLOW", message) : asWorkflowError(error);
+  if (codeOf(error) === "ERR_MODULE_NOT_FOUND")
+    return invalid(`${message}. Install the package, or correct the import.`);
+  return codeOf(error) === LOAD_ERROR ? invalid(message) : asWorkflowError(error);
 }

@@ -1,31 +1,42 @@
 // Node's module hooks for files that authors write. They suit both `module.registerHooks`, whose `next` is
 // synchronous, and Node 20's `module.register`, whose `next` is not: each only ever returns what `next` returned.
-import { readFileSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { createRequire } from "node:module";
-import { join } from "node:path";
+import { extname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { compile, isCompiled } from "./compile.ts";
+import { messageOf } from "../system/errors.ts";
+import { compile, moduleText, readSource } from "./compile.ts";
+import { loadError } from "./load-error.ts";
+import { compileMdx } from "./mdx.ts";
 
-interface ResolveContext {
+interface Context {
   parentURL?: string;
+  conditions?: Iterable<string>;
+  importAttributes?: { type?: string };
 }
 
+const OUR_FOLDER = new URL("..", import.meta.url).href;
 const PACKAGE = /^(@[^/]+\/)?[^/]+/;
 /** Workflows may use these without installing them. A project's own copy wins. */
 const LENT = /^(ai|@ai-sdk\/.+|@oxc-project\/runtime)$/;
 const ENDINGS = [".ts", ".tsx", ".jsx", ".js"];
+const MODULE_SYNTAX =
+  /^(?:import\s*[{*"']|import\s+[\w$]+\s*(?:,|from\b)|export\s*[{*]|export\s+(?:default|const|let|var|class|function|async)\b)/m;
 
-export function resolve<T>(specifier: string, context: ResolveContext, next: (s: string, c: ResolveContext) => T): T {
+export function resolve<T>(specifier: string, context: Context, next: (specifier: string, context: Context) => T): T {
   const { parentURL } = context;
-  if (!parentURL?.startsWith("file:")) return next(specifier, context);
+  if (!parentURL?.startsWith("file:") || isRequire(context)) return next(specifier, context);
   const name = PACKAGE.exec(specifier)?.[0] ?? "";
-  const byAuthor = !parentURL.includes("/node_modules/");
+  const byAuthor = isByAuthor(parentURL);
   // A second copy of Smithers or of Zod would not recognise the first one's objects.
   const ours = name === "smithers-orchestrator" || (byAuthor && name === "zod");
   if (ours || (byAuthor && LENT.test(name) && !isInstalled(name, parentURL))) {
     return next(specifier, { ...context, parentURL: import.meta.url });
   }
-  if (!byAuthor || !specifier.startsWith(".")) return next(specifier, context);
+  if (!byAuthor) return next(specifier, context);
+  const advice = adviceOn(name);
+  if (advice) throw loadError(`${fileURLToPath(parentURL)} imports "${specifier}". ${advice}`);
+  if (!specifier.startsWith(".")) return next(specifier, context);
 
   const stem = specifier.replace(/\.jsx?$/, "");
   const spellings = [
@@ -37,10 +48,55 @@ export function resolve<T>(specifier: string, context: ResolveContext, next: (s:
   return next(found ?? specifier, context);
 }
 
-export function load<T>(url: string, context: object, next: (url: string, context: object) => T) {
-  const path = url.startsWith("file:") ? fileURLToPath(url) : "";
-  if (!isCompiled(path)) return next(url, context);
-  return { format: "module", shortCircuit: true, source: compile(path, new TextDecoder().decode(readFileSync(path))) };
+export function load<T>(url: string, context: Context, next: (url: string, context: Context) => T) {
+  const source = url.startsWith("file:") && !isRequire(context) ? sourceOf(url, context) : undefined;
+  return source === undefined ? next(url, context) : { format: "module", shortCircuit: true, source };
+}
+
+/** The JavaScript for a file, or undefined if Node can load it as it is. */
+function sourceOf(url: string, { importAttributes }: Context): string | undefined {
+  const path = fileURLToPath(url);
+  const kind = importAttributes?.type === "text" ? ".txt" : extname(path).toLowerCase();
+  if (/^\.(m?ts|tsx|jsx)$/.test(kind)) return moduleText(path, compile(path, readSource(path)));
+  if (kind === ".mdx") return moduleText(path, compileMdx(path, readSource(path)));
+  if (kind === ".txt") return `export default ${JSON.stringify(readSource(path))};`;
+  if (kind === ".json") return jsonModule(path);
+  if (kind === ".md") throw loadError(`${path}: import Markdown with { type: "text" }, or rename it to .mdx.`);
+  if (kind !== ".js" || !isByAuthor(url)) return undefined;
+  const source = readSource(path);
+  return MODULE_SYNTAX.test(source) ? moduleText(path, compile(path, source)) : undefined;
+}
+
+/** As in Bun, each key of an object is also a named export. */
+function jsonModule(path: string): string {
+  const text = readSource(path);
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (error) {
+    throw loadError(`${path}: Syntax error: ${messageOf(error)}`);
+  }
+  const keys = Object(value) === value && !Array.isArray(value) ? Object.keys(Object(value)) : [];
+  const named = keys
+    .filter((key) => key !== "default" && /^[a-z_$][\w$]*$/i.test(key))
+    .map((key, index) => `const v${index} = data.${key}; export { v${index} as ${key} };`);
+  return [`const data = JSON.parse(${JSON.stringify(text)}); export default data;`, ...named].join("\n");
+}
+
+function adviceOn(name: string): string | undefined {
+  if (name === "react") {
+    return "Workflows do not use React: remove the import or the pragma. A component is a plain function, and useCtx() reads the run.";
+  }
+  return name === "bun" || name.startsWith("bun:") ? "Workflows run on Node: use its modules instead." : undefined;
+}
+
+function isByAuthor(url: string): boolean {
+  return !url.includes("/node_modules/") && !url.startsWith(OUR_FOLDER);
+}
+
+/** `module.registerHooks` also sees `require`, which has rules of its own for endings and JSON. */
+function isRequire({ conditions = [] }: Context): boolean {
+  return [...conditions].includes("require");
 }
 
 function isInstalled(name: string, parentURL: string): boolean {

@@ -19,7 +19,7 @@ const anything: Rule = ["anything", () => true];
 const text: Rule = ["a string", isText];
 const id: Rule = [`a string of 1 to ${LONGEST_ID} characters on one line`, isId];
 const positive: Rule = ["a number above 0", (value) => typeof value === "number" && value > 0];
-const flag: Rule = ["true or false, not a function", (value) => typeof value !== "function"];
+const flag: Rule = ["true or false", (value) => typeof value !== "function" && !(value instanceof Promise)];
 const request: Rule = ["{ title, summary? }", (value) => isRecord(value) && isText(value.title)];
 const retryPolicy: Rule = [
   '{ backoff?: "fixed" | "linear" | "exponential", initialDelayMs?: number }',
@@ -68,11 +68,15 @@ const COMPONENTS = {
       retryPolicy,
       maxSchemaRetries: atLeast(0),
       heartbeatTimeoutMs: positive,
+      heartbeatTimeout: positive,
       needsApproval: flag,
     },
     ["id", "output"],
   ],
-  Approval: [{ ...producer, request, onDeny: oneOf("fail", "continue", "skip") }, ["id", "output", "request"]],
+  Approval: [
+    { ...producer, request, mode: oneOf("approve"), onDeny: oneOf("fail", "continue", "skip") },
+    ["id", "output", "request"],
+  ],
   HumanTask: [{ ...producer, prompt: anything, suggestion: anything, optional: flag }, ["id", "output", "prompt"]],
   Timer: [{ ...step, duration: anything, until: anything }, ["id"]],
 } satisfies Record<string, readonly [Rules, required: readonly string[]]>;
@@ -92,7 +96,8 @@ export function checkProps(type: Primitive, props: Props): void {
     const rule = rules[name];
     if (!rule) throw unknownProp(type, name, Object.keys(rules));
     if (!rule[1](value)) {
-      throw workflowError(`<${type}> ${name} must be ${rule[0]}, not ${inspect(value, { maxStringLength: 60 })}.`);
+      const given = inspect(value, { maxStringLength: 60, maxArrayLength: 5, depth: 0, breakLength: Infinity });
+      throw workflowError(`<${type}> ${name} must be ${rule[0]}, not ${given}.`);
     }
   }
   for (const name of required) {

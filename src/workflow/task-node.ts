@@ -3,6 +3,7 @@ import { parseDuration } from "../system/duration.ts";
 import { workflowError } from "./author-errors.ts";
 import type { ApprovalProps, HumanTaskProps, OutputTarget, TaskProps, TimerProps } from "./components.ts";
 import { isElement, type Props, type SourceLocation } from "./element.ts";
+import { withSchema } from "./prompt.ts";
 import type { SchemaSet } from "./schemas.ts";
 import type { Dependency, TaskFunction, TaskNode, Work, WorktreeSpec } from "./tree.ts";
 
@@ -30,6 +31,10 @@ export function taskNode(
   const props = given as unknown as AnyTaskProps;
   const work = WORK[type](given as never, given);
   const output = type === "Timer" ? undefined : schemas.resolve(props.output);
+  if (work.kind === "agent" && output) {
+    work.prompt = withSchema(work.prompt, props.outputSchema ?? output.schema) as typeof work.prompt;
+  }
+  for (const name in props.deps) schemas.resolve(props.deps[name]);
   const furtherRungs = work.kind === "agent" ? work.chain.length - 1 : 0;
   const retries = props.noRetry || work.kind === "static" ? 0 : props.retries;
   return {
@@ -46,7 +51,7 @@ export function taskNode(
     retries: Math.max(0, retries ?? Math.max(DEFAULT_RETRIES, furtherRungs)),
     retryPolicy: props.retryPolicy,
     timeoutMs: props.timeoutMs,
-    heartbeatTimeoutMs: props.heartbeatTimeoutMs,
+    heartbeatTimeoutMs: props.heartbeatTimeoutMs ?? props.heartbeatTimeout,
     worktree: around.worktree,
     source,
   };
@@ -70,7 +75,7 @@ const WORK = {
     }
     if (given.fallbackAgent) throw workflowError(`Task "${id}" has a fallbackAgent but no agent. Add agent={...}.`);
     if (typeof children === "function") return { kind: "compute", run: children as TaskFunction };
-    if (isElement(children) || ("agent" in given && typeof children === "string")) {
+    if (isElement(children) || ("agent" in given && (typeof children === "string" || Array.isArray(children)))) {
       throw workflowError(`Task "${id}" has a prompt, but its agent is undefined. Set agent={...}.`);
     }
     return { kind: "static", value: children };
