@@ -67,7 +67,7 @@ describe("a task", () => {
     [{ agent: undefined }, "has a prompt, but its agent is undefined"],
     [{ agent: undefined, children: ["Fix ", 1] }, "has a prompt, but its agent is undefined"],
     [{ agent: [] }, "has an empty chain"],
-    [{ agent: [agent, undefined] }, "generate()"],
+    [{ agent: [agent, undefined] }, "An agent in the chain is undefined"],
     [{ agent: undefined, fallbackAgent: agent }, "has a fallbackAgent but no agent"],
     [{ retries: "2" }, "retries must be a whole number, not '2'"],
     [{ retryPolicy: { maxDelayMs: 1 } }, "retryPolicy must be"],
