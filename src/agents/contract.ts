@@ -16,6 +16,8 @@ export interface AgentLike {
   /** Whose quota this agent spends. Without it, the seat is `id`, or else the agent's place in the run. */
   seat?(): Seat;
   capabilities?: AgentCapabilities;
+  /** In tokens. A rung whose window cannot hold the prompt is passed over. Default: what `models` says. */
+  contextWindow?: number;
   /** True if the agent itself tells the model about `outputSchema`. Otherwise the schema is put in the prompt. */
   supportsNativeStructuredOutput?: boolean;
 }

@@ -1,0 +1,210 @@
+// What the store holds about a run. These shapes are its format: a field may be added, but never changed or removed.
+
+import type { AgentEvent, FailureKind, Usage } from "../agents/contract.ts";
+import type { ProcessIdentity } from "../system/processes.ts";
+
+export type WaitingStatus = "waiting-quota" | "waiting-timer" | "waiting-approval";
+export type RunStatus = "running" | WaitingStatus | "paused" | "finished" | "failed" | "cancelled";
+
+export function hasEnded(status: RunStatus): boolean {
+  return status === "finished" || status === "failed" || status === "cancelled";
+}
+
+export interface RunError {
+  code: string;
+  message: string;
+  nodeId?: string;
+}
+
+/** A value that passed a schema, in the form that `system/codec` writes. */
+export interface Validated {
+  value: string;
+  /** What the schema was given, if that differs. Only this can be checked against an edited schema. */
+  raw?: string;
+}
+
+/** Limits on a whole run. */
+export interface Budget {
+  tokens?: number;
+  costUsd?: number;
+  /** Calls to agents. */
+  attempts?: number;
+  /** Counted afresh each time that the run starts or resumes. */
+  timeMs?: number;
+}
+
+export interface RunSettings {
+  maxConcurrency?: number;
+  budget?: Budget;
+  /** It was last started with `--no-wait`. */
+  noWait?: boolean;
+}
+
+/** All that another process needs in order to resume a run. */
+export interface RunOrigin {
+  /** Missing for a run that a program started, which only that program can resume. */
+  file?: string;
+  cwd: string;
+  /** Node and its script. */
+  executable: string[];
+  path?: string;
+}
+
+export interface Owner extends ProcessIdentity {
+  host: string;
+}
+
+export interface RunRecord {
+  num: number;
+  id: string;
+  name: string;
+  status: RunStatus;
+  /** Marks the run's processes, and its anonymous seats. Unlike the id, it is never used again. */
+  tag: string;
+  origin: RunOrigin;
+  settings: RunSettings;
+  input: Validated;
+  output?: string;
+  error?: RunError;
+  resumesAt?: number;
+  /** Grows with each new owner. A write counts only under the newest. */
+  fence: number;
+  owner?: Owner;
+  createdAt: number;
+  /** Also the owner's heartbeat. */
+  updatedAt: number;
+}
+
+/** `dropped`: the workflow no longer has this task, and it never ended. */
+export type TaskState = "pending" | "running" | "waiting" | "finished" | "skipped" | "failed" | "cancelled" | "dropped";
+
+/** Who made an attempt. One that needs no agent has no seat. */
+export interface Performer {
+  engine: string;
+  model?: string;
+  seat?: string;
+}
+
+/** Why a rung is not running a task. */
+export interface RungNote extends Performer {
+  kind: "blocked" | "out" | "context" | "disabled" | "failed";
+  reason: string;
+  until?: number;
+}
+
+export type Wait =
+  /** `wakeAt` comes before `until` when a long block is due to be probed. */
+  | { kind: "waiting-quota"; until: number; wakeAt: number; rungs: RungNote[] }
+  | { kind: "retry-backoff"; until: number; reason: string }
+  | { kind: "waiting-timer"; until: number }
+  | { kind: "waiting-approval"; until?: number; wants: "decision" | "answer"; text: string; schema?: unknown };
+
+/** What a person said to a task that waited for them. */
+export interface Reply {
+  approved: boolean;
+  note?: string;
+  output?: Validated;
+}
+
+/** One task in one iteration of each loop around it. */
+export interface TaskRecord {
+  seq: number;
+  nodeId: string;
+  /** The ids of the loops around it, outermost first, and the iteration of each. */
+  loops: readonly string[];
+  scope: readonly number[];
+  label?: string;
+  state: TaskState;
+  outputKey?: string;
+  output?: Validated;
+  /** Its place among the run's outputs. */
+  rank?: number;
+  /** Why it failed or was skipped. */
+  reason?: string;
+  rungs?: RungNote[];
+  wait?: Wait;
+  /** When it began to wait for a person or a timer. */
+  since?: number;
+  reply?: Reply;
+  attemptCount: number;
+  /** Attempts up to this number came before a `retry-task`, and no longer count. */
+  forgiven?: number;
+  /** Those that count. They are kept in memory only until the task finishes. */
+  attempts: readonly Attempt[];
+}
+
+export interface LoopRecord {
+  id: string;
+  loops: readonly string[];
+  scope: readonly number[];
+  iteration: number;
+  /** `checking` is never stored: the loop has moved on in memory, to see whether `until` then holds. */
+  state: "pending" | "checking" | "running" | "finished" | "failed";
+}
+
+export type Outcome = "succeeded" | "interrupted" | "cancelled" | "timeout" | "invalid-output" | FailureKind;
+
+/** The end of an attempt's activity, for whoever takes over. */
+export interface Trail {
+  messages: string[];
+  actions: string[];
+}
+
+export interface Attempt extends Performer {
+  number: number;
+  /** The seat, model and options. */
+  rung?: string;
+  seatId?: string;
+  startedAt: number;
+  endedAt?: number;
+  outcome?: Outcome;
+  error?: string;
+  /** It cost a retry. */
+  genuine?: boolean;
+  refreshRace?: boolean;
+  usage?: Usage;
+  sessionId?: string;
+  /** Where it worked, if that is a worktree. */
+  dir?: string;
+  passedOver?: RungNote[];
+  trail?: Trail;
+  processes?: ProcessIdentity[];
+}
+
+export interface TaskAddress {
+  nodeId: string;
+  iteration: number;
+}
+
+export function addressOf({ nodeId, scope }: Pick<TaskRecord, "nodeId" | "scope">): TaskAddress {
+  return { nodeId, iteration: scope.at(-1) ?? 0 };
+}
+
+type AttemptAddress = TaskAddress & { attempt: number };
+
+/** Times are ISO 8601. */
+export type EventBody =
+  | { type: "run"; status: RunStatus; resumesAt?: string; error?: RunError }
+  | ({ type: "task"; state: TaskState; waitingFor?: Wait["kind"]; reason?: string; until?: string } & TaskAddress)
+  | ({ type: "attempt-started" } & AttemptAddress & Performer)
+  | ({ type: "attempt-ended"; outcome: Outcome; durationMs: number; error?: string; usage?: Usage } & AttemptAddress &
+      Performer)
+  | ({ type: "agent"; event: AgentEvent } & AttemptAddress)
+  | { type: "notice"; text: string };
+
+export type RunEvent = EventBody & { runId: string; at: string };
+
+/** What another process asks of a run's owner. `task` is a task's `seq`. */
+export type Request =
+  | { kind: "cancel" }
+  | { kind: "decide"; task: number; approved: boolean; note?: string; by: string; at: string }
+  | { kind: "answer"; task: number; value: unknown }
+  /** With no task: whatever failed. */
+  | { kind: "retry"; task?: number }
+  | { kind: "steer"; task?: number; text: string };
+
+export function isoTime(ms: number): string;
+export function isoTime(ms: number | undefined): string | undefined;
+export function isoTime(ms: number | undefined): string | undefined {
+  return ms === undefined ? undefined : new Date(ms).toISOString();
+}

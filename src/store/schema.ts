@@ -1,0 +1,36 @@
+/**
+ * Each entry takes the store one version further. Projects on one machine may have different releases installed, so a
+ * migration only adds. One that older releases cannot live with must also raise `oldest_reader`.
+ *
+ * Columns hold what queries need. The rest of a record is JSON in `detail`, which also keeps a NUL from cutting text.
+ */
+export const MIGRATIONS: readonly string[] = [
+  `
+  CREATE TABLE format (oldest_reader INTEGER NOT NULL) STRICT;
+  INSERT INTO format VALUES (1);
+
+  CREATE TABLE runs (
+    num INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, status TEXT NOT NULL,
+    fence INTEGER NOT NULL, owner TEXT, resumes_at INTEGER, created_at INTEGER NOT NULL, updated_at INTEGER NOT NULL,
+    detail TEXT NOT NULL
+  ) STRICT;
+  CREATE TABLE run_values (run INTEGER PRIMARY KEY, input TEXT NOT NULL, output TEXT) STRICT;
+
+  CREATE TABLE tasks (
+    run INTEGER, seq INTEGER, node_id TEXT NOT NULL, state TEXT NOT NULL, detail TEXT NOT NULL, output TEXT, raw TEXT,
+    PRIMARY KEY (run, seq)
+  ) STRICT, WITHOUT ROWID;
+  CREATE TABLE attempts (
+    run INTEGER, task INTEGER, number INTEGER, detail TEXT NOT NULL,
+    PRIMARY KEY (run, task, number)
+  ) STRICT, WITHOUT ROWID;
+  CREATE TABLE loops (run INTEGER, key TEXT, detail TEXT NOT NULL, PRIMARY KEY (run, key)) STRICT, WITHOUT ROWID;
+  CREATE TABLE events (run INTEGER, seq INTEGER, detail TEXT NOT NULL, PRIMARY KEY (run, seq)) STRICT, WITHOUT ROWID;
+  CREATE TABLE requests (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, run INTEGER NOT NULL, detail TEXT NOT NULL, refusal TEXT
+  ) STRICT;
+  CREATE TABLE worktrees (run INTEGER, path TEXT, PRIMARY KEY (run, path)) STRICT, WITHOUT ROWID;
+
+  CREATE TABLE seats (id TEXT PRIMARY KEY, detail TEXT NOT NULL) STRICT, WITHOUT ROWID;
+  `,
+];

@@ -1,0 +1,56 @@
+import type { LimitWindow } from "../agents/contract.ts";
+import type { ProcessIdentity } from "../system/processes.ts";
+import type { Database } from "./database.ts";
+
+export interface Block {
+  /** Without one, the block covers the whole seat. */
+  model?: string;
+  reason: string;
+  since: number;
+  until: number;
+  /** When one attempt may try the seat early. */
+  probeAt: number;
+  /** Walls in a row that named no reset. */
+  strikes: number;
+}
+
+/** All that is known about a seat, shared by every run and process. It never holds a key. */
+export interface SeatRecord {
+  id: string;
+  label: string;
+  /** Expired ones stay until the seat next works, so that waits can double. */
+  blocks: Block[];
+  windows: (LimitWindow & { seenAt: number })[];
+  /** The attempts that pools have running here. */
+  turns: (ProcessIdentity & { token: string })[];
+  /** How many attempts pools had sent here lately, as of `at`. */
+  load?: { amount: number; at: number };
+  /** Until then, the first attempt on a cold seat runs alone. */
+  warmAt?: number;
+}
+
+export function readSeat(db: Database, id: string): SeatRecord | undefined {
+  const row = db.get<{ detail: string }>("SELECT detail FROM seats WHERE id = ?", id);
+  return row && JSON.parse(row.detail);
+}
+
+export function listSeats(db: Database): SeatRecord[] {
+  return db.all<{ detail: string }>("SELECT detail FROM seats").map((row) => JSON.parse(row.detail));
+}
+
+/** Lets `change` edit a seat's record, with no other writer in between. */
+export function changeSeat<T>(
+  db: Database,
+  { id, label }: { id: string; label: string },
+  change: (seat: SeatRecord) => T,
+): T {
+  return db.transaction(() => {
+    const stored = readSeat(db, id);
+    const before = JSON.stringify(stored);
+    const seat = Object.assign(stored ?? { id, blocks: [], windows: [], turns: [] }, { label });
+    const result = change(seat);
+    const after = JSON.stringify(seat);
+    if (after !== before) db.run("INSERT OR REPLACE INTO seats VALUES (?, ?)", id, after);
+    return result;
+  });
+}

@@ -1,0 +1,124 @@
+// A run's tasks, attempts and loops, between rows and records.
+import type { Database } from "./database.ts";
+import type { Attempt, LoopRecord, Performer, TaskRecord, TaskState } from "./records.ts";
+
+interface TaskRow {
+  seq: number;
+  node_id: string;
+  state: TaskState;
+  detail: string;
+  output?: string | null;
+  raw?: string | null;
+}
+
+const NONE: readonly never[] = [];
+
+export function saveTask(db: Database, run: number, task: TaskRecord): void {
+  const { label, outputKey, rank, reason, rungs, wait, since, reply, attemptCount, forgiven, output } = task;
+  const [loops, scope] = task.loops.length > 0 ? [task.loops, task.scope] : NONE;
+  const detail = { loops, scope, label, outputKey, rank, reason, rungs, wait, since, reply, attemptCount, forgiven };
+  db.run(
+    "INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?)",
+    run,
+    task.seq,
+    task.nodeId,
+    task.state,
+    JSON.stringify(detail),
+    output?.value ?? null,
+    output?.raw ?? null,
+  );
+}
+
+function taskOf(row: TaskRow): TaskRecord {
+  const task: TaskRecord = JSON.parse(row.detail);
+  task.seq = row.seq;
+  task.nodeId = row.node_id;
+  task.state = row.state;
+  task.loops ??= NONE;
+  task.scope ??= NONE;
+  task.attempts = NONE;
+  if (row.output) task.output = { value: row.output, raw: row.raw ?? undefined };
+  return task;
+}
+
+/** Every task, with its output. */
+export function loadTasks(db: Database, run: number): TaskRecord[] {
+  const sql = "SELECT seq, node_id, state, detail, output, raw FROM tasks WHERE run = ? ORDER BY seq";
+  return db.all<TaskRow>(sql, run).map(taskOf);
+}
+
+/** Tasks without their outputs: all, or those in `states`. */
+export function listTasks(db: Database, run: number, ...states: TaskState[]): TaskRecord[] {
+  const filter = states.length > 0 ? `AND state IN (${states.map(() => "?").join()})` : "";
+  const sql = `SELECT seq, node_id, state, detail FROM tasks WHERE run = ? ${filter} ORDER BY seq`;
+  return db.all<TaskRow>(sql, run, ...states).map(taskOf);
+}
+
+/** One task's records, from every iteration, with their outputs. */
+export function tasksNamed(db: Database, run: number, nodeId: string): TaskRecord[] {
+  return db.all<TaskRow>("SELECT * FROM tasks WHERE run = ? AND node_id = ? ORDER BY seq", run, nodeId).map(taskOf);
+}
+
+export function countTasks(db: Database, run: number): Partial<Record<TaskState, number>> {
+  const sql = "SELECT state, count(*) AS count FROM tasks WHERE run = ? GROUP BY state";
+  const rows = db.all<{ state: TaskState; count: number }>(sql, run);
+  return Object.fromEntries(rows.map(({ state, count }) => [state, count]));
+}
+
+export function saveAttempt(db: Database, run: number, task: number, attempt: Attempt): void {
+  db.run("INSERT OR REPLACE INTO attempts VALUES (?, ?, ?, ?)", run, task, attempt.number, JSON.stringify(attempt));
+}
+
+/** Attempts by their task's `seq`. */
+export function loadAttempts(db: Database, run: number, which: "all" | "of-unfinished"): Map<number, Attempt[]> {
+  const unfinished = "AND task IN (SELECT seq FROM tasks WHERE run = ?1 AND state != 'finished')";
+  const sql = `SELECT task, detail FROM attempts WHERE run = ?1 ${which === "all" ? "" : unfinished} ORDER BY task, number`;
+  const byTask = new Map<number, Attempt[]>();
+  for (const { task, detail } of db.all<{ task: number; detail: string }>(sql, run)) {
+    const attempts = byTask.get(task) ?? [];
+    attempts.push(JSON.parse(detail));
+    byTask.set(task, attempts);
+  }
+  return byTask;
+}
+
+/** What one engine and model did in a run. A total is null if no attempt reported it. */
+export interface ModelTotals extends Pick<Performer, "engine"> {
+  model: string | null;
+  attempts: number;
+  succeeded: number;
+  tokens: number | null;
+  costUsd: number | null;
+  /** Attempts that used tokens and reported no cost. */
+  unpriced: number;
+}
+
+export function totalsByModel(db: Database, run: number): ModelTotals[] {
+  return db.all<ModelTotals>(
+    `SELECT engine, model, count(*) AS attempts, count(*) FILTER (WHERE outcome = 'succeeded') AS succeeded,
+       sum(coalesce(input + output, input, output)) AS tokens, sum(cost) AS costUsd,
+       count(*) FILTER (WHERE cost IS NULL AND (outcome = 'succeeded' OR input > 0 OR output > 0)) AS unpriced
+     FROM (SELECT detail ->> 'engine' AS engine, detail ->> 'model' AS model, detail ->> 'outcome' AS outcome,
+             detail ->> '$.usage.inputTokens' AS input, detail ->> '$.usage.outputTokens' AS output,
+             detail ->> '$.usage.costUsd' AS cost, detail ->> 'startedAt' AS started
+           FROM attempts WHERE run = ? AND detail ->> 'seatId' IS NOT NULL)
+     GROUP BY engine, model ORDER BY min(started)`,
+    run,
+  );
+}
+
+export function saveLoop(db: Database, run: number, loop: LoopRecord): void {
+  db.run("INSERT OR REPLACE INTO loops VALUES (?, ?, ?)", run, `${loop.id}\n${loop.scope}`, JSON.stringify(loop));
+}
+
+export function loadLoops(db: Database, run: number): LoopRecord[] {
+  return db.all<{ detail: string }>("SELECT detail FROM loops WHERE run = ?", run).map((row) => JSON.parse(row.detail));
+}
+
+export function saveWorktree(db: Database, run: number, path: string): void {
+  db.run("INSERT OR IGNORE INTO worktrees VALUES (?, ?)", run, path);
+}
+
+export function worktreesOf(db: Database, run: number): string[] {
+  return db.all<{ path: string }>("SELECT path FROM worktrees WHERE run = ?", run).map((row) => row.path);
+}

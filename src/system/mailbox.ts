@@ -1,0 +1,25 @@
+/** Messages for one reader, who iterates over them until the mailbox is closed. */
+export class Mailbox<T> implements AsyncIterable<T> {
+  readonly #unread: T[] = [];
+  #closed = false;
+  #notify: (() => void) | undefined;
+
+  send(message: T): void {
+    this.#unread.push(message);
+    this.#notify?.();
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.#notify?.();
+  }
+
+  async *[Symbol.asyncIterator](): AsyncIterator<T> {
+    for (;;) {
+      // The length was just checked.
+      if (this.#unread.length > 0) yield this.#unread.shift() as T;
+      else if (this.#closed) return;
+      else await new Promise<void>((resolve) => (this.#notify = resolve));
+    }
+  }
+}
