@@ -89,6 +89,8 @@ const HARNESS: Harness = {
 
 /** Anthropic's Claude Code. */
 export class ClaudeCodeAgent extends BaseCliAgent<ClaudeCodeAgentOptions> {
+  readonly #sessionCosts = new Map<string, number>();
+
   constructor(options: ClaudeCodeAgentOptions = {}) {
     super(options, HARNESS);
   }
@@ -123,7 +125,7 @@ export class ClaudeCodeAgent extends BaseCliAgent<ClaudeCodeAgentOptions> {
   }
 
   protected override createReader(turn: CliTurn, request: CliRequest): CliReader {
-    return readClaudeStream(turn, request);
+    return readClaudeStream(turn, request, this.#sessionCosts);
   }
 
   private permissionFlags({ permissions, mcpServers }: CliRequest): string[] {

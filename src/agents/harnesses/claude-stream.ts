@@ -46,6 +46,7 @@ const Event = eventShape({
   structured_output: z.unknown(),
   usage: Tokens,
   total_cost_usd: count,
+  modelUsage: z.record(text, eventShape({ outputTokens: count })),
 });
 
 /** The values of `error` that leave no doubt. `rate_limit` is not one: it also labels a spent plan. */
@@ -53,8 +54,16 @@ const KINDS: Record<string, FailureKind> = { authentication_failed: "auth", bill
 const WINDOWS: Record<string, string> = { five_hour: "5 hours", seven_day: "7 days" };
 const MODEL_WINDOW = /^seven_day_(opus|sonnet|haiku|fable)$/;
 
-/** Reads Claude Code's `stream-json`, which other harnesses have copied. */
-export function readClaudeStream(turn: CliTurn, { model }: Pick<CliRequest, "model">): CliReader {
+/**
+ * Reads Claude Code's `stream-json`, which other harnesses have copied. `sessionCosts` remembers what each session has
+ * cost so far, from one call to the next.
+ */
+export function readClaudeStream(
+  turn: CliTurn,
+  { model, resumeSession }: Pick<CliRequest, "model" | "resumeSession">,
+  sessionCosts = new Map<string, number>(),
+): CliReader {
+  const earlierCost = resumeSession ? sessionCosts.get(resumeSession) : 0;
   let rejected: z.infer<typeof Limits> | undefined;
   let errorCode = "";
   let counted: { messageId?: string; before: Usage; total: Usage } = { before: {}, total: {} };
@@ -76,6 +85,15 @@ export function readClaudeStream(turn: CliTurn, { model }: Pick<CliRequest, "mod
     const before = message.id && message.id === counted.messageId ? counted.before : counted.total;
     counted = { messageId: message.id, before, total: addUsage(before, usageOf(message.usage)) };
     turn.emit({ type: "usage", usage: counted.total });
+  }
+
+  /** A resumed session reports its cost from the start, so without the earlier figure this call's is unknown. */
+  function costOf({ total_cost_usd: total, session_id: id, modelUsage = {}, usage }: z.infer<typeof Event>) {
+    if (total === undefined) return undefined;
+    if (id) sessionCosts.set(id, total);
+    const covered = Object.values(modelUsage).reduce((sum, { outputTokens = 0 }) => sum + outputTokens, 0);
+    if (covered <= (usage?.output_tokens ?? 0)) return total;
+    return earlierCost === undefined ? undefined : total - earlierCost;
   }
 
   function known(apiError?: string): KnownFailure {
@@ -102,7 +120,7 @@ export function readClaudeStream(turn: CliTurn, { model }: Pick<CliRequest, "mod
         const resetAt = Date.now() + (event.retry_delay_ms ?? 0);
         turn.stop(`API error ${event.error_status ?? ""} (${errorCode})`, { resetAt, ...known() });
       } else if (event.type === "result") {
-        const usage = { ...counted.total, ...usageOf(event.usage), costUsd: event.total_cost_usd };
+        const usage = { ...counted.total, ...usageOf(event.usage), costUsd: costOf(event) };
         turn.emit({ type: "usage", usage });
         if (event.is_error || event.subtype?.startsWith("error")) {
           const message = event.errors?.join("\n") || event.error || event.result || event.subtype;

@@ -1,0 +1,145 @@
+// What every adapter owes, checked against the trimmed output of the real binaries in test/fixtures/recordings.
+import { readFileSync } from "node:fs";
+import { inspect } from "node:util";
+import { ClaudeCodeAgent, CodexAgent, GeminiAgent } from "smithers-orchestrator";
+import { afterEach, describe, expect, test, vi } from "vitest";
+import { readFailure } from "../../../src/agents/failure.ts";
+import { fakeCli } from "../../support/fake-cli.ts";
+
+/**
+ * `outcomes` gives, for each outcome, the recordings that must end in it. Each harness needs one named `tool-call`, in
+ * which the agent runs a command and answers "Wrote out.txt.". `lacks` names what the harness cannot do: `tools` (report
+ * them), `usage`, `stdin` (take its prompt from there or a file), `apiKey`.
+ */
+const ADAPTERS = [
+  {
+    Agent: ClaudeCodeAgent,
+    outcomes: {
+      succeeded: "tool-call structured-output subscription-overage subscription-warning rate-limit-429-recovers",
+      "quota with a reset": "subscription-limit subscription-limit-weekly subscription-limit-mid-run spend-limit",
+      "rate-limit": "rate-limit-429-no-retry subscription-429-no-headers",
+      billing: "out-of-credit",
+      auth: "bad-key-401-no-retry not-logged-in",
+      overloaded: "overloaded-529-no-retry",
+      context: "context-too-long",
+      setup: "unknown-model root-bypass-refused",
+      "session lost": "resume-unknown",
+      other: "empty-reply sigint max-turns",
+    },
+  },
+  {
+    Agent: CodexAgent,
+    outcomes: {
+      succeeded: "tool-call rate-limit-in-stream",
+      "quota with a reset": "subscription-limit subscription-limit-weekly",
+      "rate-limit": "rate-limit-429-no-retry",
+      billing: "out-of-credit",
+      auth: "bad-key-401-no-retry not-logged-in",
+      overloaded: "overloaded-503 server-error-500",
+      context: "context-too-long",
+      setup: "unknown-model no-git-refused",
+      "session lost": "resume-unknown",
+      other: "empty-reply sigterm",
+    },
+  },
+  {
+    Agent: GeminiAgent,
+    outcomes: {
+      succeeded: "tool-call",
+      "quota with a reset": "subscription-limit",
+      quota: "quota-daily",
+      "rate-limit with a reset": "rate-limit-429-long-delay",
+      billing: "out-of-credit",
+      auth: "bad-key-400 bad-key-401 not-logged-in",
+      overloaded: "overloaded-503-no-retry",
+      context: "context-too-long",
+      setup: "unknown-model untrusted-refused",
+      "session lost": "resume-unknown",
+      other: "empty-reply",
+    },
+  },
+];
+
+afterEach(() => {
+  vi.useRealTimers();
+  vi.unstubAllEnvs();
+});
+
+function outcomeOf(error) {
+  if (error.code === "AGENT_SESSION_LOST") return "session lost";
+  const { kind, setup, resetAt } = readFailure(error);
+  if (setup && kind === "other") return "setup";
+  return resetAt > Date.now() ? `${kind} with a reset` : kind;
+}
+
+describe.each(ADAPTERS)("$Agent.name", ({ Agent, outcomes, lacks = [], options: base = {} }) => {
+  const { engine, capabilities } = new Agent(base);
+  const fixture = new URL(`../../fixtures/recordings/${engine}.json`, import.meta.url);
+  const { scenarios } = JSON.parse(readFileSync(fixture, "utf8"));
+
+  function replay(name, options = {}) {
+    const { stdout, stderr, exitCode, recordedAt } = scenarios[name];
+    vi.setSystemTime(recordedAt ?? Date.now());
+    const body = `printf '%s\\n' "$@" >argv; env >env; cat >stdin; cat stdout; cat stderr >&2; exit ${exitCode}`;
+    return fakeCli(Agent, body, { ...base, ...options }, { stdout: stdout.join("\n"), stderr: stderr.join("\n") });
+  }
+
+  const cases = Object.entries(outcomes).flatMap(([outcome, names]) => names.split(" ").map((name) => [name, outcome]));
+  test.each(cases)("reads the recording %s as: %s", async (name, expected) => {
+    const resumeSession = expected === "session lost" ? "11111111-1111-4111-8111-111111111111" : undefined;
+    const outcome = replay(name).run({ resumeSession });
+    expect(await outcome.then(() => "succeeded", outcomeOf)).toBe(expected);
+  });
+
+  test("reports the answer, and the session, tools and usage on the way", async () => {
+    const { run, events } = replay("tool-call");
+    const result = await run();
+    const of = (type) => events.filter((event) => event.type === type);
+    expect(result.text).toBe("Wrote out.txt.");
+    if (capabilities.resume) expect(of("session")).toEqual([{ type: "session", sessionId: result.sessionId }]);
+    expect(of("tool-call")).toHaveLength(lacks.includes("tools") ? 0 : 1);
+    expect(of("tool-result").map(({ id }) => id)).toEqual(of("tool-call").map(({ id }) => id));
+    expect(result.usage?.inputTokens > 0).toBe(!lacks.includes("usage"));
+    expect(of("usage").at(-1)?.usage).toEqual(result.usage);
+  });
+
+  test.skipIf(lacks.includes("stdin"))("keeps prompts out of the command line", async () => {
+    const { run, read } = replay("tool-call", { systemPrompt: "private words" });
+    await run({ prompt: "private words" });
+    expect(read("argv")).not.toContain("private words");
+  });
+
+  test.skipIf(lacks.includes("apiKey"))("shows its key neither in the command line nor in itself", async () => {
+    const { agent, run, read } = replay("tool-call", { apiKey: "made-up-own-key" });
+    await run();
+    const shown = [inspect(agent, { depth: 9, showHidden: true }), JSON.stringify([agent, agent.seat()])];
+    expect([read("argv"), ...shown, JSON.stringify(await agent.describe())].join()).not.toContain("made-up-own-key");
+  });
+
+  test("passes on no inherited key of any vendor", async () => {
+    const names = "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN OPENAI_API_KEY CODEX_API_KEY";
+    for (const name of `${names} GEMINI_API_KEY GOOGLE_API_KEY`.split(" ")) vi.stubEnv(name, "stray-key");
+    const { run, read } = replay("tool-call");
+    await run();
+    expect(read("env")).not.toContain("stray-key");
+  });
+
+  test.runIf(capabilities.resume)("names the session to resume", async () => {
+    const { run, read } = replay("tool-call");
+    await run({ resumeSession: "earlier-session" });
+    expect(read("argv")).toContain("earlier-session");
+  });
+
+  test("takes a silent exit with code 0 for a failure", async () => {
+    expect(await fakeCli(Agent, "exit 0", base).error()).toMatchObject({ code: "AGENT_FAILED" });
+  });
+
+  test("fails its preflight when the binary is missing", async () => {
+    const missing = { code: "AGENT_CONFIG_INVALID", message: expect.stringContaining("not found on PATH") };
+    await expect(new Agent(base).preflight()).rejects.toMatchObject(missing);
+  });
+
+  test("refuses an unknown option by name", () => {
+    expect(() => new Agent({ ...base, temperature: 0 })).toThrow('no option "temperature"');
+  });
+});
