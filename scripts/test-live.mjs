@@ -1,0 +1,40 @@
+// Installs the pinned vendor CLIs, then runs the live tests with loopback as their only network.
+import { execFileSync, spawnSync } from "node:child_process";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { folderOf, isInstalled, VENDORS } from "../test/live/support/vendors.mjs";
+
+function install(vendor) {
+  const { name, version, scripts } = VENDORS[vendor];
+  const cwd = folderOf(vendor);
+  console.error(`Installing ${name}@${version}`);
+  mkdirSync(cwd, { recursive: true });
+  writeFileSync(join(cwd, "package.json"), '{ "private": true }\n');
+  const flags = ["--no-audit", "--no-fund", "--loglevel=error", `--ignore-scripts=${!scripts}`];
+  try {
+    execFileSync("npm", ["install", "--prefix", cwd, ...flags, `${name}@${version}`], { cwd, stdio: ["ignore", 2, 2] });
+  } catch (error) {
+    rmSync(cwd, { recursive: true, force: true });
+    throw error;
+  }
+}
+
+// An ordinary user needs a user namespace for this, and gives up its capabilities once loopback is up.
+const isRoot = process.getuid() === 0;
+const asUser = isRoot ? [] : ["--user", "--map-current-user", "--keep-caps"];
+const dropCapabilities = isRoot ? "" : "setpriv --ambient-caps=-all --inh-caps=-all";
+const script = `PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec ${dropCapabilities} "$@"`;
+const offline = (command, stdio) =>
+  spawnSync("unshare", [...asUser, "--net", "sh", "-c", script, "sh", ...command], { stdio });
+
+const probe = offline(["true"], "pipe");
+if (probe.status !== 0) {
+  const reason = probe.error?.message ?? probe.stderr.toString().trim();
+  console.error(`Skipping the live tests: they need a network namespace (Linux, unshare and ip). ${reason}`);
+  // CI must not pass without them.
+  process.exit(process.env.CI ? 1 : 0);
+}
+
+for (const vendor of Object.keys(VENDORS)) if (!isInstalled(vendor)) install(vendor);
+const vitest = [process.execPath, "node_modules/vitest/vitest.mjs", "run", "--project", "live"];
+process.exit(offline([...vitest, ...process.argv.slice(2)], "inherit").status ?? 1);

@@ -1,0 +1,12 @@
+import { networkInterfaces } from "node:os";
+import { delimiter } from "node:path";
+import { beforeEach } from "vitest";
+import { binFolderOf } from "./vendors.mjs";
+
+/** Puts real CLIs on PATH for a file's tests, which are skipped if they could reach anything but loopback. */
+export function useVendors(...vendors) {
+  const addresses = Object.values(networkInterfaces()).flat();
+  const offline = addresses.every((address) => address.internal);
+  if (offline) process.env.PATH = [...vendors.map(binFolderOf), process.env.PATH].join(delimiter);
+  beforeEach(({ skip }) => skip(!offline, "real CLIs run only with no network: use `npm run test:live`"));
+}
