@@ -12,7 +12,7 @@ interface Sign {
 function status(codes: string): RegExp {
   const label = String.raw`\b(http(/[\d.]{1,3})?|status|status code|(?<!exit |with )code|error|exception|failed|returned|responded with|rejected)`;
   return new RegExp(
-    String.raw`(^ ?|${label}[ :=([]{1,4})(${codes})(?![\w%]|[.,:]\d| (tests?|files?|lines?|bytes?|errors?|ms|of)\b)`,
+    String.raw`(^ ?|${label}[ :=([\]]{1,4})(${codes})(?![\w%]|[.,:]\d| (tests?|files?|lines?|bytes?|errors?|ms|of)\b)`,
   );
 }
 
@@ -48,7 +48,7 @@ export const RULES: Rule[] = [
       /context (length|window|size|limit)( \w+){0,3} (exceed|overflow|reached|full)|context overflow/,
       /(exceed\w*|out of room|reached|(longer|larger|greater) than|fit|overflows?)[\w' ]{0,40} context (length|window|size|limit)/,
       /max(imum)? (context|prompt|input) (length|size|window)( is| of)/,
-      /((input|prompt|total|message) (tokens?|length)[^.]{0,60}|(input|prompt|conversation)( \w+){0,2}) (exceed|too long)(?![^.]{0,80}(per (min|day)|quota|rate|usage|budget))/,
+      /((input|prompt|total|message) (tokens?|length)[^.]{0,60}|(input|prompt|conversation)( \w+){0,2}) (exceed|too long)(?![^.]{0,80}(per (min|day)|quota|rate|usage|budget)|.{0,120}key with a higher)/,
       /(larger|longer|bigger|increas\w+ the) context|shorter (input|prompt)|range of input length|max new tokens must be <|\btokens > \d+ max/,
       /(上下文|输入|prompt ?).{0,8}(超长|过长|超过|超出|超限)/,
       /exceeded model token limit|reduce the length of the (messages|prompt|input)|too many (input|total text) (tokens|bytes)/,
@@ -69,12 +69,12 @@ export const RULES: Rule[] = [
     signs: [
       /\b(hit|reached|exceeded|exhausted|used up)\b(?![^.]{0,40}(spend|budget|credit))[\w'() ]{0,40} (usage|session|weekly|daily|monthly|hourly|hour|plan|today's|week's|month's|free)( [\w.]*\w){0,4} (limit|quota|allowance|cap)/,
       /\b(usage|session|weekly|daily|monthly|hourly|hour|plan)( usage| tokens?| requests?| rate| messages?| free)? (limit|quota|allowance|allocation|cap)s?( has been| is| was)? (reached|exceeded|exhausted|hit|spent|used up|error)|\b(daily|weekly|monthly) rate limited/,
-      /\b(requests?|tokens?|models?|calls) ?(per|\/) ?(hour|day|week|month)|\b[rt]pd\b/,
+      /\b(requests?|tokens?|models?|calls|credits) ?(per|\/) ?(hour|day|week|month)|\b[rt]pd\b/,
       /you('ve| have) (hit|reached) your (?![^.]{0,30}(rate|spend|budget|credit|context|token|concurren))([\w.]+ ){0,3}limit/,
-      /\bout of (\w+ )?(messages|usage(?! credits))|free (usage|tier|quota)[\w ]{0,30} (exceeded|exhausted)/,
+      /\bout of (\w+ )?(messages|(?<!extra )usage(?! credits))|free (usage|tier|quota)[\w ]{0,30} (exceeded|exhausted)/,
       /\blimit reached\W{1,4}resets|would exceed your account's rate limit(?<!limiting requests.{0,120})/,
       // A cap on money that lifts by itself is waited for like any other.
-      /\b(spend(ing)? (limit|cap)|credits|budget)\b.{0,80}\b(resets?|renews?|refreshe?s?) ((at|in|on) )?(\w{3,9} )?\d/,
+      /\b(spend(ing)? (limit|cap)|credits|budget|extra usage)\b.{0,80}\b(resets?|renews?|refreshe?s?) (tomorrow|((at|in|on) )?(\w{3,9} )?\d)/,
       /使用上限|(额度|配额|限额).{0,6}(用完|用尽|耗尽)/,
     ],
   },
@@ -93,6 +93,7 @@ export const RULES: Rule[] = [
       /(insufficient|not enough|\bno|out of|(n't|not) have (any|enough)|used (up )?all|negative|positive|depleted) (\w+ ){0,3}(credits?|balance|funds)\b|(exceeded|exhausted)( \w+){0,3} credits/,
       /\b(credits?|balance|funds)( \w+){0,2} (too low|insufficient|exhausted|depleted|used up|not enough|expired|run out)/,
       /(requires?|add|purchase|buy) (more |paid |additional )?(credits|funds)|\btop up\b|\brecharge\b/,
+      /(out of|draws? from( your)?|add|enable|turn on) extra usage|key with a higher( \w+)? limit|(membership|subscription) is active/,
       /\bspend(ing)? (limit|cap)|budget (has been )?exceeded|exceeded (\w+ )?budget|key limit exceeded|credit limit/,
       /payment (required|method|failed)|billing (error|issue|hard limit|not active|disabled|to be enabled|is not enabled)/,
       /(subscription|plan|trial|membership|plan package) (has |is )?(expired|ended|lapsed|inactive|required|not active)|unpaid invoice|arrear|overdue|past due/,
@@ -136,9 +137,9 @@ export const RULES: Rule[] = [
       /(api ?key|credentials?|(access|auth|bearer|refresh|oauth|security|authentication) token)( \w+){0,5} (invalid|not valid|expired|revoked|missing|not found|not set|required|incorrect|reused|already used|leaked)/,
       /\btoken (has |is |has been |was )?(expired|revoked|invalidated)|invalid grant|expired token|could not be refreshed/,
       /not (logged|signed) in|\b(log|sign) ?in (again|required|first|(has )?expired|via \/)|via \/login|please (log|sign) ?in|(run|use) (\w+ ){0,2}\/?login|re ?authenticat/,
-      /(authentication|authorization|auth|token refresh) (failed|fails|error|required)|failed to (authenticate|refresh (\w+ )?token)/,
+      /(authentication|authorization|auth|token refresh) (failed|fails|error|required)|(failed|unable) to (authenticate|(log|sign) ?in|refresh (\w+ )?token)|\b(log|sign) ?in failed/,
       /\bunauthori[sz]ed\b|\bunauthenticated\b|not authenticated|(set an|invalid) auth method|reason=auth\b/,
-      /(account|organi[sz]ation|workspace|key) (has been |is |was )?(disabled|suspended|deactivated|banned)/,
+      /(account|organi[sz]ation|workspace|key) (has been |is |was )?(disabled|suspended|deactivated|banned|not eligible)|disabled (in|for) (this|your) account/,
       /(account|organi[sz]ation|admin\w*) (has disabled|does not have access)|access denied exception|not authori[sz]ed to|permission error(?!: \[)|valid licen[sc]e/,
       /(令牌|密钥|api ?key).{0,4}(无效|过期)|无效的(令牌|密钥)|(身份验证|认证|鉴权)失败/,
     ],
@@ -147,7 +148,8 @@ export const RULES: Rule[] = [
     kind: "overloaded",
     signs: [
       /(service|temporarily|server|currently|endpoint|provider|upstream|backend) (is )?unavailable|no healthy upstream|unable to process your request|\bserver (had an )?error|bad gateway|gateway time ?out|upstream connect error/,
-      /error occurred while processing your request|stream (disconnected|closed)(?!.{0,60}refused)/,
+      // Codex puts "stream disconnected" before every cause, so that alone says nothing.
+      /error occurred while processing your request|stream closed before/,
     ],
   },
   // Whatever the limit is called, one that says when it lifts can be waited for.
