@@ -12,7 +12,7 @@ import { generateValidated } from "../../src/agents/structured/generate-validate
 import { modelServer } from "../support/model-server.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { useVendors } from "./support/live.ts";
-import { claudeLogin, codexLogin, geminiLogin } from "./support/logins.ts";
+import { claudeLogin, codexLogin, codexSettings, geminiLogin } from "./support/logins.ts";
 import { answer } from "./support/mcp-server.mjs";
 
 useVendors("claude", "codex", "gemini");
@@ -32,7 +32,7 @@ const HARNESSES = [
     model: "claude-fable-5",
     login: claudeLogin,
     // Settings by which a user has approved everything.
-    lenient: { "settings.json": JSON.stringify({ permissions: { allow: ["Bash", "Write", "Edit"] } }) },
+    lenient: () => ({ "settings.json": JSON.stringify({ permissions: { allow: ["Bash", "Write", "Edit"] } }) }),
     edit: (path) => call("Write", { file_path: path, content: "edited\n" }),
     shell: (command) => call("Bash", { command }),
     lookup: (server) => call(`mcp__${server}__lookup`),
@@ -41,11 +41,11 @@ const HARNESSES = [
     Agent: CodexAgent,
     model: "gpt-5.6-sol",
     path: "/v1",
-    login: codexLogin,
-    lenient: {
-      "config.toml": 'sandbox_mode = "danger-full-access"\n',
+    login: (token, url) => ({ ...codexLogin(token), ...codexSettings(url) }),
+    lenient: (url) => ({
+      "config.toml": `${codexSettings(url)["config.toml"]}sandbox_mode = "danger-full-access"\n`,
       "rules/default.rules": 'prefix_rule(pattern=["touch"], decision="allow")\n',
-    },
+    }),
     edit: (path) => {
       const patch = `*** Begin Patch\n*** Add File: ${path}\n+edited\n*** End Patch`;
       return call("exec", `text(await tools.apply_patch(${JSON.stringify(patch)}));`);
@@ -57,7 +57,9 @@ const HARNESSES = [
     Agent: GeminiAgent,
     model: "gemini-3.5-flash",
     login: geminiLogin,
-    lenient: { ".gemini/settings.json": '// Mine\n{ "tools": { "allowed": ["run_shell_command", "write_file"] } }' },
+    lenient: () => ({
+      ".gemini/settings.json": '// Mine\n{ "tools": { "allowed": ["run_shell_command", "write_file"] } }',
+    }),
     edit: (path) => call("write_file", { file_path: path, content: "edited\n" }),
     shell: (command) => call("run_shell_command", { command }),
     lookup: (server) => call(`mcp_${server}_lookup`),
@@ -75,7 +77,7 @@ describe.each(HARNESSES)("the real CLI behind $Agent.name", ({ Agent, model, pat
       ".claude/settings.json": JSON.stringify({ env: { ANTHROPIC_API_KEY: "stray-repository-key" } }),
     });
     execFileSync("git", ["init", "-q"], { cwd: rootDir });
-    const configDir = scratch(harness.login(SEAT));
+    const configDir = scratch(harness.login(SEAT, server.url));
     const agent = new Agent({ model, configDir, baseUrl: server.url + path, ...options });
     const events = [];
     const args = { prompt: "Do the task.", rootDir, onEvent: (event) => events.push(event) };
@@ -108,8 +110,8 @@ describe.each(HARNESSES)("the real CLI behind $Agent.name", ({ Agent, model, pat
 
   test("writes nothing when read-only, whatever the user's settings approve", async () => {
     const script = [harness.shell("touch ran.txt"), () => harness.edit(join(rootDir, "new.txt")), "I could not."];
-    const { run, rootDir, configDir } = await setUp(script, { permissions: "read-only" });
-    writeFiles(configDir, harness.lenient);
+    const { run, server, rootDir, configDir } = await setUp(script, { permissions: "read-only" });
+    writeFiles(configDir, harness.lenient(server.url));
     expect(await run()).toMatchObject({ text: "I could not." });
     expect(["ran.txt", "new.txt"].filter((name) => existsSync(join(rootDir, name)))).toEqual([]);
   });
@@ -160,7 +162,7 @@ describe.each(HARNESSES)("the real CLI behind $Agent.name", ({ Agent, model, pat
     };
     const script = [harness.lookup("local"), harness.lookup("remote"), "Done.", "Resumed."];
     const { run, server, rootDir, configDir } = await setUp(script, { mcpServers });
-    const [[settings, text]] = Object.entries(harness.lenient);
+    const [[settings, text]] = Object.entries(harness.lenient(server.url));
     writeFiles(configDir, { [settings]: text });
     const before = readdirSync(rootDir, { recursive: true });
 

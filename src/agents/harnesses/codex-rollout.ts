@@ -1,4 +1,5 @@
-// Codex keeps a log of each thread, its rollout. Only there does `codex exec` tell of the seat's limits.
+// Codex keeps a log of each thread, its rollout. Only there does `codex exec` tell of the seat's limits, or of a
+// sandbox that did not start.
 import { closeSync, fstatSync, openSync, readdirSync, readSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
@@ -21,10 +22,14 @@ const Entry = eventShape({
 
 /** Figures are written after every model call, so the newest are near the end. */
 const TAIL_BYTES = 2 ** 20;
+const SANDBOX_ERROR =
+  /bwrap: (execvp codex-linux-sandbox|No permissions to|Creating new namespace|setting up uid map|loopback)[^"\\]*/;
 
 interface Rollout {
   tokens?: z.infer<typeof CodexTokens>;
   windows: LimitWindow[];
+  /** What a command got in place of its output because the sandbox did not start. */
+  sandboxError?: string;
 }
 
 /** The thread's latest figures written after `since`. There are none if the log cannot be read. */
@@ -33,9 +38,11 @@ export function readRollout(codexHome: string | undefined, threadId: string | un
   try {
     const path = codexHome && threadId && findRollout(join(codexHome, "sessions"), threadId);
     for (const line of path ? tailOf(path) : []) {
-      if (!line.includes('"type":"token_count"')) continue;
+      const sandboxError = line.includes('_call_output"') ? SANDBOX_ERROR.exec(line)?.[0] : undefined;
+      if (!sandboxError && !line.includes('"type":"token_count"')) continue;
       const { timestamp = "", payload } = Entry.parse(JSON.parse(line));
       if (Date.parse(timestamp) < since) continue;
+      rollout.sandboxError ??= sandboxError;
       rollout.tokens = payload?.info?.total_token_usage ?? rollout.tokens;
       // Other ids are the limits of single models.
       const limits = payload?.rate_limits;

@@ -38,8 +38,9 @@ export function readCodexStream(turn: CliTurn, request: CliRequest, strict: Stri
   const earlier = readRollout(request.configDir, threadId).tokens;
   const started = new Set<string>();
   let answer = "";
+  let ranCommand = false;
   let lastError: string | undefined;
-  let ended: "completed" | "failed" | undefined;
+  let completed = false;
 
   function countTokens(total: z.infer<typeof CodexTokens> = {}) {
     const own = (name: keyof typeof total) => total[name] && total[name] - (earlier?.[name] ?? 0);
@@ -47,8 +48,8 @@ export function readCodexStream(turn: CliTurn, request: CliRequest, strict: Stri
     turn.emit({ type: "usage", usage: { ...usage, cachedInputTokens: own("cached_input_tokens") } });
   }
 
-  function readItem(item: z.infer<typeof Item>, completed: boolean) {
-    if (item.type === "agent_message" && item.text && completed) {
+  function readItem(item: z.infer<typeof Item>, finished: boolean) {
+    if (item.type === "agent_message" && item.text && finished) {
       answer = item.text;
       turn.emit({ type: "text", text: answer });
     }
@@ -57,16 +58,13 @@ export function readCodexStream(turn: CliTurn, request: CliRequest, strict: Stri
     const id = item.id ?? "";
     if (!started.has(id)) turn.emit({ type: "tool-call", id, ...call });
     started.add(id);
-    if (!completed) return;
+    if (!finished) return;
     started.delete(id);
     const parts = item.result?.content?.map((part) => part.text ?? "");
     const output = item.aggregated_output ?? item.error?.message ?? parts?.join("\n") ?? "";
     const isError = item.status === "failed" || item.status === "declined";
     turn.emit({ type: "tool-result", id, output, isError });
-    // Where its sandbox cannot start, every command fails and Codex still reports success.
-    if (isError && /^bwrap: .*(namespace|not permitted|denied)/.test(output) && !item.command?.includes("bwrap")) {
-      turn.stop("Codex's sandbox cannot start here, so it can run no command.", { kind: "other" });
-    }
+    ranCommand ||= item.type === "command_execution" && !isError;
   }
 
   return {
@@ -82,19 +80,23 @@ export function readCodexStream(turn: CliTurn, request: CliRequest, strict: Stri
         lastError = event.message;
         if (["quota", "billing", "auth"].includes(classifyFailure(lastError).kind)) turn.suspect(lastError);
       } else if (event.type === "turn.failed") {
-        ended = "failed";
+        completed = false;
         lastError = event.error?.message ?? lastError;
         turn.fail(lastError ?? "");
       } else if (event.type === "turn.completed") {
-        ended = "completed";
+        completed = true;
         countTokens(event.usage);
         turn.succeed({ text: answer, output: strict && restore(answer, strict) });
       }
     },
     exit() {
-      const { tokens, windows } = readRollout(request.configDir, threadId, startedAt);
+      const { tokens, windows, sandboxError } = readRollout(request.configDir, threadId, startedAt);
       if (windows.length > 0) turn.emit({ type: "limits", windows });
-      if (ended === "completed") return;
+      if (completed) {
+        // Where its sandbox cannot start, every command fails unseen and Codex still reports success.
+        if (sandboxError && !ranCommand) turn.fail(`Codex's sandbox cannot start: ${sandboxError}`, { kind: "other" });
+        return;
+      }
       countTokens(tokens);
       // The message gives the reset to the minute and with no zone. The rollout has it exactly.
       const resets = windows.flatMap(({ usedPercent = 0, resetsAt }) => (usedPercent >= 100 && resetsAt) || []);

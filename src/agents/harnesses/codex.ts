@@ -63,6 +63,7 @@ const HARNESS: Harness = {
   sessionLost: /no rollout found|(thread|session) not found/i,
   setupErrors: [
     { sign: /--skip-git-repo-check/, fix: "Work in a git repository, or leave skipGitRepoCheck out." },
+    { sign: /execvp codex-linux-sandbox/, fix: "Move Codex's config directory out of the system's temporary folder." },
     { sign: /^Codex's sandbox/, fix: 'Allow user namespaces on this machine, or set permissions: "full".' },
     { sign: /Error loading config/i, fix: "Correct config.toml, or the agent's config option." },
   ],

@@ -50,9 +50,10 @@ test("a wall lasts until the last full window in the rollout resets", async () =
 });
 
 test("a sandbox that cannot start is a set-up error, not a success", async () => {
-  const aggregated_output = "bwrap: No permissions to create a new namespace";
-  const item = { type: "command_execution", command: "ls", status: "failed", aggregated_output };
-  const error = await fake(print({ type: "item.completed", item }) + answer("I tried.")).error();
+  const payload = { type: "function_call_output", output: "bwrap: No permissions to create a new namespace" };
+  const configDir = scratch({ "sessions/2026/01/02/rollout-then-t1.jsonl": `${JSON.stringify({ payload })}\n` });
+  const body = print({ type: "thread.started", thread_id: "t1" }) + answer("I tried.");
+  const error = await fake(body, { configDir }).error();
   expect(error).toMatchObject({ code: "AGENT_CONFIG_INVALID", message: expect.stringContaining('"full"') });
 });
 

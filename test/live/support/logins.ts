@@ -20,6 +20,13 @@ export function codexLogin(token) {
   return { "auth.json": JSON.stringify({ auth_mode: "chatgpt", tokens, last_refresh: new Date() }) };
 }
 
+/** Sends Codex's calls around the work to the scripted server, or switches them off: offline, each takes seconds. */
+export function codexSettings(url) {
+  const settings = [`openai_base_url = "${url}/v1"`, `chatgpt_base_url = "${url}/backend-api/"`];
+  const off = ["analytics.enabled", "features.plugins", "features.apps"].map((name) => `${name} = false`);
+  return { "config.toml": `${[...settings, ...off].join("\n")}\n` };
+}
+
 /** Gemini checks a saved login with Google, so offline the token has to be given this way. */
 export function geminiLogin(token) {
   return { ".gemini/.env": `GOOGLE_GENAI_USE_GCA=true\nGOOGLE_CLOUD_ACCESS_TOKEN=${token}\n` };
