@@ -3,12 +3,14 @@ import { closeSync, createReadStream, existsSync, openSync, statSync } from "nod
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { stripVTControlCharacters } from "node:util";
+import { findExecutable } from "./child-process.ts";
 import { SmithersError } from "./errors.ts";
 import { faultPoint } from "./fault-points.ts";
 import { withLock } from "./folder-lock.ts";
-import { gitEnv } from "./git.ts";
+import { git, gitEnv } from "./git.ts";
 import { stopProcesses } from "./processes.ts";
 import { redactor, secretsIn } from "./secrets.ts";
+import { shellCommand } from "./shell-quote.ts";
 import { type Supervision, supervise } from "./supervise.ts";
 import { SETUP_DONE, SETUP_LOCK, writeRecord } from "./worktree-records.ts";
 
@@ -19,24 +21,35 @@ const TAIL_LINES = 20;
 export async function setUpOnce(command: string, admin: string, path: string, outer: Supervision): Promise<void> {
   await withLock(join(admin, SETUP_LOCK), outer, async (held) => {
     if (existsSync(join(admin, SETUP_DONE))) return;
-    // A file, unlike a pipe, lets the command leave a server running without making us wait for it.
-    const log = join(admin, "smithers-setup.log");
-    const output = openSync(log, "w", 0o600);
-    const env = { ...gitEnv(held.processTag), PWD: path };
-    const child = spawn(command, { shell: true, cwd: path, env, detached: true, stdio: ["ignore", output, output] });
-    closeSync(output);
-    const exit = await supervise(child, held);
-    if (exit === 0) {
-      faultPoint("before", "worktree-setup-done");
-      return writeRecord(admin, SETUP_DONE, "");
-    }
-    await stopProcesses({ pids: child.pid === undefined ? [] : [child.pid] });
-    const ending = typeof exit === "number" ? `exited with code ${exit}` : `was ended by ${exit}`;
-    throw new SmithersError(
-      "WORKTREE_FAILED",
-      `The setup command of the worktree ${path} ${ending}. Fix the cause and retry: it will run again. Its output is in ${log}\n${await tailOf(log)}`.trimEnd(),
-    );
+    await run("setup command", command, admin, path, held);
+    faultPoint("before", "worktree-setup-done");
+    writeRecord(admin, SETUP_DONE, "");
   });
+}
+
+/** Calls the hook as a plain `git worktree add` would: the null commit tells it that the worktree is new. */
+export async function runCheckoutHook(admin: string, path: string, held: Supervision): Promise<void> {
+  const hook = await git(path, ["rev-parse", "--path-format=absolute", "--git-path", "hooks/post-checkout"]);
+  if (!findExecutable(hook)) return;
+  const commit = await git(path, ["rev-parse", "HEAD"]);
+  await run("post-checkout hook", shellCommand(hook, "0".repeat(commit.length), commit, "1"), admin, path, held);
+}
+
+async function run(name: string, command: string, admin: string, path: string, held: Supervision): Promise<void> {
+  // A file, unlike a pipe, lets the command leave a server running without making us wait for it.
+  const log = join(admin, "smithers-setup.log");
+  const output = openSync(log, "w", 0o600);
+  const env = { ...gitEnv(held.processTag), PWD: path };
+  const child = spawn(command, { shell: true, cwd: path, env, detached: true, stdio: ["ignore", output, output] });
+  closeSync(output);
+  const exit = await supervise(child, held);
+  if (exit === 0) return;
+  await stopProcesses({ pids: child.pid === undefined ? [] : [child.pid] });
+  const ending = typeof exit === "number" ? `exited with code ${exit}` : `was ended by ${exit}`;
+  throw new SmithersError(
+    "WORKTREE_FAILED",
+    `The ${name} of the worktree ${path} ${ending}. Fix the cause and retry: it will run again. Its output is in ${log}\n${await tailOf(log)}`.trimEnd(),
+  );
 }
 
 async function tailOf(log: string): Promise<string> {

@@ -19,7 +19,7 @@ import {
   writeRecord,
 } from "./worktree-records.ts";
 import { branchOf, dropHalfRegistered, finishCheckout, relink } from "./worktree-recovery.ts";
-import { setUpOnce } from "./worktree-setup.ts";
+import { runCheckoutHook, setUpOnce } from "./worktree-setup.ts";
 
 export { removeWorktreeIfClean, type WorktreeRemoval } from "./worktree-removal.ts";
 
@@ -58,7 +58,7 @@ export async function ensureWorktree(request: WorktreeRequest, supervision: Supe
   const admin = await withLock(join(commonDir, REPOSITORY_LOCK), supervision, async (held) => {
     await dropHalfRegistered(commonDir);
     const admin = (await reuse(target, held)) ?? (await create(target, held));
-    if (readRecord(admin, "locked") === UNFINISHED) await handOver(admin, target);
+    if (readRecord(admin, "locked") === UNFINISHED) await handOver(admin, target, held);
     return admin;
   });
   if (request.setup?.trim()) await setUpOnce(request.setup, admin, path, supervision);
@@ -141,14 +141,16 @@ async function create(target: Target, held: Supervision): Promise<string> {
   else dropBranchLock(commonDir, branch);
   // Tracking would write to the shared config file, whose lock git does not wait for.
   const what = exists ? ["--", path, branch] : ["--no-track", "-b", branch, "--", path, await startingPoint(target)];
-  await git(repository, ["worktree", "add", "--quiet", "--lock", "--reason", UNFINISHED, ...what], held);
+  // On SIGTERM `worktree add` deletes its entry while its checkout writes on, which leaves a folder that nothing explains.
+  await git(repository, ["worktree", "add", "--no-checkout", "--lock", "--reason", UNFINISHED, ...what], held);
   faultPoint("after", "worktree-add");
   const admin = adminOf(path);
   if (!admin) throw occupied(path);
+  await git(path, ["reset", "--hard", "--quiet", "--no-recurse-submodules"], held);
   return admin;
 }
 
-async function handOver(admin: string, { path, branch, commonDir }: Target): Promise<void> {
+async function handOver(admin: string, { path, branch, commonDir }: Target, held: Supervision): Promise<void> {
   const around = await askGit(dirname(path), [
     "rev-parse",
     "--path-format=absolute",
@@ -160,6 +162,7 @@ async function handOver(admin: string, { path, branch, commonDir }: Target): Pro
     const ignored = await tryGit(checkout, ["check-ignore", "--quiet", "--", path]);
     if (!ignored.ok) exclude(commonDir, checkout, path);
   }
+  await runCheckoutHook(admin, path, held);
   if (readRecord(admin, MADE_FOR) === undefined) writeRecord(admin, MADE_FOR, branch);
   faultPoint("before", "worktree-unlock");
   rmSync(join(admin, "locked"));

@@ -92,6 +92,16 @@ describe("creating", () => {
     }
   });
 
+  test("the post-checkout hook is told of a new worktree, and runs again only if it failed", async () => {
+    const repoDir = repository();
+    writeFiles(repoDir, { ".git/hooks/post-checkout": "#!/bin/sh\necho $* >>calls; test -e ok" });
+    await expect(ensureWorktree({ repoDir, path: "w" })).rejects.toThrow(/post-checkout hook.*exited with code 1/);
+    writeFiles(repoDir, { "w/ok": "" });
+    await ensureWorktree({ repoDir, path: "w" });
+    await ensureWorktree({ repoDir, path: "w" });
+    expect(read(repoDir, "w/calls")).toBe(`${"0".repeat(40)} ${git(repoDir, "rev-parse", "HEAD")} 1\n`.repeat(2));
+  });
+
   test("a bare repository has worktrees too", async () => {
     const repoDir = scratch();
     git(repoDir, "clone", "-q", "--bare", repository(), ".");
@@ -169,15 +179,13 @@ describe("recovering", () => {
     child.kill("SIGKILL");
     await ended;
     git(repoDir, "config", "--unset", "filter.slow.smudge");
-    const since = killGit ? { a: "edited", notes: "mine" } : {};
-    if (killGit) {
-      process.kill(-group, "SIGKILL");
-      writeFiles(join(repoDir, "w"), { ...since, b: "wh" });
-    }
+    if (killGit) process.kill(-group, "SIGKILL");
+    const since = { a: "edited", notes: "mine" };
+    writeFiles(join(repoDir, "w"), { ...since, b: "wh" });
     const { path } = await ensureWorktree({ repoDir, path: "w" });
     expect(identify(group)).toBeUndefined();
     for (const [name, text] of Object.entries({ ...files, ...since })) expect(read(path, name)).toBe(text);
-    expect(git(path, "status", "--porcelain")).toBe(killGit ? "M a\n?? notes" : "");
+    expect(git(path, "status", "--porcelain")).toBe("M a\n?? notes");
   });
 
   // The files that `git worktree add` writes before it checks anything out, in its order.
