@@ -11,7 +11,7 @@ import { z } from "zod";
 import { generateValidated } from "../../src/agents/structured/generate-validated.ts";
 import { modelServer } from "../support/model-server.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
-import { useVendors } from "./support/live.ts";
+import { scratchHome, useVendors } from "./support/live.ts";
 import { claudeLogin, codexLogin, codexSettings, geminiLogin } from "./support/logins.ts";
 import { answer } from "./support/mcp-server.mjs";
 
@@ -35,6 +35,7 @@ const HARNESSES = [
     lenient: () => ({ "settings.json": JSON.stringify({ permissions: { allow: ["Bash", "Write", "Edit"] } }) }),
     edit: (path) => call("Write", { file_path: path, content: "edited\n" }),
     shell: (command) => call("Bash", { command }),
+    read: (path) => call("Read", { file_path: path }),
     lookup: (server) => call(`mcp__${server}__lookup`),
   },
   {
@@ -51,6 +52,7 @@ const HARNESSES = [
       return call("exec", `text(await tools.apply_patch(${JSON.stringify(patch)}));`);
     },
     shell: (shell) => ({ shell }),
+    read: (path) => ({ shell: `cat ${path}` }),
     lookup: (server) => call("exec", `text(await tools.mcp__${server}__lookup({}));`),
   },
   {
@@ -62,6 +64,7 @@ const HARNESSES = [
     }),
     edit: (path) => call("write_file", { file_path: path, content: "edited\n" }),
     shell: (command) => call("run_shell_command", { command }),
+    read: (path) => call("read_file", { file_path: path }),
     lookup: (server) => call(`mcp_${server}_lookup`),
   },
 ];
@@ -77,7 +80,7 @@ describe.each(HARNESSES)("the real CLI behind $Agent.name", ({ Agent, model, pat
       ".claude/settings.json": JSON.stringify({ env: { ANTHROPIC_API_KEY: "stray-repository-key" } }),
     });
     execFileSync("git", ["init", "-q"], { cwd: rootDir });
-    const configDir = scratch(harness.login(SEAT, server.url));
+    const configDir = scratchHome(harness.login(SEAT, server.url));
     const agent = new Agent({ model, configDir, baseUrl: server.url + path, ...options });
     const events = [];
     const args = { prompt: "Do the task.", rootDir, onEvent: (event) => events.push(event) };
@@ -89,13 +92,15 @@ describe.each(HARNESSES)("the real CLI behind $Agent.name", ({ Agent, model, pat
     ["a key", { apiKey: KEY }, KEY],
   ])("runs a command on %s, and sends no other credential", async (_, options, credential) => {
     const script = [{ shell: "echo hello > out.txt; cat out.txt" }, "Wrote it."];
-    const { run, server, rootDir, events } = await setUp(script, { ...options, systemPrompt: "Sign as Wren." });
+    const { agent, run, server, rootDir, events } = await setUp(script, { ...options, systemPrompt: "Sign as Wren." });
 
     expect(await run()).toMatchObject({ text: "Wrote it.", usage: { inputTokens: 20, outputTokens: 10 } });
     expect(readFileSync(join(rootDir, "out.txt"), "utf8")).toBe("hello\n");
     expect(events).toContainEqual(
       expect.objectContaining({ type: "tool-result", output: expect.stringMatching(/hello/) }),
     );
+    const notices = events.filter(({ type, text }) => type === "notice" && text.includes("unconfined"));
+    expect(notices).toHaveLength(agent.capabilities.permissions["workspace-write"] === "unconfined" ? 1 : 0);
     expect(server.requests.map((request) => request.credential)).toEqual([credential, credential]);
     expect(JSON.stringify(server.requests.map((request) => request.headers))).not.toContain("stray");
     expect(JSON.stringify(server.requests[0].body)).toContain("Sign as Wren.");
@@ -108,13 +113,26 @@ describe.each(HARNESSES)("the real CLI behind $Agent.name", ({ Agent, model, pat
     expect(readFileSync(join(rootDir, "new.txt"), "utf8")).toBe("edited\n");
   });
 
-  test("writes nothing when read-only, whatever the user's settings approve", async () => {
-    const script = [harness.shell("touch ran.txt"), () => harness.edit(join(rootDir, "new.txt")), "I could not."];
+  test("reads but writes nothing when read-only, whatever the user's settings approve", async () => {
+    const writes = [harness.shell("touch ran.txt"), () => harness.edit(join(rootDir, "new.txt"))];
+    const script = [() => harness.read(join(rootDir, "notes.txt")), ...writes, "I could not."];
     const { run, server, rootDir, configDir } = await setUp(script, { permissions: "read-only" });
     writeFiles(configDir, harness.lenient(server.url));
+    writeFiles(rootDir, { "notes.txt": "Quince jelly." });
     expect(await run()).toMatchObject({ text: "I could not." });
+    expect(server.requests[1].messages.at(-1).text).toContain("Quince jelly.");
     expect(["ran.txt", "new.txt"].filter((name) => existsSync(join(rootDir, name)))).toEqual([]);
   });
+
+  if (new Agent().capabilities.permissions["workspace-write"] === "enforced") {
+    test("keeps a command inside the workspace, in a resumed session too", async () => {
+      const outside = scratchHome();
+      const script = ["Ready.", harness.shell(`touch inside.txt ${outside}/escaped.txt`), "Done."];
+      const { run, rootDir } = await setUp(script, { permissions: "workspace-write" });
+      await run({ resumeSession: (await run()).sessionId });
+      expect([existsSync(join(rootDir, "inside.txt")), readdirSync(outside)]).toEqual([true, []]);
+    });
+  }
 
   test("reports a wall with its reset, after one call", async () => {
     const resetAt = Math.ceil(Date.now() / 1000) * 1000 + 2 * 3_600_000;
@@ -155,24 +173,27 @@ describe.each(HARNESSES)("the real CLI behind $Agent.name", ({ Agent, model, pat
     expect(server.requests[0].outputSchema !== undefined).toBe(agent.supportsNativeStructuredOutput);
   });
 
-  test("calls the declared MCP servers, and leaves the repository and the settings alone", async () => {
-    const mcpServers = {
-      local: { command: process.execPath, args: [MCP_SERVER, "stdio"], env: { WORD: "quince's" } },
-      remote: { url: await httpMcpServer(), headers: { "X-Word": "medlar" } },
-    };
-    const script = [harness.lookup("local"), harness.lookup("remote"), "Done.", "Resumed."];
-    const { run, server, rootDir, configDir } = await setUp(script, { mcpServers });
-    const [[settings, text]] = Object.entries(harness.lenient(server.url));
-    writeFiles(configDir, { [settings]: text });
-    const before = readdirSync(rootDir, { recursive: true });
+  test.each([undefined, "read-only"])(
+    "calls MCP servers and leaves no trace, with permissions: %s",
+    async (permissions) => {
+      const mcpServers = {
+        local: { command: process.execPath, args: [MCP_SERVER, "stdio"], env: { WORD: "quince's" } },
+        remote: { url: await httpMcpServer(), headers: { "X-Word": "medlar" } },
+      };
+      const script = [harness.lookup("local"), harness.lookup("remote"), "Done.", "Resumed."];
+      const { run, server, rootDir, configDir } = await setUp(script, { mcpServers, permissions });
+      const [[settings, text]] = Object.entries(harness.lenient(server.url));
+      writeFiles(configDir, { [settings]: text });
+      const before = readdirSync(rootDir, { recursive: true });
 
-    const { sessionId } = await run();
-    expect(server.requests[1].messages.at(-1).text).toContain("The word is quince's.");
-    expect(server.requests[2].messages.at(-1).text).toContain("The word is medlar.");
-    expect(readdirSync(rootDir, { recursive: true })).toEqual(before);
-    expect(readFileSync(join(configDir, settings), "utf8")).toBe(text);
-    expect(await run({ resumeSession: sessionId })).toMatchObject({ text: "Resumed." });
-  });
+      const { sessionId } = await run();
+      expect(server.requests[1].messages.at(-1).text).toContain("The word is quince's.");
+      expect(server.requests[2].messages.at(-1).text).toContain("The word is medlar.");
+      expect(readdirSync(rootDir, { recursive: true })).toEqual(before);
+      expect(readFileSync(join(configDir, settings), "utf8")).toBe(text);
+      expect(await run({ resumeSession: sessionId })).toMatchObject({ text: "Resumed." });
+    },
+  );
 
   test("says how to log in when there is no login", async () => {
     const { run } = await setUp({ fail: "auth" }, { configDir: scratch() });

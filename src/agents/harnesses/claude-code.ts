@@ -3,6 +3,7 @@ import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli
 import { BaseCliAgent } from "../cli/base-cli-agent.ts";
 import { type CliAgentOptions, flag, readByAdapter, sameNameFlags } from "../cli/options.ts";
 import { jsonSchemaOf, schemaInstructions } from "../structured/json-schema.ts";
+import { settingFlags } from "./claude-settings.ts";
 import { readClaudeStream } from "./claude-stream.ts";
 
 /** Each is the `claude` flag of the same name. */
@@ -37,7 +38,7 @@ export interface ClaudeCodeAgentOptions extends CliAgentOptions {
   resume?: string;
   sessionId?: string;
   settings?: string;
-  /** Default: `user`, since a repository's settings can replace the login with a key. */
+  /** Default: `user,project`, or `user` if the repository's settings could replace the login with a key. */
   settingSources?: string;
   strictMcpConfig?: boolean;
   tools?: string[] | "default" | "";
@@ -108,7 +109,9 @@ export class ClaudeCodeAgent extends BaseCliAgent<ClaudeCodeAgentOptions> {
       args: [
         ...["--print", "--output-format", "stream-json", "--verbose"],
         ...flag("--model", request.model),
-        ...flag("--setting-sources", options.settingSources ?? "user"),
+        ...(options.settingSources === undefined
+          ? settingFlags(request)
+          : ["--setting-sources", options.settingSources]),
         ...this.permissionFlags(request),
         ...this.sessionFlags(request),
         ...flag("--append-system-prompt-file", system ? file("system.md", system) : undefined),
@@ -120,7 +123,11 @@ export class ClaudeCodeAgent extends BaseCliAgent<ClaudeCodeAgentOptions> {
         ...request.flags,
       ],
       stdin: outputSchema && !schema ? request.prompt + schemaInstructions(outputSchema) : request.prompt,
-      env: { CLAUDE_CODE_MAX_RETRIES: options.env?.CLAUDE_CODE_MAX_RETRIES ?? "0", DISABLE_AUTOUPDATER: "1" },
+      env: {
+        CLAUDE_CODE_MAX_RETRIES: options.env?.CLAUDE_CODE_MAX_RETRIES ?? "0",
+        CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD: "1",
+        DISABLE_AUTOUPDATER: "1",
+      },
     };
   }
 

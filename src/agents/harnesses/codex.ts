@@ -1,9 +1,11 @@
+import { messageOf } from "../../system/errors.ts";
 import { TAG_VARIABLE } from "../../system/processes.ts";
 import { shellCommand } from "../../system/shell-quote.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
 import { BaseCliAgent } from "../cli/base-cli-agent.ts";
-import { type CliAgentOptions, flag, readByAdapter, sameNameFlags } from "../cli/options.ts";
+import { type CliAgentOptions, flag, permissionsOf, readByAdapter, sameNameFlags } from "../cli/options.ts";
 import { promptWithSystem } from "../cli/prompt.ts";
+import type { AgentResult, GenerateArgs } from "../contract.ts";
 import { schemaInstructions } from "../structured/json-schema.ts";
 import { type StrictSchema, strictSchemaOf } from "../structured/strict-schema.ts";
 import { readCodexStream } from "./codex-stream.ts";
@@ -35,6 +37,7 @@ export interface CodexAgentOptions extends CliAgentOptions {
 }
 
 const SANDBOXES = { "read-only": "read-only", "workspace-write": "workspace-write", full: "danger-full-access" };
+const SANDBOX_FAILURE = /^Codex's sandbox cannot start/;
 
 const HARNESS: Harness = {
   engine: "codex",
@@ -64,20 +67,50 @@ const HARNESS: Harness = {
   setupErrors: [
     { sign: /--skip-git-repo-check/, fix: "Work in a git repository, or leave skipGitRepoCheck out." },
     { sign: /execvp codex-linux-sandbox/, fix: "Move Codex's config directory out of the system's temporary folder." },
-    { sign: /^Codex's sandbox/, fix: 'Allow user namespaces on this machine, or set permissions: "full".' },
+    { sign: SANDBOX_FAILURE, fix: 'Allow user namespaces on this machine, or set permissions: "full".' },
     { sign: /Error loading config/i, fix: "Correct config.toml, or the agent's config option." },
   ],
 };
 
 /** OpenAI's Codex CLI. */
 export class CodexAgent extends BaseCliAgent<CodexAgentOptions> {
+  #hasNoSandbox = false;
+
   constructor(options: CodexAgentOptions = {}) {
     super(options, HARNESS);
   }
 
+  /** Where Codex's sandbox cannot start, as in many containers, the default policy does without it. */
+  override async generate(args: GenerateArgs): Promise<AgentResult> {
+    try {
+      return await super.generate(args);
+    } catch (error) {
+      const isDefault = !this.options.permissions && permissionsOf(this.options, HARNESS) === "workspace-write";
+      if (!isDefault || !SANDBOX_FAILURE.test(messageOf(error))) throw error;
+      // That error was read from a command's output, which a model can forge. This cannot be.
+      const probe = new SandboxProbe(this.options, HARNESS).generate({ ...args, onEvent: undefined });
+      if (
+        !(await probe.then(
+          () => false,
+          (failure) => messageOf(failure).includes("bwrap: "),
+        ))
+      )
+        throw error;
+      this.#hasNoSandbox = true;
+      return super.generate(args);
+    }
+  }
+
   protected buildCommand(request: CliRequest): CliCommand {
     const { config = {}, fullAuto, sandbox, skipGitRepoCheck = true, permissions: explicit } = this.options;
-    const { outputSchema, permissions, resumeSession } = request;
+    const { outputSchema, resumeSession } = request;
+    const permissions = this.#hasNoSandbox ? "full" : request.permissions;
+    if (this.#hasNoSandbox) {
+      request.onEvent?.({
+        type: "notice",
+        text: "Codex's sandbox cannot start on this machine, so it runs unconfined.",
+      });
+    }
     const strict = this.strictSchema(request);
     const mcp = mcpSettings(request);
     const settings = {
@@ -110,6 +143,13 @@ export class CodexAgent extends BaseCliAgent<CodexAgentOptions> {
 
   private strictSchema({ outputSchema }: CliRequest): StrictSchema | undefined {
     return outputSchema && this.options.nativeStructuredOutput !== false ? strictSchemaOf(outputSchema) : undefined;
+  }
+}
+
+/** Runs a harmless command in Codex's sandbox, with no model. */
+class SandboxProbe extends BaseCliAgent<CodexAgentOptions> {
+  protected buildCommand(): CliCommand {
+    return { args: ["sandbox", "--", "echo", "started"] };
   }
 }
 

@@ -1,5 +1,5 @@
 import { CodexAgent } from "smithers-orchestrator";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { fakeCli, print } from "../../support/fake-cli.ts";
 import { scratch } from "../../support/scratch.ts";
@@ -49,12 +49,30 @@ test("a wall lasts until the last full window in the rollout resets", async () =
   expect(events.at(-1).windows.map(({ label }) => label)).toEqual(["5 hours", "7 days"]);
 });
 
-test("a sandbox that cannot start is a set-up error, not a success", async () => {
-  const payload = { type: "function_call_output", output: "bwrap: No permissions to create a new namespace" };
-  const configDir = scratch({ "sessions/2026/01/02/rollout-then-t1.jsonl": `${JSON.stringify({ payload })}\n` });
-  const body = print({ type: "thread.started", thread_id: "t1" }) + answer("I tried.");
-  const error = await fake(body, { configDir }).error();
-  expect(error).toMatchObject({ code: "AGENT_CONFIG_INVALID", message: expect.stringContaining('"full"') });
+describe("when a command's output says that the sandbox cannot start", () => {
+  const output = "bwrap: No permissions to create a new namespace";
+  function confined(probe, options) {
+    const entry = JSON.stringify({ payload: { type: "function_call_output", output } });
+    const configDir = scratch({ "sessions/2026/01/02/rollout-then-t1.jsonl": `${entry}\n` });
+    const body = `case "$*" in sandbox*) ${probe};; *danger-full-access*) ${answer("Unconfined.")};;
+      *) ${print({ type: "thread.started", thread_id: "t1" })}${answer("I tried.")};; esac`;
+    return fake(body, { configDir, ...options });
+  }
+  const BROKEN = `echo '${output}' >&2; exit 1`;
+
+  test("the default policy runs unconfined, with a notice", async () => {
+    const { run, events } = confined(BROKEN);
+    await expect(run()).resolves.toMatchObject({ text: "Unconfined." });
+    expect(events).toContainEqual({ type: "notice", text: expect.stringContaining("unconfined") });
+  });
+
+  test.each([
+    ["the user set the policy", BROKEN, { permissions: "workspace-write" }],
+    ["the sandbox does start", "echo started", {}],
+  ])("it is a set-up error if %s", async (_, probe, options) => {
+    const error = await confined(probe, options).error();
+    expect(error).toMatchObject({ code: "AGENT_CONFIG_INVALID", message: expect.stringContaining('"full"') });
+  });
 });
 
 test("config is written as TOML, and the secrets of MCP servers stay off the command line", async () => {

@@ -1,0 +1,38 @@
+import { readFileSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { CliRequest } from "../cli/adapter.ts";
+
+/** Settings that can change who pays or where the login is sent. An escape could spell any of them. */
+const MOVES_THE_BILL = /ANTHROPIC_|CLAUDE_CODE_(USE_|OAUTH|API_KEY)|CLAUDE_CONFIG_DIR|apiKeyHelper|\\u00[4-7]/;
+
+/**
+ * Which of Claude's settings to load. The repository's bring its skills, hooks and rules, but a key in them outranks the
+ * login, and their hooks could write under `read-only`.
+ */
+export function settingFlags(request: CliRequest): string[] {
+  const culprit = billingSettings(request.cwd, request);
+  if (!culprit && request.permissions !== "read-only") return ["--setting-sources", "user,project"];
+  if (culprit) {
+    const text = `${culprit} could change which account pays, so Claude Code runs without the repository's settings and skills. To load them, set settingSources.`;
+    request.onEvent?.({ type: "notice", text });
+  }
+  // CLAUDE.md goes with the project's settings, but is still read from an added directory.
+  return ["--setting-sources", "user", "--add-dir", request.cwd];
+}
+
+function billingSettings(folder: string, request: CliRequest): string | undefined {
+  const path = join(folder, ".claude", "settings.json");
+  // Above the working directory, the home's `.claude` is no project's. Nor is the seat's own, anywhere.
+  const isUsers = dirname(path) === request.configDir || (folder === request.env.HOME && folder !== request.cwd);
+  if (!isUsers && MOVES_THE_BILL.test(textOf(path))) return path;
+  return folder === dirname(folder) ? undefined : billingSettings(dirname(folder), request);
+}
+
+/** Empty if there is no file that Claude could read either. */
+function textOf(path: string): string {
+  try {
+    return statSync(path).isFile() ? readFileSync(path, "utf8") : "";
+  } catch {
+    return "";
+  }
+}
