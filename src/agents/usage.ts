@@ -29,3 +29,10 @@ export function readUsage(report: unknown): Usage | undefined {
   for (const name of FIGURES) if (figures[name] !== undefined) usage[name] = figures[name];
   return Object.keys(usage).length > 0 ? usage : undefined;
 }
+
+/** For a harness whose count of input leaves out what was read from its cache or written to it. */
+export function usageOfTokens(tokens: Partial<Record<"input" | "output" | "cacheRead" | "cacheWrite", number>>): Usage {
+  const rest = { outputTokens: tokens.output, cachedInputTokens: tokens.cacheRead };
+  const parts = [tokens.input, tokens.cacheRead, tokens.cacheWrite];
+  return parts.reduce<Usage>((sum, inputTokens) => addUsage(sum, { inputTokens }), rest);
+}

@@ -63,6 +63,8 @@ export interface CliRequest extends GenerateArgs {
   env: Readonly<Environment>;
   /** Writes a file in a folder that only this user can read and that is removed afterwards. Returns its path. */
   file(name: string, content: string): string;
+  /** @deprecated The arguments of `generate`, where 0.32 had them. Each is also a field of the request. */
+  options: GenerateArgs;
 }
 
 export interface CliCommand {
@@ -76,6 +78,8 @@ export interface CliCommand {
   keepStdinOpen?: boolean;
   /** Added to the environment. `undefined` removes a variable. */
   env?: Environment;
+  /** @deprecated From 0.32. Output other than `text` needs `createReader`. */
+  outputFormat?: string;
 }
 
 /** Reads the output of one process. A hook that throws fails the turn with that error. */
@@ -91,6 +95,10 @@ export interface CliReader {
   stderr?(line: string): void;
   /** The process has ended, and not for a time limit or an abort. The last chance to give or refine the verdict. */
   exit?(exit: { code: number | null; stderr: string }): void | Promise<void>;
+  /** The call was aborted. With this hook the process gets a second to wind down, or until `CliTurn.stop`. */
+  cancel?(): void;
+  /** The turn is over, however it ended: release timers and files. */
+  close?(): void;
 }
 
 /**

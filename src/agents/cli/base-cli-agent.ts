@@ -9,6 +9,7 @@ import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "./adap
 import { inheritedEnvironment, taskEnvironment } from "./environment.ts";
 import { loginCommand } from "./explain.ts";
 import { type CliAgentOptions, checkOptions, flagsOf, permissionsOf } from "./options.ts";
+import { checkPortedAgent, checkPortedCommand } from "./ported.ts";
 import { MAX_LINE_BYTES, Turn } from "./turn.ts";
 
 /** What is assumed of a harness that does not say. */
@@ -102,6 +103,7 @@ export abstract class BaseCliAgent<Options extends CliAgentOptions = CliAgentOpt
         args.onEvent?.({ type: "notice", text });
       }
       const command = await this.buildCommand(request);
+      checkPortedCommand(this, command, this.createReader !== BaseCliAgent.prototype.createReader);
       const child = await this.#spawn(command, request);
       if (command.stdin) child.stdin.write(command.stdin);
       if (!command.keepStdinOpen) child.stdin.end();
@@ -147,6 +149,7 @@ export abstract class BaseCliAgent<Options extends CliAgentOptions = CliAgentOpt
 
   #check({ rootDir }: PreflightArgs): void {
     const { permissions, mcpServers = {} } = this.#options;
+    checkPortedAgent(this);
     if (this.#binary()) this.#locate(this.#binary(), this.#account().env);
     const cwd = this.#cwd(rootDir);
     if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
@@ -193,6 +196,7 @@ export abstract class BaseCliAgent<Options extends CliAgentOptions = CliAgentOpt
       return await use({
         ...args,
         ...account,
+        options: args,
         env: { ...account.env, ...taskEnvironment(args.taskContext) },
         cwd: this.#cwd(args.rootDir),
         model: this.model,

@@ -16,6 +16,7 @@ import type { CliAgentOptions } from "./options.ts";
 export const MAX_LINE_BYTES = 16 * 2 ** 20;
 /** How long a process may take to leave after its verdict. It is saving its session. */
 const GRACE_MS = 3_000;
+const CANCEL_MS = 1_000;
 const SUSPICION_MS = 3_000;
 /** How much is kept of what a process said outside its events, and how much of that an error quotes. */
 const REMARKS = { lines: 100, lineLength: 2_000, quoted: 12 };
@@ -68,7 +69,8 @@ export class Turn implements CliTurn {
       this.deadlines.heard(this.runningTools.size > 0);
     });
     child.stderr.on("data", (chunk: Buffer) => stderr.push(chunk));
-    request.abortSignal?.addEventListener("abort", child.stop);
+    const abort = () => this.abort(reader);
+    request.abortSignal?.addEventListener("abort", abort);
     if (request.abortSignal?.aborted) child.stop();
 
     try {
@@ -82,9 +84,10 @@ export class Turn implements CliTurn {
       return this.conclude(exit);
     } finally {
       this.verdictIsFinal = true;
-      request.abortSignal?.removeEventListener("abort", child.stop);
+      request.abortSignal?.removeEventListener("abort", abort);
       clearTimeout(this.grace);
       clearTimeout(this.suspicion);
+      reader.close?.();
     }
   }
 
@@ -137,6 +140,13 @@ export class Turn implements CliTurn {
 
   write(text: string): void {
     if (this.child.stdin.writable) this.child.stdin.write(text);
+  }
+
+  private abort(reader: CliReader): void {
+    if (reader.cancel && !this.verdict) {
+      this.grace = setTimeout(this.child.stop, CANCEL_MS);
+      this.guard(() => reader.cancel?.());
+    } else this.child.stop();
   }
 
   private decide(verdict: Verdict): void {

@@ -3,7 +3,7 @@ import type { CliReader, CliRequest, CliTurn } from "../cli/adapter.ts";
 import { eventShape } from "../cli/event-shape.ts";
 import type { FailureKind, LimitWindow, Usage } from "../contract.ts";
 import type { KnownFailure } from "../failure.ts";
-import { addUsage } from "../usage.ts";
+import { addUsage, usageOfTokens } from "../usage.ts";
 
 const [text, count] = [z.string(), z.number()];
 const Tokens = eventShape({
@@ -132,9 +132,9 @@ export function readClaudeStream(
 }
 
 function usageOf(tokens: z.infer<typeof Tokens> = {}): Usage {
-  const parts = [tokens.input_tokens, tokens.cache_creation_input_tokens, tokens.cache_read_input_tokens];
-  const rest = { outputTokens: tokens.output_tokens, cachedInputTokens: tokens.cache_read_input_tokens };
-  return parts.reduce<Usage>((sum, inputTokens) => addUsage(sum, { inputTokens }), rest);
+  const { input_tokens: input, output_tokens: output } = tokens;
+  const { cache_read_input_tokens: cacheRead, cache_creation_input_tokens: cacheWrite } = tokens;
+  return usageOfTokens({ input, output, cacheRead, cacheWrite });
 }
 
 function windowsOf(limits: z.infer<typeof Limits>, model: string | undefined): LimitWindow[] {
