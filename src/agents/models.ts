@@ -1,6 +1,66 @@
-const CONTEXT_WINDOWS = new Map<string, number>();
+// docs/models.md is generated from this file, and says where the figures come from.
+const claude = {
+  fable: "claude-fable-5",
+  opus: "claude-opus-5",
+  sonnet: "claude-sonnet-5",
+  haiku: "claude-haiku-4-5",
+} as const;
+const gpt = {
+  sol: "gpt-5.6-sol",
+  terra: "gpt-5.6-terra",
+  luna: "gpt-5.6-luna",
+  mini: "gpt-5.4-mini",
+  spark: "gpt-5.3-codex-spark",
+} as const;
+const gemini = { pro: "gemini-3.1-pro-preview", flash: "gemini-3.5-flash" } as const;
+const kimi = { code: "kimi-k2.7-code", flagship: "kimi-k2.6" } as const;
+
+const strongest = [claude.opus, gpt.sol, gemini.pro] as const;
+const balanced = [gpt.terra, claude.sonnet, gemini.flash] as const;
+const cheapest = [gpt.luna, gemini.flash, claude.haiku] as const;
+
+/** The largest that any provider offers for each model: one that is too small would pass over a rung that works. */
+const contextWindows: Readonly<Record<string, number>> = {
+  [claude.fable]: 1_000_000,
+  [claude.opus]: 1_000_000,
+  [claude.sonnet]: 1_000_000,
+  [claude.haiku]: 200_000,
+  [gpt.sol]: 1_050_000,
+  [gpt.terra]: 1_050_000,
+  [gpt.luna]: 1_050_000,
+  [gpt.mini]: 400_000,
+  [gemini.pro]: 1_048_576,
+  [gemini.flash]: 1_048_576,
+  [kimi.code]: 262_144,
+  [kimi.flagship]: 262_144,
+};
+
+/** The default model ids, by family. */
+export const models = {
+  claude,
+  gpt,
+  gemini,
+  kimi,
+  /** The models for each kind of work, best first. */
+  roles: {
+    orchestrator: strongest,
+    smart: strongest,
+    implement: strongest,
+    planning: [claude.fable, gpt.sol, gemini.pro],
+    review: [gpt.sol, claude.opus, gemini.pro],
+    midTier: balanced,
+    smartTool: balanced,
+    validate: balanced,
+    cheapFast: cheapest,
+    research: cheapest,
+  },
+  /** In tokens, by model id. */
+  contextWindows,
+} as const;
+
+export type ModelFamily = "claude" | "gpt" | "gemini" | "kimi";
 
 /** In tokens. Undefined for a model that the registry does not know. */
-export function contextWindowOf(model: string | undefined): number | undefined {
-  return CONTEXT_WINDOWS.get(model ?? "");
+export function contextWindowOf(model = ""): number | undefined {
+  return Object.hasOwn(contextWindows, model) ? contextWindows[model] : undefined;
 }

@@ -19,8 +19,11 @@ export interface Closure {
   opensAt: number;
 }
 
-const covers = (limit: { model?: string }, model: string | undefined) =>
-  limit.model === undefined || limit.model === model;
+/** Claude's weekly limits name a family, and count each of its models. */
+const FAMILY = /^(opus|sonnet|haiku|fable)$/;
+
+const covers = ({ model: limited }: { model?: string }, model: string | undefined) =>
+  limited === undefined || limited === model || (FAMILY.test(limited) && !!model?.includes(limited));
 
 export function closureOf(seat: SeatRecord | undefined, model: string | undefined, now: number): Closure | undefined {
   const active = seat?.blocks.filter((block) => covers(block, model) && block.until > now) ?? [];
@@ -98,16 +101,41 @@ export class Ledger {
 
   /** Keeps usage figures, and blocks a seat that they show to be full. */
   observe(seat: Seat, windows: readonly LimitWindow[], now = Date.now()): void {
+    changeSeat(this.db, seat, (record) => keep(record, windows, now));
+  }
+
+  /**
+   * Takes the vendor's account of all of a seat's limits, as they stood at `seenAt`. It replaces the older blocks that
+   * it speaks for: a block on one model needs a window on that model.
+   */
+  settle(seat: Seat, windows: readonly LimitWindow[], seenAt: number): void {
     changeSeat(this.db, seat, (record) => {
-      const older = record.windows.filter(({ id }) => !windows.some((window) => window.id === id));
-      record.windows = [...older, ...windows.map((window) => ({ ...window, seenAt: now }))];
-      for (const { usedPercent = 0, resetsAt = 0, label, model } of windows) {
-        const known = record.blocks.find((block) => block.model === model)?.until ?? 0;
-        if (usedPercent < 100 || resetsAt <= Math.max(now, known)) continue;
-        place(record, { kind: "quota", message: `Its ${label} limit is used up.`, resetAt: resetsAt, model }, now, now);
+      if (record.windows.some((window) => window.seenAt > seenAt)) return;
+      const spokenFor = ({ model }: Block) =>
+        windows.some((window) => (window.model === undefined) === (model === undefined) && covers(window, model));
+      record.blocks = record.blocks.filter((block) => block.since > seenAt || !spokenFor(block));
+      record.windows = [];
+      keep(record, windows, seenAt);
+      for (const window of windows) {
+        const full = (window.usedPercent ?? 0) >= 100 && window.resetsAt === undefined;
+        if (full && !closureOf(record, window.model, seenAt)) place(record, wallOf(window), seenAt, seenAt);
       }
     });
   }
+}
+
+function keep(record: SeatRecord, windows: readonly LimitWindow[], now: number): void {
+  const older = record.windows.filter(({ id }) => !windows.some((window) => window.id === id));
+  record.windows = [...older, ...windows.map((window) => ({ ...window, seenAt: now }))];
+  for (const window of windows) {
+    const { usedPercent = 0, resetsAt = 0, model } = window;
+    const known = record.blocks.find((block) => block.model === model)?.until ?? 0;
+    if (usedPercent >= 100 && resetsAt > Math.max(now, known)) place(record, wallOf(window), now, now);
+  }
+}
+
+function wallOf({ label, resetsAt, model }: LimitWindow): Failure {
+  return { kind: "quota", message: `Its ${label} limit is used up.`, resetAt: resetsAt, model };
 }
 
 function place(record: SeatRecord, wall: Failure, startedAt: number, now: number): void {

@@ -125,10 +125,10 @@ export abstract class BaseCliAgent<Options extends CliAgentOptions = CliAgentOpt
     return { id: `${this.engine}:${configDir ? realPath(configDir) : "default"}`, label: id ?? label, variant };
   }
 
-  /** For `smithers agents doctor`. Starts no process. */
-  describe(): Promise<CliDescription> {
+  /** For `smithers agents doctor`: the command that `generate` would build for `call`. Starts no process. */
+  describe(call: Partial<GenerateArgs> = {}): Promise<CliDescription> {
     const { install, help } = this.#harness;
-    return this.#withRequest({ prompt: "" }, async (request) => {
+    return this.#withRequest({ prompt: "", ...call }, async (request) => {
       const { command, args } = await this.buildCommand(request);
       const binary = this.#binary(command);
       const flags = args.flatMap((arg) => /^--?[a-z][\w-]*/i.exec(arg) ?? []);

@@ -137,7 +137,7 @@ function usageOf(tokens: z.infer<typeof Tokens> = {}): Usage {
   return usageOfTokens({ input, output, cacheRead, cacheWrite });
 }
 
-function windowsOf(limits: z.infer<typeof Limits>, model: string | undefined): LimitWindow[] {
+export function windowsOf(limits: z.infer<typeof Limits>, model: string | undefined): LimitWindow[] {
   const { rateLimitType, utilization, resetsAt, overageStatus } = limits;
   const windows = { ...(rateLimitType && { [rateLimitType]: { utilization, resetsAt } }), ...limits.unifiedWindows };
   return Object.entries(windows).map(([id, window]) => {

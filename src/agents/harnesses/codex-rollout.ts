@@ -77,7 +77,7 @@ function tailOf(path: string): string[] {
   }
 }
 
-function windowsOf(limits: z.infer<typeof Limits>): LimitWindow[] {
+export function windowsOf(limits: z.infer<typeof Limits>): LimitWindow[] {
   return (["primary", "secondary"] as const).flatMap((id) => {
     const { used_percent: used, window_minutes: minutes, resets_at: resetsAt } = limits[id] ?? {};
     if (used === undefined) return [];

@@ -1,0 +1,99 @@
+import { join } from "node:path";
+import type { CliAgentOptions } from "../agents/cli/options.ts";
+import type { AgentLike, Permissions, Seat } from "../agents/contract.ts";
+import type { SdkAgentOptions } from "../agents/sdk/options.ts";
+import { SmithersError } from "../system/errors.ts";
+import { smithersHome } from "../system/home.ts";
+import { shellCommand } from "../system/shell-quote.ts";
+import { tools } from "../tools/index.ts";
+import { type Account, findAccount } from "./accounts.ts";
+import { type ApiProvider, PROVIDER_NAMES, PROVIDERS, type Provider } from "./providers.ts";
+
+export interface AccountAgentOptions {
+  /** Defaults to the account's model, and then to the provider's. */
+  model?: string;
+  systemPrompt?: string;
+  permissions?: Permissions;
+}
+
+export type SeatedAgent = AgentLike & { seat(): Seat };
+
+/**
+ * The agent of an account that `smithers agents add` registered. An account that is gone, or whose key is not set, gives
+ * an agent that fails its preflight, so the rest of a chain still works.
+ */
+export function accountAgent(label: string, options: AccountAgentOptions = {}): AgentLike {
+  try {
+    return agentOf(findAccount(String(label)), options);
+  } catch (error) {
+    if (!SmithersError.is(error, "INVALID_INPUT")) throw error;
+    const refuse = () => Promise.reject(new SmithersError("AGENT_CONFIG_INVALID", error.message));
+    return { id: label, engine: "account", model: options.model, preflight: refuse, generate: refuse };
+  }
+}
+
+/** Throws `INVALID_INPUT` for an account that cannot be used as it stands. Its seat has the account's label. */
+export function agentOf(account: Account, options: AccountAgentOptions = {}): SeatedAgent {
+  const provider = providerOf(account);
+  const chosen = { ...options, model: options.model ?? account.model };
+  if (provider.kind === "cli") return new provider.Agent({ ...cliOptionsOf(account), ...chosen });
+  const { systemPrompt, permissions, ...rest } = chosen;
+  // With no tool that writes, there is nothing left to enforce.
+  const allowed =
+    permissions === "read-only" ? { tools: { read: tools.read, grep: tools.grep } } : { tools, permissions };
+  return apiAgentOf(account, provider, { ...rest, ...allowed, instructions: systemPrompt });
+}
+
+export function apiAgentOf(account: Account, provider: ApiProvider, options: Partial<SdkAgentOptions>): SeatedAgent {
+  const { label, baseUrl } = account;
+  const model = options.model ?? account.model ?? provider.model;
+  if (!model || !(baseUrl || provider.model)) throw unusable(account, "needs both a baseUrl and a model");
+  const agent = new provider.Agent({
+    ...provider.options,
+    ...options,
+    id: label,
+    model,
+    baseUrl,
+    apiKey: keyOf(account),
+  });
+  const seat = agent.seat?.() ?? { id: label };
+  return Object.assign(agent, { seat: () => ({ ...seat, label }) });
+}
+
+export function cliOptionsOf(account: Account): CliAgentOptions {
+  const { label, configDir, baseUrl, model } = account;
+  if (baseUrl && !isServerUrl(baseUrl)) throw unusable(account, "has a baseUrl that is not an http or https URL");
+  return { id: label, configDir, baseUrl, model, apiKey: keyOf(account) };
+}
+
+export function providerOf(account: Account): Provider {
+  const provider = PROVIDERS.get(account.provider);
+  if (provider) return provider;
+  throw unusable(account, `has the provider "${account.provider}", which is not one of ${PROVIDER_NAMES}`);
+}
+
+/** An account that names a variable never falls back to another key or to a login, since that would move the bill. */
+export function keyOf({ label, apiKey, apiKeyEnv }: Account): string | undefined {
+  if (apiKey || !apiKeyEnv) return apiKey;
+  const key = process.env[apiKeyEnv]?.trim();
+  if (key) return key;
+  throw new SmithersError(
+    "INVALID_INPUT",
+    `The account "${label}" takes its key from ${apiKeyEnv}. Set that variable.`,
+  );
+}
+
+export function defaultConfigDir(label: string): string {
+  return join(smithersHome(), "accounts", label);
+}
+
+/** With no password, query or fragment, any of which could hold a key. */
+export function isServerUrl(text: string): boolean {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  return !!url && /^https?:$/.test(url.protocol) && url.href === url.origin + url.pathname;
+}
+
+function unusable({ label }: Account, problem: string): SmithersError {
+  const again = shellCommand("smithers", "agents", "add", "--replace", "--label", label);
+  return new SmithersError("INVALID_INPUT", `The account "${label}" ${problem}. Add it again with \`${again}\`.`);
+}

@@ -1,0 +1,26 @@
+import { HARNESSES } from "./harnesses.ts";
+import { PROVIDERS } from "./providers.ts";
+
+/** An agent that needs no account: a CLI on `PATH`, with its usual login, or a key in the environment. */
+export interface Found {
+  engine: string;
+  /** The class to import. */
+  className: string;
+  /** The path of the binary, or the name of the variable. Undefined if it is not to be seen from here. */
+  where?: string;
+}
+
+/** Every agent that could be found, with `where` set for those that are. Starts no process. */
+export async function lookForAgents(): Promise<Found[]> {
+  const clis = Object.entries(HARNESSES).map(async ([engine, Agent]) => {
+    // A CLI whose own settings are broken is for `agents doctor` to explain.
+    const { path } = await new Agent({}).describe().catch(() => ({ path: undefined }));
+    return { engine, className: Agent.name, where: path };
+  });
+  const keys = [...PROVIDERS].flatMap(([engine, provider]) => {
+    const variable = provider.kind === "api" && provider.keyVariable;
+    if (!variable) return [];
+    return { engine, className: provider.Agent.name, where: process.env[variable]?.trim() ? variable : undefined };
+  });
+  return [...(await Promise.all(clis)), ...keys];
+}

@@ -1,0 +1,140 @@
+// Adding, removing and showing accounts. No message here quotes a value that may be a key.
+import { mkdirSync } from "node:fs";
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import type { Seat } from "../agents/contract.ts";
+import { messageOf, SmithersError } from "../system/errors.ts";
+import { agentOf, defaultConfigDir, isServerUrl } from "./account-agent.ts";
+import { type Account, changeAccounts, findAccount, withLabel } from "./accounts.ts";
+import { PROVIDER_NAMES, PROVIDERS, type Provider } from "./providers.ts";
+
+export type AccountDraft = Partial<Omit<Account, "addedAt">>;
+
+/** An account as it may be shown. */
+export interface AccountView extends Omit<Account, "apiKey"> {
+  /** Whether accounts.json holds its key. */
+  hasApiKey: boolean;
+  /** The other accounts that spend the same quota. */
+  sharesSeatWith: string[];
+}
+
+export const MAX_KEY_LENGTH = 8_192;
+
+const refuse = (message: string) => new SmithersError("INVALID_INPUT", message);
+
+/** What is wrong with each field, if anything. The prompts ask again with these, and the flags fail with them. */
+export const problemWith = {
+  label: (label: string) =>
+    /^(?!\.+$)[\w.-]{1,64}$/.test(label)
+      ? undefined
+      : "A label holds up to 64 letters, digits, dots, hyphens and underscores, such as claude-work.",
+  apiKey: (key: string) =>
+    /^[!-~]+$/.test(key) && key.length <= MAX_KEY_LENGTH
+      ? undefined
+      : "The key is empty or too long, or holds a space, a line break or a non-ASCII character. Copy it again.",
+  // Many keys would pass for a name, but not for one in capitals.
+  apiKeyEnv: (name: string) =>
+    /^[A-Z_][A-Z\d_]*$/.test(name) || Object.hasOwn(process.env, name)
+      ? undefined
+      : "Give the name of the variable that holds the key, such as OPENROUTER_API_KEY, with no $ before it.",
+  baseUrl: (url: string) =>
+    isServerUrl(url)
+      ? undefined
+      : "The base URL must be an http or https URL with no password or query, such as http://localhost:11434/v1.",
+  model: (model: string) => (/^\P{C}{1,200}$/u.test(model) ? undefined : "Give a model id, such as qwen3-coder."),
+  configDir: (path: string) => (/^\P{C}+$/u.test(path) ? undefined : "Give the directory that holds the login."),
+};
+
+export function providerNamed(name = ""): [name: string, provider: Provider] {
+  const spelled = name.trim().toLowerCase();
+  const provider = PROVIDERS.get(spelled);
+  if (!provider) throw refuse(`Give --provider as one of: ${PROVIDER_NAMES}.`);
+  return [spelled, provider];
+}
+
+/** With `replace`, it takes the place of an account that has its label. */
+export async function addAccount(draft: AccountDraft, { replace = false } = {}): Promise<Account> {
+  const account = complete(draft);
+  const { add } = await changeAccounts((accounts) => {
+    const remove = withLabel(accounts, account.label);
+    if (remove && !replace) {
+      throw refuse(`There is already an account "${remove.label}". Choose another label, or pass --replace.`);
+    }
+    if (PROVIDERS.get(account.provider)?.kind === "api") return { add: account, remove };
+    // Changing an account's model must not cost it its login.
+    const earlier = remove?.provider === account.provider ? remove.configDir : undefined;
+    const add = { ...account, configDir: account.configDir ?? earlier ?? defaultConfigDir(account.label) };
+    // The adapter refuses what its harness cannot take, and the key does not have to be set yet.
+    agentOf({ ...add, apiKey: add.apiKey ?? (add.apiKeyEnv && "unset") });
+    createDirectory(add.configDir);
+    return { add, remove };
+  });
+  return add;
+}
+
+/** Its login directory stays. */
+export async function removeAccount(label: string): Promise<Account> {
+  const { remove } = await changeAccounts((accounts) => ({ remove: findAccount(label, accounts) }));
+  return remove;
+}
+
+export function viewsOf(accounts: readonly Account[]): AccountView[] {
+  const seats = accounts.map((account) => seatOf(account)?.id);
+  return accounts.map(({ apiKey, ...shown }, index) => ({
+    ...shown,
+    hasApiKey: apiKey !== undefined,
+    sharesSeatWith: accounts.flatMap(({ label }, other) =>
+      other !== index && seats[other] && seats[other] === seats[index] ? label : [],
+    ),
+  }));
+}
+
+/** Undefined for an account that cannot be used as it stands. */
+export function seatOf(account: Account): Seat | undefined {
+  try {
+    return agentOf(account).seat();
+  } catch (error) {
+    if (SmithersError.is(error)) return undefined;
+    throw error;
+  }
+}
+
+function complete(draft: AccountDraft): Account {
+  const [name, provider] = providerNamed(draft.provider);
+  const checked = (field: keyof typeof problemWith) => {
+    const value = draft[field]?.trim();
+    const problem = value === undefined ? undefined : problemWith[field](value);
+    if (problem) throw refuse(problem);
+    return value;
+  };
+  const [label, configDir, apiKey] = [checked("label"), checked("configDir"), checked("apiKey")];
+  const [baseUrl, model] = [checked("baseUrl"), checked("model")];
+  let apiKeyEnv = checked("apiKeyEnv");
+  if (!label) throw refuse("Give the account a name with --label, such as claude-work.");
+  if (apiKey && apiKeyEnv) throw refuse("Give the key with --apiKey or with --apiKeyEnv, not both.");
+  if (provider.kind === "api") {
+    const { keyVariable } = provider;
+    if (configDir) throw refuse(`${name} has no login directory. Leave --configDir out.`);
+    if (!provider.model && !(baseUrl && model)) {
+      throw refuse(`${name} needs --baseUrl and --model, such as http://localhost:11434/v1 and qwen3-coder.`);
+    }
+    if (keyVariable && !apiKey && !apiKeyEnv) {
+      // The vendor's key is not sent to another server unasked.
+      if (baseUrl || !process.env[keyVariable]?.trim()) {
+        throw refuse(`${name} needs a key. Pipe it to \`--apiKey -\`, or name its variable with --apiKeyEnv.`);
+      }
+      apiKeyEnv = keyVariable;
+    }
+  }
+  const directory = configDir && resolve(configDir.replace(/^~(?=\/|$)/, homedir));
+  const addedAt = new Date().toISOString();
+  return { label, provider: name, configDir: directory, apiKey, apiKeyEnv, baseUrl, model, addedAt };
+}
+
+function createDirectory(path: string): void {
+  try {
+    mkdirSync(path, { recursive: true, mode: 0o700 });
+  } catch (error) {
+    throw refuse(`${path} cannot be a login directory (${messageOf(error)}). Choose another with --configDir.`);
+  }
+}

@@ -1,0 +1,72 @@
+import type { ModelFamily } from "../agents/models.ts";
+import { models } from "../agents/models.ts";
+import { AnthropicAgent } from "../agents/sdk/anthropic.ts";
+import { GoogleAgent } from "../agents/sdk/google.ts";
+import { OpenAIAgent, type OpenAIAgentOptions } from "../agents/sdk/openai.ts";
+import type { SdkAgent } from "../agents/sdk/sdk-agent.ts";
+import { type Adapter, HARNESSES } from "./harnesses.ts";
+
+/** A vendor's CLI, on a subscription unless the account has a key. */
+export interface CliProvider {
+  kind: "cli";
+  title: string;
+  Agent: Adapter;
+  /** The registry's models that it takes by id. Without one, it runs the model that it is set to. */
+  family?: ModelFamily;
+}
+
+/** A model API. */
+export interface ApiProvider {
+  kind: "api";
+  title: string;
+  Agent: new (options: OpenAIAgentOptions) => SdkAgent;
+  options?: Partial<OpenAIAgentOptions>;
+  family?: ModelFamily;
+  /** Where users keep its key. Without one, the server may need no key. */
+  keyVariable?: string;
+  /** Without one, an account must name its model and its server. */
+  model?: string;
+}
+
+export type Provider = CliProvider | ApiProvider;
+
+/** What an account can be. */
+export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
+  Object.entries<Provider>({
+    "claude-code": { kind: "cli", title: "Claude Code", Agent: HARNESSES["claude-code"], family: "claude" },
+    codex: { kind: "cli", title: "Codex", Agent: HARNESSES.codex, family: "gpt" },
+    gemini: { kind: "cli", title: "Gemini CLI", Agent: HARNESSES.gemini, family: "gemini" },
+    "anthropic-api": {
+      kind: "api",
+      title: "Anthropic API",
+      Agent: AnthropicAgent,
+      family: "claude",
+      keyVariable: "ANTHROPIC_API_KEY",
+      model: models.claude.sonnet,
+    },
+    "openai-api": {
+      kind: "api",
+      title: "OpenAI API",
+      Agent: OpenAIAgent,
+      family: "gpt",
+      keyVariable: "OPENAI_API_KEY",
+      model: models.gpt.terra,
+    },
+    "gemini-api": {
+      kind: "api",
+      title: "Gemini API",
+      Agent: GoogleAgent,
+      family: "gemini",
+      keyVariable: "GEMINI_API_KEY",
+      model: models.gemini.flash,
+    },
+    "openai-compatible": {
+      kind: "api",
+      title: "Ollama, OpenRouter or another OpenAI-compatible server",
+      Agent: OpenAIAgent,
+      options: { api: "chat" },
+    },
+  }),
+);
+
+export const PROVIDER_NAMES = [...PROVIDERS.keys()].join(", ");

@@ -1,0 +1,170 @@
+// What is known of every seat's quota, and lifting its blocks by hand.
+import { existsSync } from "node:fs";
+import type { Seat } from "../agents/contract.ts";
+import type { Block, SeatRecord } from "../store/seats.ts";
+import { messageOf, SmithersError } from "../system/errors.ts";
+import { agentOf } from "./account-agent.ts";
+import { type Account, readAccounts, withLabel } from "./accounts.ts";
+import type { Ledger } from "./ledger.ts";
+import { seatOf } from "./manage-accounts.ts";
+import { PLAN_ENGINES } from "./plan-usage.ts";
+import { PROVIDERS } from "./providers.ts";
+import { type Probed, probe } from "./usage-probe.ts";
+
+/** Times are ISO 8601. What is unknown is left out. */
+export interface UsageReport {
+  accountLabel: string;
+  /** False for a seat that a workflow named itself, or a CLI's usual login. */
+  isAccount: boolean;
+  provider?: string;
+  authMode?: "subscription" | "api-key";
+  /** `local`: the figures were already in the ledger. */
+  source: "oauth" | "headers" | "local" | "none";
+  windows: UsageWindow[];
+  blocks: UsageBlock[];
+  planType?: string;
+  /** When the newest figure was seen. */
+  fetchedAt?: string;
+  /** A figure is old, or its window has reset since. */
+  stale: boolean;
+  /** Smithers shows only what a provider said. */
+  estimate: false;
+  error?: string;
+}
+
+export interface UsageWindow {
+  id: string;
+  label: string;
+  unit: "percent";
+  usedPercent?: number;
+  resetsAt?: string;
+  model?: string;
+  seenAt: string;
+}
+
+export interface UsageBlock {
+  /** Without one, it covers the whole seat. */
+  model?: string;
+  reason: string;
+  since: string;
+  until: string;
+}
+
+const STALE_AFTER_MS = 10 * 60_000;
+const PROBE_TIMEOUT_MS = 20_000;
+/** Each probe of a subscription is a large process. */
+const PROBES_AT_ONCE = 8;
+
+/** Only with `fresh` is anything started or sent. */
+export async function readUsage(ledger: Ledger, { fresh = false, timeoutMs = PROBE_TIMEOUT_MS } = {}) {
+  const accounts = readAccounts();
+  const taken = new Set(accounts.map((account) => seatOf(account)?.id));
+  const usual = (await usualLogins()).filter((login) => !taken.has(seatOf(login)?.id));
+  const entries = [...accounts, ...usual].map((account) => ({ account, seat: seatOf(account) }));
+  const probes = fresh ? await probeEach(entries, ledger, timeoutMs) : new Map<string, Probed>();
+
+  const now = Date.now();
+  const listed = entries.map(({ account, seat }): UsageReport => {
+    const billsKey = account.apiKey || account.apiKeyEnv || PROVIDERS.get(account.provider)?.kind === "api";
+    return {
+      accountLabel: account.label,
+      isAccount: accounts.includes(account),
+      provider: account.provider,
+      authMode: billsKey ? "api-key" : "subscription",
+      ...figuresOf(seat && ledger.read(seat.id), seat ? probes.get(seat.id) : { error: whyUnusable(account) }, now),
+    };
+  });
+  const others = ledger
+    .all()
+    .filter((record) => !entries.some(({ seat }) => seat?.id === record.id))
+    .map((record): UsageReport => ({ accountLabel: record.label, isAccount: false, ...figuresOf(record, {}, now) }))
+    .filter(({ blocks, windows }) => blocks.length > 0 || windows.some((window) => window.resetsAt));
+  return [...listed, ...others];
+}
+
+/** Lifts the blocks on an account's seat or, if no account has the label, on the ledger's seats that do. */
+export async function unblock(ledger: Ledger, label: string): Promise<UsageBlock[]> {
+  const accounts = readAccounts();
+  const account = withLabel(accounts, label);
+  const usual = withLabel(await usualLogins(), label);
+  const named = ledger.all().filter((record) => withLabel([record], label));
+  // An account's seat may carry another label, and one whose key is not set here can be found only by its own.
+  const own = account && seatOf(account);
+  const seats: Seat[] = own ? [own] : [...named, (usual && seatOf(usual)) ?? []].flat();
+  if (!account && seats.length === 0) {
+    const labels = new Set([...accounts, ...ledger.all()].map((one) => one.label));
+    const known = labels.size > 0 ? `The seats are: ${[...labels].join(", ")}.` : "No seat is blocked.";
+    throw new SmithersError("INVALID_INPUT", `There is no account or seat "${label}". ${known}`);
+  }
+  return seats.flatMap((seat) => {
+    const lifted = activeBlocks(ledger.read(seat.id), Date.now());
+    ledger.unblock(seat);
+    return lifted;
+  });
+}
+
+/** The logins that Claude Code and Codex use when no account names another, as accounts. */
+async function usualLogins(): Promise<Account[]> {
+  const logins = PLAN_ENGINES.map(async (engine) => {
+    const provider = PROVIDERS.get(engine);
+    const { path, configDir } = provider?.kind === "cli" ? await new provider.Agent({}).describe() : {};
+    return path && configDir && existsSync(configDir) ? { label: engine, provider: engine } : [];
+  });
+  return (await Promise.all(logins)).flat();
+}
+
+/** Each seat is asked once, however many labels it has: two processes would race to refresh its login. */
+async function probeEach(entries: { account: Account; seat?: Seat }[], ledger: Ledger, timeoutMs: number) {
+  const probes = new Map<string, Probed>();
+  const queue = entries.values();
+  const work = async () => {
+    for (const { account, seat } of queue) {
+      if (!seat || probes.has(seat.id)) continue;
+      probes.set(seat.id, {});
+      probes.set(seat.id, await probe(account, seat, ledger, timeoutMs));
+    }
+  };
+  await Promise.all(Array.from({ length: PROBES_AT_ONCE }, work));
+  return probes;
+}
+
+function figuresOf(record: SeatRecord | undefined, { source, planType, error }: Probed = {}, now: number) {
+  const stored = record?.windows ?? [];
+  const isOver = ({ resetsAt = Infinity, seenAt }: (typeof stored)[number]) =>
+    // A key's window may reset within milliseconds, and its figure should last long enough to be read.
+    resetsAt <= now && !(source && now - seenAt < PROBE_TIMEOUT_MS);
+  const windows = stored.map((window): UsageWindow => {
+    const { id, label, model, usedPercent, resetsAt, seenAt } = window;
+    const current = isOver(window) ? {} : { usedPercent, resetsAt: resetsAt === undefined ? undefined : iso(resetsAt) };
+    return { id, label, unit: "percent", ...current, model, seenAt: iso(seenAt) };
+  });
+  return {
+    source: source ?? (stored.length > 0 ? "local" : "none"),
+    windows,
+    blocks: activeBlocks(record, now),
+    planType,
+    fetchedAt: stored.length > 0 ? iso(Math.max(...stored.map(({ seenAt }) => seenAt))) : undefined,
+    stale: stored.some((window) => isOver(window) || now - window.seenAt > STALE_AFTER_MS),
+    estimate: false,
+    error,
+  } as const;
+}
+
+function activeBlocks(record: SeatRecord | undefined, now: number): UsageBlock[] {
+  const shown = ({ model, reason, since, until }: Block) => ({ model, reason, since: iso(since), until: iso(until) });
+  return record?.blocks.filter(({ until }) => until > now).map(shown) ?? [];
+}
+
+function whyUnusable(account: Account): string | undefined {
+  try {
+    agentOf(account);
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+/** Unlike `toISOString`, this does not throw for a time that a provider put beyond the calendar. */
+function iso(ms: number): string {
+  return new Date(ms).toJSON();
+}
