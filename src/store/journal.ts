@@ -11,7 +11,7 @@ import {
   type TaskRecord,
 } from "./records.ts";
 import { closeRequest } from "./requests.ts";
-import { abandon, checkLease, HEARTBEAT_MS, saveRun } from "./runs.ts";
+import { checkLease, HEARTBEAT_MS, markAbandoned, releaseRun, saveRun } from "./runs.ts";
 import { saveAttempt, saveLoop, saveTask, saveWorktree } from "./tasks.ts";
 
 /** The owner's way of writing to a run. Changes gather here, and `commit` stores them together, under the lease. */
@@ -98,18 +98,19 @@ export class Journal {
     try {
       this.commit();
     } catch (error) {
-      abandon(this.run);
+      this.abandon();
       throw error;
     }
   }
 
-  /** Gives the run up as it is on disk. */
-  discard(): void {
-    this.#tasks.clear();
-    this.#attempts.clear();
-    this.#writes = [];
-    this.#events = [];
-    this.release();
+  /** Gives the run up as it is on disk, forgetting what is not. Never throws. */
+  abandon(): void {
+    try {
+      releaseRun(this.db, this.run);
+    } catch {
+      // The store is failing, and the caller is about to say so.
+      markAbandoned(this.run);
+    }
   }
 
   #write(events: RunEvent[]): void {

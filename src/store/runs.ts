@@ -40,7 +40,7 @@ function summaryOf(row: RunRow): RunSummary {
 /** Leases that this process gave up but could not release, because the store refused the write. */
 const abandoned = new Set<string>();
 
-export function abandon({ tag, fence }: RunSummary): void {
+export function markAbandoned({ tag, fence }: RunSummary): void {
   abandoned.add(`${tag}/${fence}`);
 }
 
@@ -137,6 +137,10 @@ export function saveRun(db: Database, run: RunRecord): void {
     run.num,
   );
   db.run("UPDATE run_values SET output = ?1 WHERE run = ?2 AND output IS NOT ?1", run.output ?? null, run.num);
+}
+
+export function releaseRun(db: Database, { num, fence }: RunSummary): void {
+  db.run("UPDATE runs SET owner = NULL WHERE num = ? AND fence = ?", num, fence);
 }
 
 export function checkLease(db: Database, { id, num, fence }: RunSummary): void {

@@ -28,6 +28,8 @@ export type ErrorCode =
   | "WORKTREE_FAILED"
   /** Git is not installed, or one of its commands failed. */
   | "GIT_FAILED"
+  /** A run's budget is spent, so the run is paused. */
+  | "BUDGET_SPENT"
   /** An answer does not fit the task's schema. */
   | "INVALID_OUTPUT"
   /** A quota wall or rate limit. Details: `quotaResetAtMs`, `model`, and `kind: "rate-limit"` for the latter. */

@@ -94,3 +94,24 @@ export async function changedFiles(dir: string, limit: number): Promise<string[]
     throw error;
   }
 }
+
+/** Up to `limit` paths in `dir` that commits since a time have touched, relative to it. Empty where git cannot tell. */
+export async function committedFiles(dir: string, sinceMs: number, limit: number): Promise<string[]> {
+  const since = `--since=${new Date(sinceMs - 1_000).toISOString()}`;
+  try {
+    const names = await git(dir, [
+      "log",
+      since,
+      "-100",
+      "--format=",
+      "--name-only",
+      "--no-show-signature",
+      "--relative",
+      "-z",
+    ]);
+    return entriesOf(names).filter(Boolean).slice(0, limit);
+  } catch (error) {
+    if (SmithersError.is(error, "GIT_FAILED")) return [];
+    throw error;
+  }
+}

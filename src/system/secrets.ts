@@ -1,4 +1,5 @@
 const SECRET_NAME = /(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)$/i;
+const PROVIDER_KEY_NAME = /(API_?KEY|AUTH_TOKEN|ACCESS_TOKEN)$/i;
 /** Anything shorter is a placeholder, as local model servers take, and hiding it would mangle ordinary text. */
 const SHORTEST_SECRET = 8;
 
@@ -7,6 +8,11 @@ export type Redact = (text: string) => string;
 /** The values of the variables in `env` that are named like secrets. */
 export function secretsIn(env: Record<string, string | undefined>): string[] {
   return Object.entries(env).flatMap(([name, value]) => (value && SECRET_NAME.test(name) ? [value] : []));
+}
+
+/** Only those that can be nothing but a provider's credential. `SORT_KEY` must not cost an output its meaning. */
+export function providerKeysIn(env: Record<string, string | undefined>): string[] {
+  return secretsIn(Object.fromEntries(Object.entries(env).filter(([name]) => PROVIDER_KEY_NAME.test(name))));
 }
 
 /** A function that hides each of `secrets` wherever it appears in a text. */

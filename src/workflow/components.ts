@@ -61,6 +61,9 @@ interface CommonTaskProps<Output, Deps> extends StepProps {
   heartbeatTimeoutMs?: number;
   /** Another name for `heartbeatTimeoutMs`. */
   heartbeatTimeout?: number;
+  /** An attempt that goes over either of these is stopped, and the chain moves on. */
+  maxTokens?: number;
+  maxCostUsd?: number;
   continueOnFail?: boolean;
   needsApproval?: boolean;
 }

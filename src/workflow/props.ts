@@ -68,6 +68,8 @@ const COMPONENTS = {
       retryPolicy,
       maxSchemaRetries: atLeast(0),
       heartbeatTimeoutMs: positive,
+      maxTokens: positive,
+      maxCostUsd: positive,
       heartbeatTimeout: positive,
       needsApproval: flag,
     },

@@ -52,6 +52,8 @@ export function taskNode(
     retryPolicy: props.retryPolicy,
     timeoutMs: props.timeoutMs,
     heartbeatTimeoutMs: props.heartbeatTimeoutMs ?? props.heartbeatTimeout,
+    maxTokens: props.maxTokens,
+    maxCostUsd: props.maxCostUsd,
     worktree: around.worktree,
     source,
   };

@@ -54,6 +54,8 @@ export interface TaskNode {
   retryPolicy?: RetryPolicy;
   timeoutMs?: number;
   heartbeatTimeoutMs?: number;
+  maxTokens?: number;
+  maxCostUsd?: number;
   worktree?: WorktreeSpec;
   source?: SourceLocation;
 }

@@ -1,0 +1,193 @@
+import { z } from "zod";
+import type { AgentEvent, GenerateArgs, Usage } from "../agents/contract.ts";
+import type { Failure } from "../agents/failure.ts";
+import { generateValidated } from "../agents/structured/generate-validated.ts";
+import { inTaskScope } from "../agents/task-scope.ts";
+import { type Attempt, addressOf, type RungNote, type Validated } from "../store/records.ts";
+import { codeOf } from "../system/errors.ts";
+import { closeAttempt, openAttempt, watch } from "./attempt-log.ts";
+import { overspent, tokensOf } from "./budget.ts";
+import { describePerformer } from "./choose-rung.ts";
+import { briefOf, sessionToResume } from "./hand-off.ts";
+import type { Ending, LiveAttempt } from "./live-attempt.ts";
+import type { Step } from "./place.ts";
+import type { Candidate } from "./roster.ts";
+import type { RunContext } from "./run-context.ts";
+import { Transcript } from "./transcript.ts";
+import { toStored } from "./values.ts";
+
+/** An agent can stream without ever yielding, so past this much its events are committed on the spot. */
+const MOST_UNCOMMITTED = 1024 * 1024;
+
+export interface Assignment {
+  rung: Candidate;
+  passedOver: RungNote[];
+  prompt: string;
+  rootDir: string;
+  maxCorrections?: number;
+}
+
+/** One call on one agent, from its recorded intent to its recorded end. */
+export class AgentAttempt {
+  readonly #earlier: readonly Attempt[];
+  readonly #attempt: Attempt;
+  readonly #live: LiveAttempt;
+  readonly #transcript: Transcript;
+  #uncommitted = 0;
+
+  constructor(
+    private readonly context: RunContext,
+    private readonly step: Pick<Step, "node" | "record">,
+    private readonly assignment: Assignment,
+  ) {
+    const { record, node } = step;
+    const { rung, passedOver, rootDir } = assignment;
+    const dir = node.worktree && rootDir;
+    this.#earlier = record.attempts;
+    this.#transcript = new Transcript(context.redact, (event, size, stored) => this.#log(event, size, stored));
+    this.#attempt = openAttempt(context, record, {
+      ...rung.who,
+      rung: rung.key,
+      seatId: rung.seat.id,
+      dir,
+      sessionId:
+        rung.agent.capabilities?.resume === false ? undefined : sessionToResume(this.#earlier, rung.seat.id, dir),
+      passedOver: passedOver.length > 0 ? passedOver : undefined,
+    });
+    this.#live = watch(context, record);
+    context.spending.attempts++;
+  }
+
+  /** Hands the output to `finish` in the same breath as it records the attempt's end. */
+  async run(finish: (output: Validated) => void): Promise<void> {
+    const { context, step, assignment } = this;
+    const resumed = this.#attempt.sessionId;
+    await context.durable();
+    const ending = await this.#live.run(() => this.#call(), step.node);
+    this.#transcript.flush(true);
+    this.#attempt.trail = this.#transcript.trail;
+    const { usage } = this.#attempt;
+    const unpriced = usage?.costUsd === undefined && (usage || ending.kind === "returned");
+    if (unpriced && (context.spending.budget.costUsd ?? step.node.maxCostUsd)) {
+      context.notify(
+        `${describePerformer(assignment.rung.who)} reports no cost, so no dollar limit holds it. Limit tokens too.`,
+      );
+    }
+
+    if (ending.kind === "returned") {
+      closeAttempt(context, step.record, this.#attempt, { outcome: "succeeded" });
+      finish(ending.value);
+      context.roster.succeeded(assignment.rung, this.#attempt.startedAt);
+    } else if (ending.kind === "stopped" && ending.outcome !== "timeout") {
+      closeAttempt(context, step.record, this.#attempt, ending);
+    } else {
+      const failure = this.#failureOf(ending);
+      const genuine = context.roster.failed(assignment.rung, failure, this.#attempt.startedAt, this.#earlier);
+      // The session itself may be what is wrong, so it gets one try.
+      if (genuine && resumed) this.#attempt.sessionId = undefined;
+      closeAttempt(context, step.record, this.#attempt, { ...failure, outcome: failure.kind, genuine });
+    }
+  }
+
+  /** Saves what has streamed lately, so that a crash leaves a trail. */
+  tick(): void {
+    if (this.#live.over || !this.#transcript.tick()) return;
+    this.#attempt.trail = this.#transcript.trail;
+    this.#save();
+  }
+
+  /** The run's budget is spent. */
+  windDown(message: string): void {
+    this.#live.windDown({ outcome: "interrupted", message });
+  }
+
+  #failureOf(ending: Exclude<Ending<unknown>, { kind: "returned" }>): Failure {
+    return ending.kind === "threw"
+      ? this.context.roster.read(ending.error)
+      : { kind: "timeout", message: ending.message ?? "" };
+  }
+
+  async #call(): Promise<Validated> {
+    const { rung, prompt, rootDir, maxCorrections } = this.assignment;
+    const { node, record } = this.step;
+    const args = {
+      prompt: this.#earlier.length > 0 ? prompt + (await briefOf(this.#earlier, rootDir)) : prompt,
+      rootDir,
+      abortSignal: this.#live.signal,
+      outputSchema: node.output?.schema ?? z.unknown(),
+      taskContext: { runId: this.context.run.id, ...addressOf(record), attempt: this.#attempt.number },
+      resumeSession: this.#attempt.sessionId,
+      steering: this.#live.steering,
+      processTag: this.#live.tag,
+      onEvent: (event) => this.#guarded(() => this.#hear(event)),
+      onProcess: (report) => this.#guarded(() => this.#track(report)),
+    } satisfies GenerateArgs;
+    const generate = (given: typeof args) =>
+      inTaskScope(given, () => generateValidated(rung.agent, given, maxCorrections));
+    const { output, raw } = await generate(args).catch((error: unknown) => {
+      if (!args.resumeSession || codeOf(error) !== "AGENT_SESSION_LOST") throw error;
+      this.#attempt.sessionId = undefined;
+      this.#save();
+      return generate({ ...args, resumeSession: undefined });
+    });
+    return toStored(output, raw);
+  }
+
+  /** An agent's callbacks never throw, and a malformed event is no reason to lose its work. */
+  #guarded(act: () => void): void {
+    try {
+      if (!this.#live.over) act();
+    } catch (error) {
+      if (codeOf(error) === "STORE_UNAVAILABLE") this.context.crash(error);
+    }
+  }
+
+  #hear(event: AgentEvent): void {
+    this.#live.heard(event);
+    if (event.type === "notice") this.context.notify(event.text);
+    else if (event.type === "limits") this.context.roster.ledger.observe(this.assignment.rung.seat, event.windows);
+    else if (event.type === "usage") this.#count(event.usage);
+    else if (event.type === "session") {
+      this.#attempt.sessionId = event.sessionId;
+      this.#save();
+      this.context.poke();
+    } else if (event.type === "text" || event.type === "tool-call" || event.type === "tool-result") {
+      this.#transcript.add(event);
+    }
+  }
+
+  #count(usage: Usage): void {
+    const { spending } = this.context;
+    const before = this.#attempt.usage;
+    if (tokensOf(usage) > tokensOf(before) || (usage.costUsd ?? 0) > (before?.costUsd ?? 0)) this.#live.working();
+    spending.add(before, usage);
+    this.#attempt.usage = usage;
+    this.#save();
+    this.#log({ type: "usage", usage }, 200, false);
+    const message = overspent(this.step.node, usage);
+    if (message) this.#live.windDown({ outcome: "timeout", message });
+    if (spending.exhausted) this.windDown(spending.exhausted);
+  }
+
+  #track(report: { phase: "started" | "exited"; pid: number }): void {
+    this.#live.track(report);
+    this.#attempt.processes = [...this.#live.processes.values()];
+    this.#save();
+    if (report.phase === "started") this.context.commit();
+  }
+
+  #log(event: AgentEvent, size: number, stored: boolean): void {
+    this.context.journal.event(
+      { type: "agent", ...addressOf(this.step.record), attempt: this.#attempt.number, event },
+      stored,
+    );
+    this.#uncommitted += size;
+    if (this.#uncommitted < MOST_UNCOMMITTED) return;
+    this.#uncommitted = 0;
+    this.context.commit();
+  }
+
+  #save(): void {
+    this.context.journal.attempt(this.step.record, this.#attempt);
+  }
+}

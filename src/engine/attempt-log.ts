@@ -1,0 +1,61 @@
+import type { Failure } from "../agents/failure.ts";
+import { type Attempt, addressOf, type Outcome, type TaskRecord } from "../store/records.ts";
+import { LiveAttempt } from "./live-attempt.ts";
+import type { RunContext } from "./run-context.ts";
+import { clip } from "./transcript.ts";
+
+const LONGEST_ERROR = 8_000;
+
+/** Records the intent to make an attempt. Nothing may be done for it until `context.durable()` has resolved. */
+export function openAttempt(context: RunContext, record: TaskRecord, fields: Omit<Attempt, "number" | "startedAt">) {
+  const attempt: Attempt = { number: ++record.attemptCount, startedAt: Date.now(), ...fields };
+  const { engine, model, seat, number } = attempt;
+  record.attempts = [...record.attempts, attempt];
+  context.state.change(record, { state: "running" });
+  context.journal.attempt(record, attempt);
+  context.journal.event({ type: "attempt-started", ...addressOf(record), attempt: number, engine, model, seat });
+  return attempt;
+}
+
+/** Puts code that runs for a task where the run can stop it. */
+export function watch(context: RunContext, record: TaskRecord): LiveAttempt {
+  const live = new LiveAttempt(`${context.run.tag}/${record.seq}.${record.attemptCount}/`);
+  context.live.set(record, live);
+  if (context.stopSignal.aborted) live.stop({ outcome: "interrupted" });
+  return live;
+}
+
+export interface AttemptEnd extends Pick<Failure, "refreshRace"> {
+  outcome: Outcome;
+  message?: string;
+  genuine?: boolean;
+}
+
+/** Records how an attempt ended. Unless it succeeded, its task is pending again. */
+export function closeAttempt(context: RunContext, record: TaskRecord, attempt: Attempt, end: AttemptEnd): void {
+  const { outcome, message, genuine, refreshRace } = end;
+  const error = message === undefined ? undefined : clip(context.redact(message), LONGEST_ERROR);
+  const endedAt = Date.now();
+  Object.assign(attempt, {
+    outcome,
+    error,
+    endedAt,
+    genuine: genuine || undefined,
+    refreshRace: refreshRace || undefined,
+  });
+  attempt.processes = undefined;
+  if (outcome === "succeeded") attempt.trail = undefined;
+  context.journal.attempt(record, attempt);
+  const { engine, model, seat, usage, number } = attempt;
+  const ended = { outcome, durationMs: endedAt - attempt.startedAt, error, usage };
+  context.journal.event({
+    type: "attempt-ended",
+    ...addressOf(record),
+    attempt: number,
+    engine,
+    model,
+    seat,
+    ...ended,
+  });
+  if (outcome !== "succeeded") context.state.change(record, { state: outcome === "cancelled" ? outcome : "pending" });
+}

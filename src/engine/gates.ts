@@ -1,0 +1,41 @@
+// Tasks that wait for the clock or for a person.
+
+import type { Wait } from "../store/records.ts";
+import { promptText } from "../workflow/prompt.ts";
+import type { Step } from "./place.ts";
+import type { TaskChange } from "./state.ts";
+import { describeSchema } from "./values.ts";
+
+/** What becomes of a task that takes no slot, as of `now`. */
+export function passGate({ node, record }: Step, now: number): TaskChange {
+  const { work } = node;
+  const { reply, since = now } = record;
+  if (work.kind === "timer") {
+    const until = "at" in work.due ? work.due.at : since + Math.ceil(work.due.afterMs);
+    return until <= now ? { state: "finished" } : { state: "waiting", since, wait: { kind: "waiting-timer", until } };
+  }
+
+  if (reply?.output) return { state: "finished", outputKey: node.output?.key, output: reply.output };
+  if (reply) {
+    const reason = `It was ${reply.approved ? "approved with no answer" : "denied"}${reply.note ? `: ${reply.note}` : "."}`;
+    return {
+      state: reply.approved || (work.kind === "approval" && work.onDeny === "skip") ? "skipped" : "failed",
+      reason,
+    };
+  }
+
+  // On a task that needs approval, timeoutMs is for the work.
+  const limit = node.needsApproval ? Infinity : (node.timeoutMs ?? Infinity);
+  const until = limit < 1e13 ? since + Math.ceil(limit) : undefined;
+  if (until !== undefined && until <= now) return { state: "failed", reason: "Nobody replied in time (timeoutMs)." };
+  const wait: Wait = { kind: "waiting-approval", until, wants: "decision", text: `Run ${node.label ?? node.id}?` };
+  if (work.kind === "approval") wait.text = [work.request.title, work.request.summary].filter(Boolean).join("\n");
+  if (work.kind === "question") {
+    Object.assign(wait, {
+      wants: "answer",
+      text: promptText(work.prompt),
+      schema: describeSchema(node.output?.schema),
+    });
+  }
+  return { state: "waiting", since, wait };
+}

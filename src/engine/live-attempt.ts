@@ -1,0 +1,127 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { AgentEvent } from "../agents/contract.ts";
+import { formatDuration } from "../system/duration.ts";
+import { Mailbox } from "../system/mailbox.ts";
+import { identify, isAlive, type ProcessIdentity, stopProcesses } from "../system/processes.ts";
+
+/** How long code that was told to stop has to clean up, before the run goes on without it. */
+const ABORT_GRACE_MS = 500;
+/** How long an attempt that is over a spending limit has to hand in work that it has already done. */
+const WIND_DOWN_MS = 1_000;
+/** A longer delay makes a timer fire at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export interface Stop {
+  outcome: "timeout" | "interrupted" | "cancelled";
+  message?: string;
+}
+
+export type Ending<T> =
+  { kind: "returned"; value: T } | { kind: "threw"; error: unknown } | ({ kind: "stopped" } & Stop);
+
+export interface TimeLimits {
+  timeoutMs?: number;
+  heartbeatTimeoutMs?: number;
+}
+
+/** Watches over one piece of the user's or an agent's code: its time limits, its processes, and stopping it. */
+export class LiveAttempt {
+  readonly steering = new Mailbox<string>();
+  readonly processes = new Map<number, ProcessIdentity>();
+  /** Once this is true, whatever the code still reports is ignored. */
+  over = false;
+  readonly #controller = new AbortController();
+  readonly #toolsInFlight = new Set<string>();
+  readonly #timers: NodeJS.Timeout[] = [];
+  #silence: NodeJS.Timeout | undefined;
+  #stop: Stop | undefined;
+  #windingDown: Stop | undefined;
+  #onStop: (() => void) | undefined;
+
+  constructor(readonly tag: string) {}
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  /** Resolves, and never rejects, once the code has ended and none of its processes is left. */
+  async run<T>(effect: () => T | Promise<T>, limits: TimeLimits = {}): Promise<Ending<T>> {
+    if (this.#stop) return { kind: "stopped", ...this.#stop };
+    this.#arm(limits);
+    const ending = (async () => effect())().then(
+      (value): Ending<T> => ({ kind: "returned", value }),
+      (error): Ending<T> => ({ kind: "threw", error }),
+    );
+    const first = await new Promise<Ending<T> | undefined>((resolve) => {
+      this.#onStop = () => resolve(undefined);
+      if (this.#stop) resolve(undefined);
+      ending.then(resolve);
+    });
+    // Read through a method, since the compiler takes the field to be unchanged by the wait.
+    const stop = first ? undefined : this.#stopped();
+    for (const timer of this.#timers) clearTimeout(timer);
+    this.steering.close();
+    if (stop || this.processes.size > 0) {
+      const pids = [...this.processes.values()].filter(isAlive).map(({ pid }) => pid);
+      await Promise.all([
+        Promise.race([ending, sleep(ABORT_GRACE_MS, null, { ref: false })]),
+        stopProcesses({ pids, tag: this.tag }),
+      ]);
+    }
+    this.over = true;
+    return first ?? { kind: "stopped", outcome: "interrupted", ...stop };
+  }
+
+  stop(stop: Stop): void {
+    if (this.#stop || this.over) return;
+    this.#stop = stop;
+    this.#onStop?.();
+    this.#controller.abort(new DOMException(stop.message ?? `The attempt was ${stop.outcome}.`, "AbortError"));
+  }
+
+  /** Stops the attempt at its next sign of work. A final usage report may come just ahead of a finished answer. */
+  windDown(stop: Stop): void {
+    if (this.#windingDown || this.over) return;
+    this.#windingDown = stop;
+    this.#after(WIND_DOWN_MS, () => this.stop(stop));
+  }
+
+  /** The attempt has spent more. */
+  working(): void {
+    if (this.#windingDown) this.stop(this.#windingDown);
+  }
+
+  heard(event?: AgentEvent): void {
+    if (!this.over) this.#silence?.refresh();
+    if (event?.type === "tool-call") this.#toolsInFlight.add(event.id);
+    if (event?.type === "tool-result") this.#toolsInFlight.delete(event.id);
+    if (event?.type === "tool-call") this.working();
+  }
+
+  track({ phase, pid }: { phase: "started" | "exited"; pid: number }): void {
+    const identity = phase === "started" ? identify(pid) : undefined;
+    if (identity) this.processes.set(pid, identity);
+    else this.processes.delete(pid);
+  }
+
+  #stopped(): Stop | undefined {
+    return this.#stop;
+  }
+
+  #arm({ timeoutMs, heartbeatTimeoutMs }: TimeLimits): void {
+    const expire = (message: string) => this.stop({ outcome: "timeout", message });
+    if (timeoutMs) this.#after(timeoutMs, () => expire(`It timed out after ${formatDuration(timeoutMs)} (timeoutMs).`));
+    if (!heartbeatTimeoutMs) return;
+    this.#silence = this.#after(heartbeatTimeoutMs, () => {
+      // The result of a tool call restarts this timer.
+      if (this.#toolsInFlight.size > 0) return;
+      expire(`It showed no sign of life for ${formatDuration(heartbeatTimeoutMs)} (heartbeatTimeoutMs).`);
+    });
+  }
+
+  #after(ms: number, act: () => void): NodeJS.Timeout {
+    const timer = setTimeout(act, Math.min(ms, LONGEST_TIMER_MS));
+    this.#timers.push(timer);
+    return timer;
+  }
+}

@@ -1,0 +1,49 @@
+import type { Validated } from "../store/records.ts";
+import { decode } from "../system/codec.ts";
+import { type Ctx, createContext } from "../workflow/context.ts";
+import type { WorkflowDefinition } from "../workflow/definition.ts";
+import { render } from "../workflow/render.ts";
+import type { Tree } from "../workflow/tree.ts";
+import { Plan } from "./plan.ts";
+import type { RunState } from "./state.ts";
+
+/** Keeps a plan in step with a workflow, whose function it runs only when something that it read has changed. */
+export class Planner {
+  readonly ctx: Ctx;
+  #tree: Tree | undefined;
+  #plan: Plan | undefined;
+
+  constructor(
+    readonly workflow: WorkflowDefinition,
+    readonly state: RunState,
+    run: { id: string; input: Validated },
+  ) {
+    this.ctx = createContext(workflow.schemas, state.view, { runId: run.id, input: decode(run.input.value) });
+  }
+
+  /** The tree for the state as it is now. Rendering records nothing. */
+  render(): Tree {
+    if (this.#tree && !this.state.stale) return this.#tree;
+    this.#tree = undefined;
+    this.state.beginRender();
+    this.#tree = render(this.workflow, this.ctx);
+    return this.#tree;
+  }
+
+  /** The last plan, which may be out of date. */
+  get plan(): Plan {
+    return this.#plan ?? this.advance();
+  }
+
+  /** A plan that has gone as far as it can. It is a new one if the tree was rendered again. */
+  advance(): Plan {
+    const before = this.#plan;
+    do {
+      const tree = this.render();
+      if (this.#plan?.tree !== tree) this.#plan = new Plan(tree, this.state, this.#plan);
+      this.#plan.advance();
+    } while (this.state.stale);
+    if (this.#plan !== before) this.#plan.tidy();
+    return this.#plan;
+  }
+}

@@ -1,0 +1,72 @@
+import { Heap } from "../system/heap.ts";
+import type { Place, Step } from "./place.ts";
+
+const age = ({ record }: Step) => record.scope.reduce((sum, iteration) => sum + iteration, 0);
+/** In the order written, but earlier iterations first, so that a long loop cannot starve its neighbours. */
+const before = (a: Step, b: Step) => (age(a) - age(b) || a.order - b.order) < 0;
+
+/** Timers and questions only wait, so they take no slot. */
+export function needsSlot({ node, record }: Step): boolean {
+  const { kind } = node.work;
+  if (node.needsApproval && !record.reply?.approved) return false;
+  return kind === "agent" || kind === "compute" || kind === "static";
+}
+
+/** The tasks that are ready, and the limits that their groups put on starting them. */
+export class ReadyQueue {
+  readonly #workers = new Heap(before);
+  readonly #gates = new Heap(before);
+  /** Ready tasks, by the group that has no room for them. */
+  readonly #heldBy = new Map<Place, Heap<Step>>();
+
+  add(step: Step): void {
+    (needsSlot(step) ? this.#workers : this.#gates).push(step);
+  }
+
+  next(slotFree: boolean): Step | undefined {
+    for (;;) {
+      const step = this.#gates.pop() ?? (slotFree ? this.#workers.pop() : undefined);
+      const group = step && fullGroup(step);
+      if (!step || !group) return step;
+      const held = this.#heldBy.get(group) ?? new Heap(before);
+      this.#heldBy.set(group, held);
+      held.push(step);
+      // It may have been let out by another group, whose room should now go to the next in line.
+      this.#letOut(step);
+    }
+  }
+
+  occupy(place: Place): void {
+    for (let at: Place | undefined = place; at; at = at.parent) at.busy++;
+  }
+
+  vacate(place: Place): void {
+    for (let at: Place | undefined = place; at; at = at.parent) at.busy--;
+    this.#letOut(place);
+  }
+
+  #letOut(from: Place): void {
+    if (this.#heldBy.size === 0) return;
+    for (let group = from.parent; group; group = group.parent) {
+      const held = this.#heldBy.get(group);
+      if (!held) continue;
+      const lane = group.node.kind === "parallel";
+      if (lane ? isFull(group) : group.busy > 0) continue;
+      for (let step = held.pop(); step; step = lane ? undefined : held.pop()) this.add(step);
+    }
+  }
+}
+
+function isFull({ node, busy }: Place): boolean {
+  return node.kind === "parallel" && busy >= (node.maxConcurrency ?? Infinity);
+}
+
+function fullGroup(step: Step): Place | undefined {
+  const takesRoom = needsSlot(step);
+  for (let child: Place = step; child.parent; child = child.parent) {
+    const group = child.parent;
+    // A render can put a new task ahead of one that is already running. It runs next, and not beside it.
+    if (group.node.kind === "sequence" ? group.busy > child.busy : takesRoom && isFull(group)) return group;
+  }
+  return undefined;
+}

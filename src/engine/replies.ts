@@ -1,0 +1,48 @@
+import type { Reply, Request, TaskRecord } from "../store/records.ts";
+import { shellCommand } from "../system/shell-quote.ts";
+import type { TaskNode } from "../workflow/tree.ts";
+import { check } from "./values.ts";
+
+type Said = Extract<Request, { kind: "decide" | "answer" }>;
+
+/** Reads what a person said to a task. A string is the reason why it cannot be taken. */
+export async function replyTo(node: TaskNode, record: TaskRecord, said: Said, runId: string): Promise<Reply | string> {
+  const { work, id } = node;
+  const schema = node.output?.schema;
+  if (record.reply || (record.state !== "waiting" && record.state !== "pending")) {
+    return `Task "${id}" is no longer waiting for a reply.`;
+  }
+  const answer = async (value: unknown) => {
+    const checked = await check(schema, value);
+    if (checked.kind === "valid") return { approved: true, output: checked.stored };
+    return `That answer does not fit the schema of "${id}": ${checked.problem}. The task is still waiting.`;
+  };
+
+  if (said.kind === "answer") {
+    const approve = shellCommand("smithers", "approve", runId, "--node", id);
+    return work.kind === "question" ? answer(said.value) : `Task "${id}" wants a decision, not an answer: ${approve}`;
+  }
+  const { approved, note, by: decidedBy, at: decidedAt } = said;
+  if (work.kind === "question" && approved) {
+    if (work.suggestion !== undefined) return answer(work.suggestion);
+    if (!work.optional)
+      return `Task "${id}" wants an answer: ${shellCommand("smithers", "answer", runId, id, "--value")} JSON`;
+  }
+  if (work.kind !== "approval" || (!approved && work.onDeny !== "continue")) return { approved, note };
+
+  // Authors write this schema themselves, with a note that is nullable, optional or neither, and perhaps strictly.
+  const decision = { approved, decidedBy, decidedAt };
+  const given = note === undefined ? {} : { note };
+  const spellings = [
+    { ...decision, note: note ?? null },
+    { ...decision, ...given },
+    { ...decision, note: note ?? "" },
+  ];
+  let problem = "";
+  for (const value of [...spellings, { approved, ...given }, { approved }]) {
+    const checked = await check(schema, value);
+    if (checked.kind === "valid") return { approved, note, output: checked.stored };
+    problem ||= checked.problem;
+  }
+  return `A decision does not fit the schema of "${id}": ${problem}. Give its output approvalDecisionSchema, and try again.`;
+}

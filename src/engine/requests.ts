@@ -1,0 +1,62 @@
+// Carries out what other processes ask of a run.
+import type { Request, TaskRecord } from "../store/records.ts";
+import { replyTo } from "./replies.ts";
+import { resetFrom, resetTask } from "./reset.ts";
+import type { RunContext } from "./run-context.ts";
+
+/** Returns the reason for a refusal, if it is refused. `started` says whether tasks may be running. */
+export async function carryOut(context: RunContext, request: Request, started: boolean): Promise<string | undefined> {
+  const { state, planner, journal } = context;
+  if (request.kind === "cancel") return void context.stop({ status: "cancelled" }, "cancelled");
+  const record = request.task === undefined ? undefined : state.tasks[request.task];
+  if (request.kind === "retry") return retry(context, record, started);
+  if (request.kind === "steer") {
+    const listeners = [...context.live].filter(([task]) => (record ?? task) === task && task.attempts.at(-1)?.seatId);
+    for (const [, attempt] of listeners) attempt.steering.send(request.text);
+    return listeners.length > 0 ? undefined : "No agent is at work there just now.";
+  }
+  // A later release may know more kinds.
+  if (request.kind !== "decide" && request.kind !== "answer") return "The Smithers that runs this is too old for that.";
+
+  const node = record && (started ? planner.plan.tree : planner.render()).tasks.get(record.nodeId);
+  if (!record || !node) return "That task is no longer in the workflow.";
+  const reply = await replyTo(node, record, request, context.run.id);
+  if (typeof reply === "string") return reply;
+  record.reply = reply;
+  journal.task(record);
+  if (request.kind === "decide") {
+    const note = request.note ? `: ${request.note}` : ".";
+    journal.event({
+      type: "notice",
+      text: `${request.by} ${request.approved ? "approved" : "denied"} "${node.id}"${note}`,
+    });
+  }
+  return undefined;
+}
+
+function retry(context: RunContext, record: TaskRecord | undefined, started: boolean): string | undefined {
+  const { state, planner } = context;
+  if (started && record && record.state !== "waiting") {
+    return `The run is still going, and "${record.nodeId}" is ${record.state}. Wait for it to end, or stop it first.`;
+  }
+  const stuck = ({ state: now, wait }: TaskRecord) =>
+    started ? wait?.kind === "waiting-quota" : now !== "finished" && now !== "skipped";
+  const targets = record ? [record] : state.tasks.filter(stuck);
+  if (started) {
+    for (const target of targets) Object.assign(target, { attempts: [], forgiven: target.attemptCount });
+  } else if (record) {
+    resetFrom(planner, record);
+  } else {
+    const { tasks } = planner.render();
+    for (const target of targets)
+      if (target.state === "failed" && !tasks.get(target.nodeId)?.continueOnFail) resetTask(state, target);
+    for (const loop of state.loops) if (loop.state === "failed") state.moveLoop(loop, "running", loop.iteration);
+  }
+  const tree = started ? planner.plan.tree : planner.render();
+  const rungs = targets.flatMap(({ nodeId }) => {
+    const node = tree.tasks.get(nodeId);
+    return node ? context.rungs.of(node, tree) : [];
+  });
+  for (const rung of new Map(rungs.map((rung) => [rung.key, rung])).values()) context.roster.pardon(rung);
+  return undefined;
+}

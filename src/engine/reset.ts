@@ -1,0 +1,97 @@
+import type { LoopRecord, TaskRecord } from "../store/records.ts";
+import { sharedDepth, type Tree } from "../workflow/tree.ts";
+import { type Place, placesOf } from "./place.ts";
+import type { Planner } from "./planner.ts";
+import { append, type RunState } from "./state.ts";
+
+/** Gives a task its retries back, and forgets its result. Its attempts stay on record. */
+export function resetTask(state: RunState, record: TaskRecord): void {
+  Object.assign(record, {
+    output: undefined,
+    outputKey: undefined,
+    rank: undefined,
+    reply: undefined,
+    since: undefined,
+  });
+  record.forgiven = record.attemptCount;
+  record.attempts = [];
+  state.change(record, { state: "pending" });
+}
+
+/** Resets a task and whatever came of it, and takes the loops around it back to its iteration. */
+export function resetFrom(planner: Planner, target: TaskRecord): void {
+  const { state } = planner;
+  const before = planner.render();
+  const following = followersOf(target, before);
+  const affected = ({ loops, scope }: TaskRecord | LoopRecord, follows: boolean) => {
+    const shared = scope.slice(0, sharedDepth(loops, target.loops));
+    const differs = shared.findIndex((iteration, depth) => iteration !== target.scope[depth]);
+    return differs < 0 ? follows : (shared[differs] ?? 0) > (target.scope[differs] ?? 0);
+  };
+
+  for (const loop of state.loops) {
+    const depth = loop.scope.length;
+    const around = target.loops[depth] === loop.id && loop.scope.every((n, index) => n === target.scope[index]);
+    if (around) state.moveLoop(loop, "running", target.scope[depth] ?? 0);
+    else if (affected(loop, following.loops.has(loop.id))) state.moveLoop(loop, "pending", 0);
+  }
+  for (const record of state.tasks) {
+    if (record === target || affected(record, following.tasks.has(record.nodeId))) resetTask(state, record);
+  }
+  state.reindex();
+
+  // A task that was there only because of an output that is now gone depended on it too, through `ctx`.
+  const after = planner.render();
+  for (const record of state.tasks) {
+    const vanished = before.tasks.has(record.nodeId) && !after.tasks.has(record.nodeId);
+    if (vanished && affected(record, true)) resetTask(state, record);
+  }
+  state.reindex();
+}
+
+/** The ids of all that cannot start before a task has ended: by a dependency, or by its place in a sequence. */
+function followersOf(target: TaskRecord, tree: Tree): { tasks: Set<string>; loops: Set<string> } {
+  const { byId } = placesOf(tree.root);
+  const consumers = new Map<string, Place[]>();
+  for (const place of byId.values()) {
+    for (const { id } of place.node.kind === "task" ? place.node.dependencies : []) append(consumers, id, place);
+  }
+  const found = { tasks: new Set<string>(), loops: new Set<string>() };
+  // Places that start afresh, and places that only end afresh. Iterating a Set also visits what is added meanwhile.
+  const restarted = new Set<Place>();
+  const reopened = new Set<Place>();
+  const restart = (place: Place) => {
+    if (restarted.has(place)) return;
+    restarted.add(place);
+    reopened.add(place);
+    if (place.node.kind === "task") found.tasks.add(place.node.id);
+    if (place.node.kind === "loop") found.loops.add(place.node.id);
+    for (const child of place.children) restart(child);
+  };
+
+  const start = byId.get(target.nodeId);
+  if (start) restart(start);
+  for (const consumer of consumers.get(target.nodeId) ?? []) restart(consumer);
+  // Whoever reads a rewound loop from outside read a last iteration that is now undone.
+  for (const { node } of target.loops.length > 0 ? byId.values() : []) {
+    if (node.kind !== "task") continue;
+    const depth = sharedDepth(node.loops, target.loops);
+    for (const consumer of consumers.get(node.id) ?? []) {
+      if (consumer.node.kind === "task" && sharedDepth(consumer.node.loops, target.loops) < depth) restart(consumer);
+    }
+  }
+  const nextOf = new Map<Place, Place | undefined>();
+  for (const place of reopened) {
+    const { node, parent } = place;
+    for (const consumer of node.kind === "task" ? (consumers.get(node.id) ?? []) : []) restart(consumer);
+    if (node.kind === "loop" && !target.loops.includes(node.id)) restart(place);
+    if (!parent) continue;
+    reopened.add(parent);
+    if (parent.node.kind !== "sequence") continue;
+    if (!nextOf.has(place))
+      for (const [index, child] of parent.children.entries()) nextOf.set(child, parent.children[index + 1]);
+    const next = nextOf.get(place);
+    if (next) restart(next);
+  }
+  return found;
+}

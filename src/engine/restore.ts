@@ -1,0 +1,82 @@
+// Brings a stored run back: into memory, clear of what its last owner left, and in line with its workflow file.
+
+import type { ZodType } from "zod";
+import type { Database } from "../store/database.ts";
+import { addressOf, type RunRecord, type TaskRecord } from "../store/records.ts";
+import { loadAttempts, loadLoops, loadTasks } from "../store/tasks.ts";
+import { SmithersError } from "../system/errors.ts";
+import { isAlive, stopProcesses } from "../system/processes.ts";
+import { shellCommand } from "../system/shell-quote.ts";
+import type { Tree } from "../workflow/tree.ts";
+import type { Planner } from "./planner.ts";
+import { RunState } from "./state.ts";
+import { recheck } from "./values.ts";
+
+const MISFITS_SHOWN = 10;
+
+export function loadState(db: Database, run: RunRecord): RunState {
+  const tasks = loadTasks(db, run.num);
+  for (const [seq, attempts] of loadAttempts(db, run.num, "of-unfinished")) {
+    const task = tasks[seq];
+    if (task) task.attempts = attempts.filter(({ number }) => number > (task.forgiven ?? 0));
+  }
+  return new RunState(tasks, loadLoops(db, run.num));
+}
+
+/** Stops the agents of an owner that died. */
+export function stopLeftovers(run: RunRecord, state: RunState): Promise<void> {
+  const processes = state.tasks.flatMap(({ attempts }) => attempts.at(-1)?.processes ?? []);
+  return stopProcesses({ pids: processes.filter(isAlive).map(({ pid }) => pid), tag: `${run.tag}/` });
+}
+
+/**
+ * Checks stored outputs against the schemas as they are now, and gives them new defaults. Returns those that no longer
+ * fit. Keys are used before the tree, since rendering may trip over an output that lacks something.
+ */
+export async function findMisfits(planner: Planner) {
+  const { state, workflow } = planner;
+  const misfits = new Map<TaskRecord, string>();
+  const checkAgainst = async (record: TaskRecord, schema: ZodType | undefined) => {
+    const checked = record.output && (await recheck(schema, record.output));
+    misfits.delete(record);
+    if (checked?.kind === "invalid") misfits.set(record, checked.problem);
+    else if (checked) record.output = checked.stored;
+  };
+  const { byKey } = workflow.schemas;
+  for (const record of state.tasks) if (record.output) await checkAgainst(record, byKey[record.outputKey ?? ""]);
+
+  let tree: Tree;
+  try {
+    tree = planner.render();
+  } catch (error) {
+    if (misfits.size > 0) return { misfits, rendered: false };
+    throw error;
+  }
+  let moved = false;
+  for (const record of state.tasks) {
+    const spec = record.output && tree.tasks.get(record.nodeId)?.output;
+    if (!spec) misfits.delete(record);
+    if (!spec || spec.schema === byKey[record.outputKey ?? ""]) continue;
+    await checkAgainst(record, spec.schema);
+    record.outputKey = spec.key;
+    moved = true;
+  }
+  if (moved) state.reindex();
+  return { misfits, rendered: true };
+}
+
+/** Throws if any of these still has its output. */
+export function refuseMisfits(run: RunRecord, misfits: Map<TaskRecord, string>): void {
+  const left = [...misfits].filter(([record]) => record.output);
+  if (!left[0]) return;
+  const lines = left.slice(0, MISFITS_SHOWN).map(([record, problem]) => {
+    const { nodeId, iteration } = addressOf(record);
+    return `\n  "${nodeId}"${record.scope.length > 0 ? ` (iteration ${iteration})` : ""}: ${problem}`;
+  });
+  if (left.length > MISFITS_SHOWN) lines.push(`\n  and ${left.length - MISFITS_SHOWN} more`);
+  const [first] = left[0];
+  const iteration = first.scope.length > 0 ? ["--iteration", String(addressOf(first).iteration)] : [];
+  const retry = shellCommand("smithers", "retry-task", run.id, first.nodeId, ...iteration);
+  const message = `The stored output of these tasks no longer fits its schema:${lines.join("")}\nUndo that edit, make the new fields optional, or run each task again: ${retry}`;
+  throw new SmithersError("STORED_OUTPUT_MISMATCH", message, { nodeIds: left.map(([{ nodeId }]) => nodeId) });
+}

@@ -1,0 +1,117 @@
+import { setMaxListeners } from "node:events";
+import { Ledger } from "../seats/ledger.ts";
+import type { Database } from "../store/database.ts";
+import type { Journal } from "../store/journal.ts";
+import { addressOf, isoTime, type RunError, type RunRecord, type TaskRecord } from "../store/records.ts";
+import { totalsByModel } from "../store/tasks.ts";
+import { providerKeysIn, redactor, secretsIn } from "../system/secrets.ts";
+import { Spending } from "./budget.ts";
+import type { LiveAttempt, Stop } from "./live-attempt.ts";
+import type { Planner } from "./planner.ts";
+import { Roster } from "./roster.ts";
+import { Rungs } from "./rungs.ts";
+import type { RunState } from "./state.ts";
+
+/** Why a run starts nothing more. With no status, it is left as it stands for someone else to resume. */
+export interface Halt {
+  status?: "paused" | "failed" | "cancelled";
+  error?: RunError;
+}
+
+/** What the parts of one running run share. */
+export class RunContext {
+  readonly run: RunRecord;
+  readonly state: RunState;
+  readonly rungs: Rungs;
+  readonly roster: Roster;
+  readonly spending: Spending;
+  /** For logs and errors. */
+  readonly redact = redactor(secretsIn(process.env));
+  /** For outputs. */
+  readonly redactKeys = redactor(providerKeysIn(process.env));
+  readonly live = new Map<TaskRecord, LiveAttempt>();
+  halted: Halt | undefined;
+  /** The store failed, or we did. The run stops as a crash would leave it, and this is thrown. */
+  fault: { error: unknown } | undefined;
+  /** Makes the loop take another turn. */
+  poke = () => {};
+  readonly #stopper = new AbortController();
+  readonly #noticed = new Set<string>();
+  #awaitingCommit: (() => void)[] = [];
+
+  constructor(
+    readonly db: Database,
+    readonly journal: Journal,
+    readonly planner: Planner,
+    { budget } = journal.run.settings,
+  ) {
+    this.run = journal.run;
+    this.state = planner.state;
+    this.rungs = new Rungs(this.run);
+    this.roster = new Roster(new Ledger(db), this.redact, (text) => this.notify(text));
+    this.spending = new Spending(budget ?? {}, budget ? totalsByModel(db, this.run.num) : []);
+    setMaxListeners(0, this.stopSignal);
+    this.state.listener = { task: (record) => this.#record(record), loop: (record) => journal.loop(record) };
+  }
+
+  /** Aborts when running work is to be stopped. */
+  get stopSignal(): AbortSignal {
+    return this.#stopper.signal;
+  }
+
+  /** Lets running work finish, and starts no more. A failure outranks a pause. */
+  halt(halt: Halt): void {
+    if (!this.halted || (halt.status === "failed" && !this.stopSignal.aborted && this.halted.status === "paused")) {
+      this.halted = halt;
+    }
+    this.poke();
+  }
+
+  /** Stops running work too. */
+  stop(halt: Halt, outcome: Stop["outcome"] = "interrupted"): void {
+    if (this.stopSignal.aborted && halt.status !== "cancelled") return;
+    this.halted = halt;
+    this.#stopper.abort();
+    for (const attempt of this.live.values()) attempt.stop({ outcome, message: halt.error?.message });
+    this.poke();
+  }
+
+  crash(error: unknown): void {
+    this.fault ??= { error };
+    this.stop({});
+  }
+
+  /** Resolves once what is recorded so far is on disk, or the run has been halted because it cannot be. */
+  durable(): Promise<void> {
+    this.poke();
+    return new Promise((resolve) => this.#awaitingCommit.push(resolve));
+  }
+
+  /** Never throws. */
+  commit(): void {
+    const waiting = this.#awaitingCommit;
+    this.#awaitingCommit = [];
+    try {
+      if (!this.fault) this.journal.commit();
+    } catch (error) {
+      this.crash(error);
+    }
+    for (const resolve of waiting) resolve();
+  }
+
+  /** Tells the user something, once. */
+  notify(text: string): void {
+    if (this.#noticed.has(text)) return;
+    this.#noticed.add(text);
+    this.journal.event({ type: "notice", text: this.redact(text) });
+  }
+
+  #record(record: TaskRecord): void {
+    const { state, wait } = record;
+    this.journal.task(record);
+    if (state === "pending" || state === "running" || state === "dropped") return;
+    const reason = wait?.kind === "waiting-approval" ? wait.text : record.reason;
+    const waiting = wait && { waitingFor: wait.kind, until: isoTime(wait.until) };
+    this.journal.event({ type: "task", ...addressOf(record), state, reason, ...waiting });
+  }
+}

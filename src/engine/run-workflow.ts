@@ -1,0 +1,106 @@
+import { resolve } from "node:path";
+import { withDatabase } from "../store/database.ts";
+import {
+  type Budget,
+  isoTime,
+  type RunError,
+  type RunEvent,
+  type RunOrigin,
+  type RunRecord,
+  type RunSettings,
+  type RunStatus,
+} from "../store/records.ts";
+import { decode } from "../system/codec.ts";
+import { SmithersError } from "../system/errors.ts";
+import { isWorkflowDefinition, type WorkflowDefinition } from "../workflow/definition.ts";
+import { resumeRun, startRun } from "./start.ts";
+
+export interface RunOptions {
+  /** Ignored on resume: a run keeps the input that it began with. */
+  input?: unknown;
+  runId?: string;
+  /** Continue the run that `runId` names, or that this names. */
+  resume?: boolean | string;
+  maxConcurrency?: number;
+  /** Aborting it stops the agents and leaves the run `paused`. */
+  signal?: AbortSignal;
+  /** Hears each event, once it is on disk. What it throws is ignored. */
+  onProgress?: (event: RunEvent) => void;
+  /** False returns at once when the run can only wait, as `--no-wait` does. */
+  wait?: boolean;
+  budget?: Budget;
+  /** Where agents work. Default: the current directory. */
+  rootDir?: string;
+}
+
+export interface RunResult {
+  runId: string;
+  status: RunStatus;
+  /** The newest output under the key `output`. */
+  output?: unknown;
+  error?: RunError;
+  /** ISO 8601. */
+  resumesAt?: string;
+}
+
+export function resultOf({ id, status, output, error, resumesAt }: RunRecord): RunResult {
+  const result: RunResult = { runId: id, status };
+  if (output !== undefined) result.output = decode(output);
+  if (error) result.error = error;
+  if (resumesAt !== undefined) result.resumesAt = isoTime(resumesAt);
+  return result;
+}
+
+export function settingsOf({ maxConcurrency, budget }: Pick<RunOptions, "maxConcurrency" | "budget">): RunSettings {
+  if (maxConcurrency !== undefined && !(Math.floor(maxConcurrency) === maxConcurrency && maxConcurrency >= 1)) {
+    throw new SmithersError(
+      "INVALID_INPUT",
+      `maxConcurrency must be a whole number, 1 or more, not ${maxConcurrency}.`,
+    );
+  }
+  const limits = Object.entries(budget ?? {}).filter(([, limit]) => limit !== undefined);
+  for (const [name, limit] of limits) {
+    if (["tokens", "costUsd", "attempts", "timeMs"].includes(name) && limit > 0) continue;
+    const message = `budget.${name} cannot be ${limit}. A budget takes tokens, costUsd, attempts and timeMs, each above 0.`;
+    throw new SmithersError("INVALID_INPUT", message);
+  }
+  // JSON has no Infinity.
+  const finite = (limit: number) => Math.min(limit, Number.MAX_SAFE_INTEGER);
+  return {
+    ...(maxConcurrency && { maxConcurrency: finite(maxConcurrency) }),
+    ...(limits.length > 0 && { budget: Object.fromEntries(limits.map(([name, limit]) => [name, finite(limit)])) }),
+  };
+}
+
+/**
+ * Runs a workflow in this process. It never prints, exits or handles signals. A run that fails resolves with its error;
+ * it rejects when nothing could be started, or the store cannot be written.
+ */
+export async function runWorkflow(workflow: WorkflowDefinition, options: RunOptions = {}): Promise<RunResult> {
+  if (!isWorkflowDefinition(workflow)) {
+    throw new SmithersError("INVALID_WORKFLOW", "runWorkflow takes what smithers((ctx) => ...) returns.");
+  }
+  const { input, resume, signal, onProgress, rootDir = "." } = options;
+  const runId = typeof resume === "string" ? resume : options.runId;
+  const onEvent = (event: RunEvent) => {
+    try {
+      Promise.resolve(onProgress?.(event)).catch(() => {});
+    } catch {
+      // A fault in an observer must not cost the run.
+    }
+  };
+  const patience = options.wait === false ? "none" : "all";
+  const common = { settings: settingsOf(options), signal, onEvent: onProgress && onEvent, patience } as const;
+  const run = await withDatabase((db) => {
+    if (!resume) return startRun(db, workflow, { ...common, runId, input, origin: originOf(rootDir) });
+    if (runId === undefined)
+      throw new SmithersError("INVALID_INPUT", "To resume, say which run: { runId, resume: true }.");
+    return resumeRun(db, runId, () => workflow, common);
+  });
+  return resultOf(run);
+}
+
+export function originOf(rootDir: string, file?: string): RunOrigin {
+  const executable = process.argv.slice(0, 2);
+  return { file, cwd: resolve(rootDir), executable, path: process.env.PATH };
+}

@@ -1,0 +1,81 @@
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { AgentLike, Seat } from "../agents/contract.ts";
+import { isPool, type PoolTerms } from "../seats/pool.ts";
+import type { Performer, RunRecord } from "../store/records.ts";
+import type { TaskNode, Tree } from "../workflow/tree.ts";
+
+/** An agent in a chain, with the seat that it spends. */
+export interface Rung {
+  agent: AgentLike;
+  seat: Seat;
+  /** Agents with the same key fail alike, even if each render makes them anew. */
+  key: string;
+  who: Performer;
+  position: number;
+  pool?: PoolTerms;
+}
+
+type Member = Pick<Rung, "agent" | "position" | "pool">;
+
+function membersOf({ work }: TaskNode): Member[] {
+  if (work.kind !== "agent") return [];
+  return work.chain.flatMap((agent, position) =>
+    isPool(agent)
+      ? agent.members.map((member) => ({ agent: member.agent, position, pool: member.terms }))
+      : { agent, position },
+  );
+}
+
+/** Gives the agents of a run their seats. */
+export class Rungs {
+  readonly #known = new WeakMap<AgentLike, Pick<Rung, "seat" | "key" | "who">>();
+  readonly #anonymous = new WeakMap<AgentLike, Seat>();
+  #project: string | undefined;
+
+  constructor(private readonly run: Pick<RunRecord, "tag" | "origin">) {}
+
+  of(node: TaskNode, tree: Tree): Rung[] {
+    return membersOf(node).map((member) => ({ ...member, ...this.#identify(member.agent, node, tree) }));
+  }
+
+  #identify(agent: AgentLike, node: TaskNode, tree: Tree) {
+    let known = this.#known.get(agent);
+    if (!known) {
+      const seat = agent.seat?.() ?? this.#seatOfCustom(agent, node, tree);
+      const model = typeof agent.model === "string" ? agent.model : undefined;
+      const className = agent.constructor?.name;
+      const engine = agent.engine ?? (className && className !== "Object" ? className : "custom");
+      known = {
+        seat,
+        key: `${seat.id}|${model ?? ""}|${seat.variant ?? ""}`,
+        who: { engine, model, seat: seat.label },
+      };
+      this.#known.set(agent, known);
+    }
+    return known;
+  }
+
+  #seatOfCustom(agent: AgentLike, node: TaskNode, tree: Tree): Seat {
+    if (agent.id) {
+      this.#project ??= projectOf(this.run.origin.cwd);
+      return { id: `custom:${this.#project}:${agent.id}`, label: String(agent.id) };
+    }
+    // An agent with no name is known by the first place in which the tree uses it, which a resume finds again.
+    for (const task of this.#anonymous.has(agent) ? [] : [...tree.tasks.values(), node]) {
+      for (const [index, member] of membersOf(task).entries()) {
+        const label = `${task.id}#${index + 1}`;
+        if (!this.#anonymous.has(member.agent))
+          this.#anonymous.set(member.agent, { id: `run:${this.run.tag}:${label}`, label });
+      }
+    }
+    // `node` is among the tasks above.
+    return this.#anonymous.get(agent) as Seat;
+  }
+}
+
+/** The repository that holds a directory, or else the directory. */
+function projectOf(cwd: string): string {
+  for (let dir = cwd; dir !== dirname(dir); dir = dirname(dir)) if (existsSync(join(dir, ".git"))) return dir;
+  return cwd;
+}

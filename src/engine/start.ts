@@ -1,0 +1,164 @@
+import { randomBytes } from "node:crypto";
+import type { Database } from "../store/database.ts";
+import { Journal } from "../store/journal.ts";
+import { hasEnded, type RunEvent, type RunOrigin, type RunRecord, type RunSettings } from "../store/records.ts";
+import { closeRequest, openRequests } from "../store/requests.ts";
+import { claimRun, createRun } from "../store/runs.ts";
+import { SmithersError } from "../system/errors.ts";
+import { stopProcesses } from "../system/processes.ts";
+import type { WorkflowDefinition } from "../workflow/definition.ts";
+import { closeAttempt } from "./attempt-log.ts";
+import { rehearse } from "./deadlock.ts";
+import { Planner } from "./planner.ts";
+import { carryOut } from "./requests.ts";
+import { resetTask } from "./reset.ts";
+import { findMisfits, loadState, refuseMisfits, stopLeftovers } from "./restore.ts";
+import { RunContext } from "./run-context.ts";
+import { type Patience, RunLoop } from "./run-loop.ts";
+import { RunState } from "./state.ts";
+import { check, recheck } from "./values.ts";
+
+/** As a signal's reason, this lets a run go without pausing it: the machine is shutting down, and nobody chose that. */
+export const DETACH = Symbol("detach");
+
+export interface DriveOptions {
+  settings?: RunSettings;
+  patience?: Patience;
+  /** Aborting it stops the agents and pauses the run. */
+  signal?: AbortSignal;
+  onEvent?: (event: RunEvent) => void;
+  /** Fires once the run is stored and owned, before anything runs. */
+  onStart?: (run: RunRecord, planner: Planner) => void;
+}
+
+export interface StartOptions extends DriveOptions {
+  runId?: string;
+  input?: unknown;
+  origin: RunOrigin;
+}
+
+export interface ResumeOptions extends DriveOptions {
+  /** A request that this resume is for. If it is refused, so is the resume. */
+  request?: number;
+  origin?: Partial<RunOrigin>;
+}
+
+export const newRunId = () => randomBytes(6).toString("hex");
+
+export function checkRunId(id: string): void {
+  if (typeof id === "string" && /^[\p{L}\p{N}_][\p{L}\p{N}_.:@+=-]{0,127}$/u.test(id)) return;
+  const rule = "Use up to 128 letters, digits and _ . : @ + = -, starting with a letter or a digit.";
+  throw new SmithersError("INVALID_INPUT", `${JSON.stringify(id)} cannot be a run id. ${rule}`);
+}
+
+/** The first render of a run that is not stored yet. Whatever is wrong with the input or the workflow is thrown here. */
+export async function preview(workflow: WorkflowDefinition, id: string, given: unknown = {}) {
+  const checked = await check(workflow.schemas.byKey.input, given);
+  if (checked.kind === "invalid") {
+    throw new SmithersError("INVALID_INPUT", `The input does not fit the workflow's input schema: ${checked.problem}`);
+  }
+  const planner = new Planner(workflow, new RunState(), { id, input: checked.stored });
+  const tree = planner.render();
+  if (!planner.state.wasRead) rehearse(tree);
+  return { planner, tree, input: checked.stored };
+}
+
+export async function startRun(db: Database, workflow: WorkflowDefinition, options: StartOptions): Promise<RunRecord> {
+  const { runId: id = newRunId(), origin, settings = {} } = options;
+  checkRunId(id);
+  const { planner, tree, input } = await preview(workflow, id, options.input);
+  const run = createRun(db, { id, name: tree.name, tag: randomBytes(8).toString("hex"), origin, settings, input });
+  const context = new RunContext(db, new Journal(db, run), planner);
+  context.journal.event({ type: "run", status: "running" });
+  return drive(context, options);
+}
+
+/** Takes a run over and goes on with it. If that cannot be done, the run stays exactly as it was. */
+export async function resumeRun(
+  db: Database,
+  id: string,
+  load: (run: RunRecord) => WorkflowDefinition | Promise<WorkflowDefinition>,
+  options: ResumeOptions,
+): Promise<RunRecord> {
+  const run = claimRun(db, id);
+  const journal = new Journal(db, run);
+  let context: RunContext;
+  try {
+    if (hasEnded(run.status) && !openRequests(db, run.num).some(({ request }) => request.kind === "retry")) {
+      journal.abandon();
+      return run;
+    }
+    const state = loadState(db, run);
+    await stopLeftovers(run, state);
+    const workflow = await load(run);
+    const input = await recheck(workflow.schemas.byKey.input, run.input);
+    if (input.kind === "invalid") {
+      const message = `The run's input no longer fits the input schema: ${input.problem}. Undo that edit, or start a new run.`;
+      throw new SmithersError("INVALID_INPUT", message);
+    }
+    const settings = { ...run.settings, ...options.settings };
+    if (run.settings.budget) settings.budget = { ...run.settings.budget, ...options.settings?.budget };
+    context = new RunContext(db, journal, new Planner(workflow, state, { id: run.id, input: input.stored }), settings);
+    await restore(context, options.request);
+    journal.update({ settings, origin: { ...run.origin, ...options.origin } });
+  } catch (error) {
+    journal.abandon();
+    throw error;
+  }
+  return drive(context, options);
+}
+
+async function restore(context: RunContext, ownRequest: number | undefined): Promise<void> {
+  const { state, planner, journal, db, run } = context;
+  for (const record of state.tasks) {
+    const attempt = record.attempts.at(-1);
+    if (attempt && !attempt.outcome) closeAttempt(context, record, attempt, { outcome: "interrupted" });
+    else if (record.state === "running" || record.state === "cancelled") state.change(record, { state: "pending" });
+  }
+  const requests = openRequests(db, run.num);
+  const { misfits, rendered } = await findMisfits(planner);
+  if (!rendered) {
+    // Resetting what follows a task takes the tree, and there is none while these outputs stand.
+    const retried = new Set(requests.map(({ request }) => request.kind === "retry" && request.task));
+    for (const record of misfits.keys()) if (retried.has(record.seq)) resetTask(state, record);
+    state.reindex();
+    refuseMisfits(run, misfits);
+  }
+  for (const { id, request } of requests) {
+    const refusal = await carryOut(context, request, false);
+    if (refusal !== undefined && id === ownRequest) {
+      closeRequest(db, id);
+      throw new SmithersError("INVALID_INPUT", refusal);
+    }
+    journal.closeRequest(id, refusal);
+    if (refusal !== undefined) context.notify(refusal);
+  }
+  refuseMisfits(run, misfits);
+  planner.render();
+}
+
+async function drive(context: RunContext, options: DriveOptions): Promise<RunRecord> {
+  const { journal, run, planner } = context;
+  const { signal, patience = "all" } = options;
+  const interrupt = () => context.stop(signal?.reason === DETACH ? {} : { status: "paused" });
+  journal.onEvent = options.onEvent;
+  for (const notice of planner.workflow.notices) context.notify(notice);
+  signal?.addEventListener("abort", interrupt);
+  try {
+    if (signal?.aborted) interrupt();
+    options.onStart?.(run, planner);
+    await new RunLoop(context, patience).drive();
+    // After a lost lease, processes with this tag are the new owner's.
+    if (context.stopSignal.aborted && !context.fault) await stopProcesses({ tag: `${run.tag}/` });
+  } catch (error) {
+    context.crash(error);
+  } finally {
+    signal?.removeEventListener("abort", interrupt);
+  }
+  if (context.fault) {
+    journal.abandon();
+    throw context.fault.error;
+  }
+  journal.release();
+  return run;
+}

@@ -1,0 +1,225 @@
+import type { LoopRecord, TaskRecord } from "../store/records.ts";
+import { decode } from "../system/codec.ts";
+import type { RunView, StoredOutput } from "../workflow/context.ts";
+import type { LoopNode, TaskNode } from "../workflow/tree.ts";
+
+type Scope = readonly number[];
+
+export type TaskChange =
+  | ({ state: "finished" } & Pick<TaskRecord, "outputKey" | "output">)
+  | ({ state: "failed" | "skipped"; reason: string } & Pick<TaskRecord, "rungs">)
+  | ({ state: "waiting" } & Required<Pick<TaskRecord, "wait">> & Pick<TaskRecord, "since">)
+  | { state: "pending" | "running" | "cancelled" | "dropped" };
+
+/** Hears every change that should be stored. */
+export interface StateListener {
+  task(record: TaskRecord): void;
+  loop(record: LoopRecord): void;
+}
+
+/** Each read decodes afresh, so no task can alter what another sees, and a resumed run sees what the first did. */
+class Output implements StoredOutput {
+  constructor(readonly record: TaskRecord) {}
+  get nodeId() {
+    return this.record.nodeId;
+  }
+  get scope() {
+    return this.record.scope;
+  }
+  get outputKey() {
+    return this.record.outputKey;
+  }
+  get output() {
+    return this.record.output && decode(this.record.output.value);
+  }
+}
+
+const keyOf = (id: string, scope: Scope) => (scope.length === 0 ? id : `${id}\n${scope}`);
+const NONE: readonly never[] = [];
+
+export const loopHasEnded = (loop: LoopRecord | undefined) => loop?.state === "finished" || loop?.state === "failed";
+
+/** What a run has recorded, in memory. It also knows whether the last render read anything that has changed since. */
+export class RunState {
+  listener: StateListener | undefined;
+  /** The workflow function must run again. */
+  stale = true;
+  /** By `seq`. */
+  readonly tasks: TaskRecord[] = [];
+  /** The tasks that have yet to start, or are waiting. */
+  readonly open = new Set<TaskRecord>();
+  /** How many tasks have finished or failed in this process. */
+  progress = 0;
+  readonly #byKey = new Map<string, TaskRecord>();
+  readonly #loops = new Map<string, LoopRecord>();
+  /** For each loop id, the ids of the loops around it. */
+  readonly #loopPaths = new Map<string, readonly string[]>();
+  readonly #outputsOf = new Map<string, Output[]>();
+  readonly #outputsUnder = new Map<string, Output[]>();
+  #rank = 0;
+  #read = { tasks: new Set<string>(), keys: new Set<string>(), loops: new Set<string>(), everyLoop: false };
+
+  constructor(tasks: readonly TaskRecord[] = [], loops: readonly LoopRecord[] = []) {
+    for (const record of tasks) this.#addTask(record);
+    for (const record of loops) this.#addLoop(record);
+    this.reindex();
+  }
+
+  /** Call this after outputs have been removed or altered in place. */
+  reindex(): void {
+    this.#outputsOf.clear();
+    this.#outputsUnder.clear();
+    const produced = this.tasks.filter(({ output }) => output).sort((a, b) => (a.rank ?? 0) - (b.rank ?? 0));
+    for (const record of produced) this.#addOutput(record);
+    this.#rank = produced.at(-1)?.rank ?? 0;
+    this.stale = true;
+  }
+
+  findTask(nodeId: string, scope: Scope): TaskRecord | undefined {
+    return this.#byKey.get(keyOf(nodeId, scope));
+  }
+
+  /** The record of a task that is in the tree now. */
+  enrol(node: TaskNode, scope: Scope): TaskRecord {
+    const known = this.findTask(node.id, scope);
+    if (known?.state === "dropped") this.change(known, { state: "pending" });
+    if (known) return known;
+    const { id: nodeId, loops, label } = node;
+    const seq = this.tasks.length;
+    const record: TaskRecord = { seq, nodeId, loops, scope, label, state: "pending", attemptCount: 0, attempts: NONE };
+    this.#addTask(record);
+    this.listener?.task(record);
+    return record;
+  }
+
+  change(record: TaskRecord, change: TaskChange): void {
+    if (change.state === "waiting" && JSON.stringify(change.wait) === JSON.stringify(record.wait)) return;
+    record.wait = record.reason = record.rungs = undefined;
+    Object.assign(record, change);
+    if (change.state === "pending" || change.state === "waiting") this.open.add(record);
+    else this.open.delete(record);
+    if (change.state === "finished" || change.state === "failed") this.progress++;
+    if (change.state === "finished") record.attempts = NONE;
+    if (change.state === "finished" && change.output) {
+      record.rank = ++this.#rank;
+      this.#addOutput(record);
+      this.stale ||= this.#read.tasks.has(record.nodeId) || this.#read.keys.has(record.outputKey ?? "");
+    }
+    this.listener?.task(record);
+  }
+
+  /** The task's most recent record that has an output. */
+  lastProduced(nodeId: string): TaskRecord | undefined {
+    return this.#outputsOf.get(nodeId)?.at(-1)?.record;
+  }
+
+  lastUnder(key: string): TaskRecord | undefined {
+    return this.#outputsUnder.get(key)?.at(-1)?.record;
+  }
+
+  get loops(): Iterable<LoopRecord> {
+    return this.#loops.values();
+  }
+
+  findLoop(id: string, scope: Scope): LoopRecord | undefined {
+    return this.#loops.get(keyOf(id, scope));
+  }
+
+  enrolLoop({ id, loops }: LoopNode, scope: Scope): LoopRecord {
+    const known = this.findLoop(id, scope);
+    if (known) return known;
+    const record: LoopRecord = { id, loops, scope, iteration: 0, state: "pending" };
+    this.#addLoop(record);
+    this.stale ||= this.#read.everyLoop;
+    this.listener?.loop(record);
+    return record;
+  }
+
+  moveLoop(record: LoopRecord, state: LoopRecord["state"], iteration: number): void {
+    const moved = iteration !== record.iteration;
+    record.state = state;
+    record.iteration = iteration;
+    this.stale ||=
+      (moved && this.#read.everyLoop) || ((moved || loopHasEnded(record)) && this.#read.loops.has(record.id));
+    if (state !== "checking") this.listener?.loop(record);
+  }
+
+  /** Forgets what the last render read. */
+  beginRender(): void {
+    this.#read = { tasks: new Set(), keys: new Set(), loops: new Set(), everyLoop: false };
+    this.stale = false;
+  }
+
+  /** Whether a later render could differ from the last. */
+  get wasRead(): boolean {
+    return this.#read.everyLoop || this.#read.tasks.size > 0 || this.#read.keys.size > 0;
+  }
+
+  /** The state as `ctx` reads it. */
+  readonly view: RunView = {
+    outputsOf: (nodeId) => {
+      this.#read.tasks.add(nodeId);
+      return this.#outputsOf.get(nodeId) ?? NONE;
+    },
+    outputsUnder: (key) => {
+      this.#read.keys.add(key);
+      return this.#outputsUnder.get(key) ?? NONE;
+    },
+    output: (nodeId, iteration) => {
+      this.#read.tasks.add(nodeId);
+      const last = this.lastProduced(nodeId);
+      if (!last) return undefined;
+      for (const id of last.loops) this.#read.loops.add(id);
+      if (iteration === undefined) return this.#isCurrent(last) ? new Output(last) : undefined;
+      if (last.loops.length === 0) return iteration === 0 ? new Output(last) : undefined;
+      const wanted = this.findTask(nodeId, [...this.#scopeOf(last.loops.slice(0, -1)), iteration]);
+      return wanted?.output && new Output(wanted);
+    },
+    iteration: () => {
+      const [only = 0, ...others] = Object.values(this.view.iterations());
+      return others.length === 0 ? only : 0;
+    },
+    iterations: () => {
+      this.#read.everyLoop = true;
+      const current = ([id, around]: [string, readonly string[]]) => [id, this.#scopeOf([...around, id]).at(-1)];
+      return Object.fromEntries([...this.#loopPaths].map(current));
+    },
+  };
+
+  /** The present iteration of each of some nested loops. */
+  #scopeOf(loops: readonly string[]): Scope {
+    const scope: number[] = [];
+    for (const id of loops) scope.push(this.findLoop(id, scope)?.iteration ?? 0);
+    return scope;
+  }
+
+  #isCurrent({ loops, scope }: TaskRecord): boolean {
+    return loops.every((id, depth) => {
+      const loop = this.findLoop(id, scope.slice(0, depth));
+      return loopHasEnded(loop) || loop?.iteration === scope[depth];
+    });
+  }
+
+  #addTask(record: TaskRecord): void {
+    this.tasks.push(record);
+    this.#byKey.set(keyOf(record.nodeId, record.scope), record);
+    if (record.state === "pending" || record.state === "waiting") this.open.add(record);
+  }
+
+  #addLoop(record: LoopRecord): void {
+    this.#loops.set(keyOf(record.id, record.scope), record);
+    this.#loopPaths.set(record.id, record.loops);
+  }
+
+  #addOutput(record: TaskRecord): void {
+    const output = new Output(record);
+    append(this.#outputsOf, record.nodeId, output);
+    if (record.outputKey !== undefined) append(this.#outputsUnder, record.outputKey, output);
+  }
+}
+
+export function append<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void {
+  const list = lists.get(key);
+  if (list) list.push(item);
+  else lists.set(key, [item]);
+}

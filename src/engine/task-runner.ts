@@ -1,0 +1,233 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { takeTurn } from "../seats/pool.ts";
+import { addressOf, type Validated } from "../store/records.ts";
+import { messageOf, SmithersError } from "../system/errors.ts";
+import { describeLocation, thrownAt } from "../workflow/author-errors.ts";
+import type { TaskRun } from "../workflow/components.ts";
+import { withContext } from "../workflow/context.ts";
+import { promptText } from "../workflow/prompt.ts";
+import type { Work, WorktreeSpec } from "../workflow/tree.ts";
+import { AgentAttempt } from "./agent-attempt.ts";
+import { type AttemptEnd, closeAttempt, openAttempt, watch } from "./attempt-log.ts";
+import { type Choice, chooseRung, mayRetry, type Refusal } from "./choose-rung.ts";
+import { inputsOf } from "./dependencies.ts";
+import { passGate } from "./gates.ts";
+import type { Ending, LiveAttempt } from "./live-attempt.ts";
+import type { Step } from "./place.ts";
+import { needsSlot } from "./ready-queue.ts";
+import type { Candidate } from "./roster.ts";
+import type { RunContext } from "./run-context.ts";
+import type { Rung } from "./rungs.ts";
+import { check } from "./values.ts";
+
+const POOL_POLL_MS = 100;
+/** Most text has fewer bytes to a token, so this errs toward letting a rung try. */
+const BYTES_PER_TOKEN = 4;
+
+/** A task as it stood when it was taken. Later renders do not reach it. */
+interface Job extends Pick<Step, "node" | "record"> {
+  rungs: Rung[];
+  inputs: Record<string, unknown>;
+  promptTokens?: number;
+}
+
+/** Takes a ready task one step further: through a gate, into a wait, or through one attempt. */
+export class TaskRunner {
+  readonly attempts = new Set<AgentAttempt>();
+  readonly #worktrees = new Map<string, Promise<string>>();
+  /** Resolves when an attempt in this process gives a pool's seat back. */
+  #turnEnded: { promise: Promise<void>; resolve(): void } | undefined;
+
+  constructor(private readonly context: RunContext) {}
+
+  /** Returns a promise if there is work to wait for. Either way, the task's record then says how it went. */
+  begin(step: Step): Promise<void> | undefined {
+    const { state, planner } = this.context;
+    const { node, record } = step;
+    try {
+      if (!needsSlot(step)) {
+        return void state.change(
+          record,
+          withContext(planner.ctx, () => passGate(step, Date.now())),
+        );
+      }
+      const { tree } = planner.plan;
+      const job: Job = { node, record, rungs: this.context.rungs.of(node, tree), inputs: {} };
+      const choice = this.#choose(job);
+      if (choice && choice.kind !== "run") return void this.#refuse(job, choice);
+      if (node.dependencies.length > 0) job.inputs = inputsOf(node, record, tree, state);
+      return this.#work(job, choice).catch((error) => this.#broke(job, error));
+    } catch (error) {
+      return void this.#broke(step, error);
+    }
+  }
+
+  #choose({ node, record, rungs, promptTokens }: Job): Choice<Candidate> | undefined {
+    const now = Date.now();
+    const facts = { attempts: record.attempts, retries: node.retries, retryPolicy: node.retryPolicy, promptTokens };
+    if (node.work.kind !== "agent") return mayRetry(facts, now);
+    return chooseRung(
+      rungs.map((rung) => this.context.roster.candidate(rung, now)),
+      facts,
+      now,
+    );
+  }
+
+  #refuse({ record }: Job, refusal: Refusal): void {
+    if (refusal.kind === "wait") this.context.state.change(record, { state: "waiting", wait: refusal.wait });
+    else this.context.state.change(record, { state: "failed", reason: refusal.reason, rungs: refusal.rungs });
+  }
+
+  /** The author's code threw outside any attempt, in a prompt component say, which no retry would mend. */
+  #broke({ record }: Pick<Step, "record">, error: unknown): void {
+    if (SmithersError.is(error, "STORE_UNAVAILABLE")) this.context.crash(error);
+    else this.context.state.change(record, { state: "failed", reason: this.context.redact(describeThrown(error)) });
+  }
+
+  async #work(job: Job, choice: Choice<Candidate> | undefined): Promise<void> {
+    const { node, record } = job;
+    const rootDir = node.worktree ? await this.#enterWorktree(job, node.worktree) : this.context.run.origin.cwd;
+    if (rootDir !== undefined && !this.context.halted) {
+      if (node.work.kind === "agent") await this.#delegate(job, node.work, rootDir, node.worktree ? undefined : choice);
+      else await this.#compute(job, rootDir);
+    }
+    // A task that has just used its last chance must not pass for pending if the run now halts.
+    const next = record.state === "pending" && !this.context.stopSignal.aborted ? this.#choose(job) : undefined;
+    if (next?.kind === "fail") this.#refuse(job, next);
+  }
+
+  async #enterWorktree(job: Job, spec: WorktreeSpec): Promise<string | undefined> {
+    const { context } = this;
+    const key = JSON.stringify(spec);
+    const make = async () => {
+      const { ensureWorktree } = await import("../system/worktree.ts");
+      await context.durable();
+      const supervision = { abortSignal: context.stopSignal, processTag: `${context.run.tag}/setup/` };
+      const { path } = await ensureWorktree({ repoDir: context.run.origin.cwd, ...spec }, supervision);
+      context.journal.worktree(path);
+      return path;
+    };
+    const made = this.#worktrees.get(key) ?? make();
+    this.#worktrees.set(key, made);
+    try {
+      return await made;
+    } catch (error) {
+      this.#worktrees.delete(key);
+      if (!context.stopSignal.aborted) this.#failedBefore(job, "worktree", { kind: "threw", error });
+      return undefined;
+    }
+  }
+
+  /** What fails ahead of the work costs the task a retry, and is held against no agent. */
+  #failedBefore({ record }: Job, engine: string, ending: Exclude<Ending<unknown>, { kind: "returned" }>): void {
+    closeAttempt(this.context, record, openAttempt(this.context, record, { engine }), endOf(ending));
+  }
+
+  async #compute(job: Job, rootDir: string): Promise<void> {
+    const { context } = this;
+    const { node, record } = job;
+    const { work } = node;
+    const attempt = openAttempt(context, record, { engine: work.kind });
+    const live = watch(context, record);
+    await context.durable();
+    const ending = await live.run(async () => {
+      const run = work.kind === "compute" && work.run;
+      const value = run ? await run(job.inputs, this.#taskRun(job, attempt.number, rootDir, live)) : Object(work).value;
+      return check(node.output?.schema, value);
+    }, node);
+    if (ending.kind !== "returned") return closeAttempt(context, record, attempt, endOf(ending));
+    if (ending.value.kind === "invalid") {
+      const message = `Its output does not fit its schema: ${ending.value.problem}`;
+      return closeAttempt(context, record, attempt, { outcome: "invalid-output", message, genuine: true });
+    }
+    closeAttempt(context, record, attempt, { outcome: "succeeded" });
+    this.#finish(job, ending.value.stored);
+  }
+
+  async #delegate(job: Job, work: Work & { kind: "agent" }, rootDir: string, first?: Choice<Candidate>): Promise<void> {
+    const { context } = this;
+    const lazy = typeof work.prompt === "function";
+    const prompt = lazy ? await this.#buildPrompt(job, work, rootDir) : this.#textOf(work.prompt);
+    if (prompt === undefined) return;
+    job.promptTokens = Math.floor(Buffer.byteLength(prompt) / BYTES_PER_TOKEN);
+    const stillGood = !lazy && first?.kind === "run" && job.promptTokens <= (first.rung.contextWindow ?? Infinity);
+
+    for (let choice = stillGood ? first : this.#choose(job); choice && !context.halted; choice = this.#choose(job)) {
+      if (choice.kind !== "run") return this.#refuse(job, choice);
+      const { rung, passedOver } = choice;
+      const { closed } = context.spending;
+      if (closed) return context.halt({ status: "paused", error: { code: "BUDGET_SPENT", message: closed } });
+      const pending = context.roster.preflight(rung, rootDir, context.stopSignal) ?? (rung.full && this.#seatFreed());
+      if (pending) {
+        await pending;
+        continue;
+      }
+      const token = `${context.run.tag}/${job.record.seq}`;
+      const endTurn = rung.pool && takeTurn(context.db, rung.seat, rung.pool, token);
+      if (rung.pool && !endTurn) continue;
+      try {
+        if (rung.closure && !context.roster.ledger.claimProbe(rung.seat, rung.who.model)) continue;
+        const attempt = new AgentAttempt(context, job, {
+          rung,
+          passedOver,
+          prompt,
+          rootDir,
+          maxCorrections: work.maxCorrections,
+        });
+        this.attempts.add(attempt);
+        return await attempt.run((output) => this.#finish(job, output)).finally(() => this.attempts.delete(attempt));
+      } finally {
+        endTurn?.();
+        this.#turnEnded?.resolve();
+      }
+    }
+  }
+
+  /** Other processes free seats too, and say nothing. */
+  #seatFreed(): Promise<void> {
+    if (!this.#turnEnded) {
+      const early = new AbortController();
+      const promise = sleep(POOL_POLL_MS, undefined, { signal: early.signal })
+        .catch(() => {})
+        .then(() => (this.#turnEnded = undefined));
+      this.#turnEnded = { promise, resolve: () => early.abort() };
+    }
+    return this.#turnEnded.promise;
+  }
+
+  async #buildPrompt(job: Job, { prompt }: Work & { kind: "agent" }, rootDir: string): Promise<string | undefined> {
+    const live = watch(this.context, job.record);
+    const run = this.#taskRun(job, job.record.attemptCount + 1, rootDir, live);
+    await this.context.durable();
+    const build = async () => this.#textOf(typeof prompt === "function" ? await prompt(job.inputs, run) : prompt);
+    const ending = await live.run(build, job.node);
+    if (ending.kind === "returned") return ending.value;
+    if (!this.context.stopSignal.aborted) this.#failedBefore(job, "prompt", ending);
+    return undefined;
+  }
+
+  #textOf(children: unknown): string {
+    return withContext(this.context.planner.ctx, () => promptText(children));
+  }
+
+  #taskRun({ record }: Job, attempt: number, rootDir: string, live: LiveAttempt): TaskRun {
+    const heartbeat = () => live.heard();
+    return { runId: this.context.run.id, ...addressOf(record), attempt, rootDir, abortSignal: live.signal, heartbeat };
+  }
+
+  #finish({ node, record }: Job, { value, raw }: Validated): void {
+    const { redactKeys, state } = this.context;
+    const output = { value: redactKeys(value), raw: raw && redactKeys(raw) };
+    state.change(record, { state: "finished", outputKey: node.output?.key, output });
+  }
+}
+
+function endOf(ending: Exclude<Ending<unknown>, { kind: "returned" }>): AttemptEnd {
+  if (ending.kind === "stopped") return { ...ending, genuine: ending.outcome === "timeout" };
+  return { outcome: "other", message: describeThrown(ending.error), genuine: true };
+}
+
+function describeThrown(error: unknown): string {
+  const place = SmithersError.is(error) ? undefined : thrownAt(error);
+  return place ? `${messageOf(error)} (at ${describeLocation(place)})` : messageOf(error);
+}
