@@ -3,9 +3,19 @@ export type * from "./agents/cli/adapter.ts";
 export { BaseCliAgent, type CliDescription } from "./agents/cli/base-cli-agent.ts";
 export type { CliAgentOptions, McpServer } from "./agents/cli/options.ts";
 export type * from "./agents/contract.ts";
+export { AcpAgent, type AcpAgentOptions } from "./agents/harnesses/acp.ts";
+export { AmpAgent, type AmpAgentOptions } from "./agents/harnesses/amp.ts";
+export { AntigravityAgent, type AntigravityAgentOptions } from "./agents/harnesses/antigravity.ts";
 export { ClaudeCodeAgent, type ClaudeCodeAgentOptions } from "./agents/harnesses/claude-code.ts";
 export { CodexAgent, type CodexAgentOptions } from "./agents/harnesses/codex.ts";
+export { CursorAgent, type CursorAgentOptions } from "./agents/harnesses/cursor.ts";
 export { GeminiAgent, type GeminiAgentOptions } from "./agents/harnesses/gemini.ts";
+export {
+  HermesAgent,
+  type HermesAgentOptions,
+  HermesCliAgent,
+  type HermesCliAgentOptions,
+} from "./agents/harnesses/hermes.ts";
 export { models } from "./agents/models.ts";
 export { AnthropicAgent } from "./agents/sdk/anthropic.ts";
 export { GoogleAgent } from "./agents/sdk/google.ts";

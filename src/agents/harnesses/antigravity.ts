@@ -1,0 +1,96 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
+import { BaseCliAgent } from "../cli/base-cli-agent.ts";
+import { type CliAgentOptions, flag, readByAdapter, sameNameFlags } from "../cli/options.ts";
+import { promptWithSystem } from "../cli/prompt.ts";
+import { readAntigravityStream } from "./antigravity-stream.ts";
+
+/** Each is the `agy` flag of the same name. */
+export interface AntigravityAgentOptions extends CliAgentOptions {
+  agent?: string;
+  continue?: boolean;
+  conversation?: string;
+  dangerouslySkipPermissions?: boolean;
+  effort?: string;
+  /** Another name for `configDir`. */
+  geminiDir?: string;
+  /** `--add-dir`. */
+  includeDirectories?: string[];
+  /** Another name for `conversation`. */
+  resume?: string;
+  sandbox?: boolean;
+}
+
+const GEMINI_ONLY = `allowedMcpServerNames allowedTools debug deleteSession extensions listExtensions listSessions
+  screenReader`.split(/\s+/);
+
+const HARNESS: Harness = {
+  engine: "antigravity",
+  binary: "agy",
+  install: "curl -fsSL https://antigravity.google/cli/install.sh | bash",
+  login: "agy",
+  configDir: { variable: "ANTIGRAVITY_GEMINI_DIR", default: ".gemini" },
+  keyVariable: "GEMINI_API_KEY",
+  baseUrlVariable: "GOOGLE_GEMINI_BASE_URL",
+  uninherited: /^(AGY_ADC_AUTH|ANTIGRAVITY_(API_KEY|CONVERSATION_ID))$/,
+  capabilities: {
+    tools: ["view_file", "list_dir", "find_by_name", "grep_search", "write_to_file", "run_command", "search_web"],
+    mcp: "unsupported",
+    skills: true,
+    structuredOutput: "prompt",
+    steering: "next-turn",
+    resume: true,
+    // Without its flag to skip permissions, the user's own settings still decide what may be written.
+    permissions: { "read-only": "unsupported", "workspace-write": "unconfined", full: "enforced" },
+  },
+  options: {
+    ...sameNameFlags("agent dangerouslySkipPermissions effort sandbox"),
+    ...readByAdapter("continue conversation geminiDir resume"),
+    ...Object.fromEntries(GEMINI_ONLY.map((name) => [name, { refused: "Only Gemini CLI has that flag. Remove it." }])),
+    includeDirectories: "--add-dir",
+    outputFormat: { refused: "Smithers chooses the format of the stream." },
+  },
+  permissionOptions: ["dangerouslySkipPermissions"],
+  sessionLost: /conversation .{0,80}not found/i,
+  setupErrors: [
+    { sign: /^agy denied/, fix: "Allow that in agy's settings." },
+    { sign: /flags? provided but not defined/, fix: "Check the agent's options and extraArgs, or run `agy update`." },
+  ],
+};
+
+/** Google's Antigravity CLI. */
+export class AntigravityAgent extends BaseCliAgent<AntigravityAgentOptions> {
+  constructor(options: AntigravityAgentOptions = {}) {
+    super({ ...options, configDir: options?.configDir ?? options?.geminiDir }, HARNESS);
+  }
+
+  protected buildCommand(request: CliRequest): CliCommand {
+    const conversation = request.resumeSession ?? this.options.conversation ?? this.options.resume;
+    const message = { role: "user", content: promptWithSystem(request) };
+    return {
+      args: [
+        // `-p` would put the prompt on the command line.
+        ...["--input-format", "stream-json", "--output-format", "stream-json", "--add-dir", request.cwd],
+        ...flag("--model", request.model),
+        ...(conversation ? ["--conversation", conversation] : flag("--continue", this.options.continue)),
+        ...flag("--dangerously-skip-permissions", request.permissions !== undefined),
+        ...request.flags,
+      ],
+      stdin: `${JSON.stringify({ event: "user", message })}\n`,
+      env: { AGY_CLI_DISABLE_AUTO_UPDATE: "true" },
+    };
+  }
+
+  protected override createReader(turn: CliTurn, request: CliRequest): CliReader {
+    const settings = join(request.configDir ?? "", "antigravity-cli", "settings.json");
+    if (
+      request.apiKey &&
+      !(existsSync(settings) && /"modelProvider"\s*:\s*"gemini"/.test(readFileSync(settings, "utf8")))
+    ) {
+      const text = `agy bills its login, not the agent's apiKey, until ${settings} has "modelProvider": "gemini".`;
+      turn.emit({ type: "notice", text });
+    }
+    return readAntigravityStream(turn, request);
+  }
+}

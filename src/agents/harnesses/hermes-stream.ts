@@ -1,0 +1,118 @@
+import { closeSync, openSync, readSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import { LineSplitter } from "../../system/lines.ts";
+import { classifyFailure } from "../classify.ts";
+import type { CliReader, CliRequest, CliTurn } from "../cli/adapter.ts";
+import { eventShape } from "../cli/event-shape.ts";
+import { usageOfTokens } from "../usage.ts";
+
+const [text, count] = [z.string(), z.number()];
+const Event = eventShape({
+  type: text,
+  session_id: text,
+  text,
+  name: text,
+  tool_call_id: text,
+  input: z.unknown(),
+  output: text,
+  is_error: z.boolean(),
+  exit_code: count,
+  error: text,
+  tokens: eventShape({ input: count, output: count, cache_read: count, cache_write: count }),
+});
+
+const RETRY = /Retrying API call in ([\d.]+)s .*?error=(.*)/;
+/** Hermes' own backoff starts well below this, and a wait that it is told to make is cut to ten minutes. */
+const LONG_WAIT_S = 15;
+const LOG_POLL_MS = 500;
+
+/** Reads Hermes' `stream-json`. */
+export function readHermesStream(turn: CliTurn, { configDir = "" }: CliRequest): CliReader {
+  /** Calls need not have ids. Those without are paired with their results by name, in order. */
+  const running = new Map<string, string[]>();
+  let calls = 0;
+  let sessionId: string | undefined;
+  let failure: string | undefined;
+  let modelSpoke = false;
+
+  function noticeRetry(line: string) {
+    const [, wait, error = ""] = RETRY.exec(line) ?? [];
+    if (Number(wait) >= LONG_WAIT_S) turn.stop(error, { resetAt: resetOf(error, Number(wait)) });
+  }
+
+  // While it sleeps on a limit it prints nothing, and says why only in a log that all its sessions share.
+  const close = followLog(join(configDir, "logs", "errors.log"), (line) => {
+    if (sessionId && line.includes(`[${sessionId}]`)) noticeRetry(line);
+  });
+
+  return {
+    event(raw) {
+      const event = Event.parse(raw);
+      const name = event.name ?? "";
+      sessionId = event.session_id || sessionId;
+      if (sessionId) turn.emit({ type: "session", sessionId });
+      modelSpoke ||= event.type === "text" || event.type === "tool_use";
+      if (event.type === "text" && event.text) turn.emit({ type: "text", text: event.text });
+      else if (event.type === "tool_use") {
+        const id = event.tool_call_id ?? `call-${++calls}`;
+        if (!event.tool_call_id) running.set(name, [...(running.get(name) ?? []), id]);
+        turn.emit({ type: "tool-call", id, name, input: event.input });
+      } else if (event.type === "tool_result") {
+        const id = event.tool_call_id ?? running.get(name)?.shift() ?? "";
+        turn.emit({ type: "tool-result", id, output: event.output ?? "", isError: event.is_error });
+      } else if (event.type === "result") {
+        const { input, output, cache_read: cacheRead, cache_write: cacheWrite } = event.tokens ?? {};
+        // It writes 0 for what it does not know.
+        if (input || output)
+          turn.emit({ type: "usage", usage: usageOfTokens({ input, output, cacheRead, cacheWrite }) });
+        // Hermes words a provider's failure as if it were the model's answer.
+        const apiError = /^API call failed after \d+ retries/.test(event.text ?? "") ? event.text : undefined;
+        failure = event.error || apiError;
+        if (event.exit_code) failure ??= `hermes did not finish (exit code ${event.exit_code}).`;
+        if (failure) turn.fail(failure);
+        else turn.succeed({ text: event.text });
+      }
+    },
+    stderr(line) {
+      noticeRetry(line);
+      const retrying = !modelSpoke && /retry|waiting/i.test(line);
+      if (retrying && ["quota", "rate-limit", "billing"].includes(classifyFailure(line).kind)) turn.suspect(line);
+    },
+    exit({ stderr }) {
+      // When it cannot start, the result says no more than that.
+      const cause = stderr.replace(/^session_id: .*/m, "").trim();
+      if (failure && cause && !modelSpoke) turn.fail(`${failure}\n${cause}`);
+    },
+    close,
+  };
+}
+
+function resetOf(error: string, waitSeconds: number): number {
+  return Math.max(classifyFailure(error).resetAt?.getTime() ?? 0, Date.now() + waitSeconds * 1000);
+}
+
+/** Reports the lines that are added to a file, which may not exist yet. Returns the function that stops it. */
+function followLog(path: string, onLine: (line: string) => void): () => void {
+  const chunk = 2 ** 16;
+  const lines = new LineSplitter(chunk, onLine);
+  const size = () => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+  let position = size();
+  const timer = setInterval(() => {
+    let file: number | undefined;
+    try {
+      // It has been rotated.
+      if (size() < position) position = 0;
+      file = openSync(path, "r");
+      const bytes = Buffer.alloc(chunk);
+      const read = readSync(file, bytes, 0, chunk, position);
+      position += read;
+      lines.push(bytes.subarray(0, read));
+    } catch {
+      // Without the log, the idle limit still ends the wait.
+    } finally {
+      if (file !== undefined) closeSync(file);
+    }
+  }, LOG_POLL_MS);
+  return () => clearInterval(timer);
+}
