@@ -16,6 +16,10 @@ export {
   HermesCliAgent,
   type HermesCliAgentOptions,
 } from "./agents/harnesses/hermes.ts";
+export { KimiAgent, type KimiAgentOptions } from "./agents/harnesses/kimi.ts";
+export { OpenClawAgent, type OpenClawAgentOptions } from "./agents/harnesses/openclaw.ts";
+export { OpenCodeAgent, type OpenCodeAgentOptions } from "./agents/harnesses/opencode.ts";
+export { PiAgent, type PiAgentOptions } from "./agents/harnesses/pi.ts";
 export { models } from "./agents/models.ts";
 export { AnthropicAgent } from "./agents/sdk/anthropic.ts";
 export { GoogleAgent } from "./agents/sdk/google.ts";

@@ -226,7 +226,7 @@ export class Turn implements CliTurn {
   }
 }
 
-function parseEvent(line: string): unknown {
+export function parseEvent(line: string): unknown {
   try {
     return line.trimStart().startsWith("{") ? JSON.parse(line) : undefined;
   } catch {
