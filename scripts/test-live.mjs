@@ -2,7 +2,7 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { folderOf, isInstalled, VENDORS } from "../test/live/support/vendors.mjs";
+import { folderOf, isInstalled, isWanted, lacksNode, NEW_NODE, VENDORS } from "../test/live/support/vendors.mjs";
 
 function install(vendor) {
   const { name, version, scripts } = VENDORS[vendor];
@@ -35,6 +35,16 @@ if (probe.status !== 0) {
   process.exit(process.env.CI ? 1 : 0);
 }
 
-for (const vendor of Object.keys(VENDORS)) if (!isInstalled(vendor)) install(vendor);
+const wanted = Object.keys(VENDORS).filter(isWanted);
+if (wanted.some(lacksNode)) {
+  const create = ["create", "--yes", "--quiet", "--prefix", folderOf("node"), "--channel", "conda-forge", NEW_NODE];
+  if (spawnSync("micromamba", create, { stdio: ["ignore", 2, 2] }).status !== 0) {
+    console.error(
+      `Skipping ${wanted.filter(lacksNode).join(", ")}: they need Node 24.16, or micromamba to install it.`,
+    );
+    if (process.env.CI) process.exit(1);
+  }
+}
+for (const vendor of wanted) if (!isInstalled(vendor) && !lacksNode(vendor)) install(vendor);
 const vitest = [process.execPath, "node_modules/vitest/vitest.mjs", "run", "--project", "live"];
 process.exit(offline([...vitest, ...process.argv.slice(2)], "inherit").status ?? 1);

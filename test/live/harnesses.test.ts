@@ -1,19 +1,16 @@
 import { execFileSync } from "node:child_process";
-import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { join } from "node:path";
-import { json } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { ClaudeCodeAgent, CodexAgent, GeminiAgent } from "smithers-orchestrator";
-import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
+import { afterEach, describe, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { generateValidated } from "../../src/agents/structured/generate-validated.ts";
 import { modelServer } from "../support/model-server.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
+import { httpMcpServer } from "./support/http-mcp-server.ts";
 import { scratchHome, useVendors } from "./support/live.ts";
 import { claudeLogin, codexLogin, codexSettings, geminiLogin } from "./support/logins.ts";
-import { answer } from "./support/mcp-server.mjs";
 
 useVendors("claude", "codex", "gemini");
 afterEach(() => vi.unstubAllEnvs());
@@ -212,14 +209,3 @@ describe.each(HARNESSES)("the real CLI behind $Agent.name", ({ Agent, model, pat
     expect(help.flags.filter((flag) => !text.includes(flag))).toEqual([]);
   });
 });
-
-async function httpMcpServer() {
-  const server = createServer(async (request, response) => {
-    if (request.method !== "POST") return response.writeHead(405).end();
-    const reply = answer(await json(request), request.headers["x-word"]);
-    response.writeHead(reply ? 200 : 202, { "content-type": "application/json" }).end(reply && JSON.stringify(reply));
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
-  return `http://127.0.0.1:${server.address().port}/mcp`;
-}

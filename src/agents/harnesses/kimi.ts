@@ -63,6 +63,7 @@ const HARNESS: Harness = {
   permissionOptions: ["agent", "agentFile", "session", "continue"],
   sessionLost: /Session .* (not found|was created under a different directory)/i,
   setupErrors: [
+    { sign: /Cannot combine --/, fix: "Take that flag out of extraArgs." },
     {
       sign: /is not configured in config\.toml/,
       fix: "Set `model` to an alias in Kimi's config.toml, or leave it out.",

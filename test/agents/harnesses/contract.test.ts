@@ -1,14 +1,22 @@
 // What every adapter owes, checked against the trimmed output of the real binaries in test/fixtures/recordings.
 import { readFileSync } from "node:fs";
 import { inspect } from "node:util";
-import { ClaudeCodeAgent, CodexAgent, GeminiAgent } from "smithers-orchestrator";
+import {
+  ClaudeCodeAgent,
+  CodexAgent,
+  GeminiAgent,
+  KimiAgent,
+  OpenClawAgent,
+  OpenCodeAgent,
+  PiAgent,
+} from "smithers-orchestrator";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { readFailure } from "../../../src/agents/failure.ts";
 import { fakeCli } from "../../support/fake-cli.ts";
 
 /**
  * `outcomes` gives, for each outcome, the recordings that must end in it. Each harness needs one named `tool-call`, in
- * which the agent runs a command and answers "Wrote out.txt.". `lacks` names what the harness cannot do: `tools` (report
+ * which the agent runs a command and gives its `answer`. `lacks` names what the harness cannot do: `tools` (report
  * them), `usage`, `stdin` (take its prompt from there or a file), `apiKey`.
  */
 const ADAPTERS = [
@@ -58,6 +66,71 @@ const ADAPTERS = [
       other: "empty-reply",
     },
   },
+  {
+    Agent: PiAgent,
+    options: { model: "mock/mock-model" },
+    answer: "Done.",
+    outcomes: {
+      succeeded: "plain tool-call tool-stale-pwd resume rate-limit-then-ok",
+      "rate-limit with a reset": "rate-limit rate-limit-long rate-limit-no-retry",
+      billing: "insufficient-quota tool-then-quota",
+      auth: "unauthorized unauthorized-text-mode no-key not-logged-in",
+      overloaded: "server-error",
+      context: "context-too-long",
+      "session lost": "resume-unknown",
+      other: "empty-answer output-truncated sigterm",
+    },
+  },
+  {
+    Agent: OpenCodeAgent,
+    options: { model: "mock/mock-model" },
+    answer: "Done.",
+    outcomes: {
+      succeeded:
+        "plain tool-call tool-permission-auto tool-stale-pwd tool-stale-pwd-with-dir resume rate-limit-then-ok context-too-long-then-ok",
+      "rate-limit with a reset": "rate-limit rate-limit-print-logs rate-limit-long-print-logs",
+      billing: "insufficient-quota tool-then-quota",
+      auth: "unauthorized no-key",
+      context: "context-too-long",
+      setup: "not-logged-in-print-logs tool-permission-ask",
+      "session lost": "resume-unknown",
+      // The last two were recorded without the log, which alone has the cause.
+      other: "empty-answer output-truncated sigterm rate-limit-long not-logged-in",
+    },
+  },
+  {
+    Agent: KimiAgent,
+    options: { model: "mock-model" },
+    answer: "Done.",
+    // Its usage, and the sign of an answer cut short, are in its session log, which the live tests cover.
+    lacks: ["usage", "stdin"],
+    outcomes: {
+      succeeded: "plain tool-call tool-stale-pwd resume rate-limit-then-ok output-truncated",
+      quota: "plan-limit-403",
+      "rate-limit with a reset": "rate-limit rate-limit-long rate-limit-no-retry",
+      billing: "insufficient-quota insufficient-quota-openai-type tool-then-quota",
+      auth: "unauthorized no-key not-logged-in",
+      overloaded: "server-error",
+      context: "context-too-long",
+      setup: "yolo-rejected",
+      "session lost": "resume-unknown",
+      other: "empty-answer sigterm",
+    },
+  },
+  {
+    Agent: OpenClawAgent,
+    options: { model: "mock/mock-model" },
+    answer: "Done.",
+    lacks: ["tools"],
+    outcomes: {
+      succeeded: "plain tool-call local-plain local-resume",
+      "rate-limit with a reset": "rate-limit rate-limit-long rate-limit-long-timeout",
+      billing: "insufficient-quota tool-then-quota",
+      auth: "unauthorized no-key not-logged-in",
+      context: "context-too-long",
+      other: "output-truncated",
+    },
+  },
 ];
 
 afterEach(() => {
@@ -72,74 +145,79 @@ function outcomeOf(error) {
   return resetAt > Date.now() ? `${kind} with a reset` : kind;
 }
 
-describe.each(ADAPTERS)("$Agent.name", ({ Agent, outcomes, lacks = [], options: base = {} }) => {
-  const { engine, capabilities } = new Agent(base);
-  const fixture = new URL(`../../fixtures/recordings/${engine}.json`, import.meta.url);
-  const { scenarios } = JSON.parse(readFileSync(fixture, "utf8"));
+describe.each(ADAPTERS)(
+  "$Agent.name",
+  ({ Agent, outcomes, answer = "Wrote out.txt.", lacks = [], options: base = {} }) => {
+    const { engine, capabilities } = new Agent(base);
+    const fixture = new URL(`../../fixtures/recordings/${engine}.json`, import.meta.url);
+    const { scenarios } = JSON.parse(readFileSync(fixture, "utf8"));
 
-  function replay(name, options = {}) {
-    const { stdout, stderr, exitCode, recordedAt } = scenarios[name];
-    vi.setSystemTime(recordedAt ?? Date.now());
-    const body = `printf '%s\\n' "$@" >argv; env >env; cat >stdin; cat stdout; cat stderr >&2; exit ${exitCode}`;
-    return fakeCli(Agent, body, { ...base, ...options }, { stdout: stdout.join("\n"), stderr: stderr.join("\n") });
-  }
+    function replay(name, options = {}) {
+      const { stdout, stderr, exitCode, recordedAt } = scenarios[name];
+      vi.setSystemTime(recordedAt ?? Date.now());
+      const body = `printf '%s\\n' "$@" >argv; env >env; cat >stdin; cat stdout; cat stderr >&2; exit ${exitCode}`;
+      return fakeCli(Agent, body, { ...base, ...options }, { stdout: stdout.join("\n"), stderr: stderr.join("\n") });
+    }
 
-  const cases = Object.entries(outcomes).flatMap(([outcome, names]) => names.split(" ").map((name) => [name, outcome]));
-  test.each(cases)("reads the recording %s as: %s", async (name, expected) => {
-    const resumeSession = expected === "session lost" ? "11111111-1111-4111-8111-111111111111" : undefined;
-    const outcome = replay(name).run({ resumeSession });
-    expect(await outcome.then(() => "succeeded", outcomeOf)).toBe(expected);
-  });
+    const cases = Object.entries(outcomes).flatMap(([outcome, names]) =>
+      names.split(" ").map((name) => [name, outcome]),
+    );
+    test.each(cases)("reads the recording %s as: %s", async (name, expected) => {
+      const resumeSession = expected === "session lost" ? "11111111-1111-4111-8111-111111111111" : undefined;
+      const outcome = replay(name).run({ resumeSession });
+      expect(await outcome.then(() => "succeeded", outcomeOf)).toBe(expected);
+    });
 
-  test("reports the answer, and the session, tools and usage on the way", async () => {
-    const { run, events } = replay("tool-call");
-    const result = await run();
-    const of = (type) => events.filter((event) => event.type === type);
-    expect(result.text).toBe("Wrote out.txt.");
-    if (capabilities.resume) expect(of("session")).toEqual([{ type: "session", sessionId: result.sessionId }]);
-    expect(of("tool-call")).toHaveLength(lacks.includes("tools") ? 0 : 1);
-    expect(of("tool-result").map(({ id }) => id)).toEqual(of("tool-call").map(({ id }) => id));
-    expect(result.usage?.inputTokens > 0).toBe(!lacks.includes("usage"));
-    expect(of("usage").at(-1)?.usage).toEqual(result.usage);
-  });
+    test("reports the answer, and the session, tools and usage on the way", async () => {
+      const { run, events } = replay("tool-call");
+      const result = await run();
+      const of = (type) => events.filter((event) => event.type === type);
+      expect(result.text).toBe(answer);
+      if (capabilities.resume) expect(of("session")).toEqual([{ type: "session", sessionId: result.sessionId }]);
+      expect(of("tool-call")).toHaveLength(lacks.includes("tools") ? 0 : 1);
+      expect(of("tool-result").map(({ id }) => id)).toEqual(of("tool-call").map(({ id }) => id));
+      expect(result.usage?.inputTokens > 0).toBe(!lacks.includes("usage"));
+      expect(of("usage").at(-1)?.usage).toEqual(result.usage);
+    });
 
-  test.skipIf(lacks.includes("stdin"))("keeps prompts out of the command line", async () => {
-    const { run, read } = replay("tool-call", { systemPrompt: "private words" });
-    await run({ prompt: "private words" });
-    expect(read("argv")).not.toContain("private words");
-  });
+    test.skipIf(lacks.includes("stdin"))("keeps prompts out of the command line", async () => {
+      const { run, read } = replay("tool-call", { systemPrompt: "private words" });
+      await run({ prompt: "private words" });
+      expect(read("argv")).not.toContain("private words");
+    });
 
-  test.skipIf(lacks.includes("apiKey"))("shows its key neither in the command line nor in itself", async () => {
-    const { agent, run, read } = replay("tool-call", { apiKey: "made-up-own-key" });
-    await run();
-    const shown = [inspect(agent, { depth: 9, showHidden: true }), JSON.stringify([agent, agent.seat()])];
-    expect([read("argv"), ...shown, JSON.stringify(await agent.describe())].join()).not.toContain("made-up-own-key");
-  });
+    test.skipIf(lacks.includes("apiKey"))("shows its key neither in the command line nor in itself", async () => {
+      const { agent, run, read } = replay("tool-call", { apiKey: "made-up-own-key" });
+      await run();
+      const shown = [inspect(agent, { depth: 9, showHidden: true }), JSON.stringify([agent, agent.seat()])];
+      expect([read("argv"), ...shown, JSON.stringify(await agent.describe())].join()).not.toContain("made-up-own-key");
+    });
 
-  test("passes on no inherited key of any vendor", async () => {
-    const names = "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN OPENAI_API_KEY CODEX_API_KEY";
-    for (const name of `${names} GEMINI_API_KEY GOOGLE_API_KEY`.split(" ")) vi.stubEnv(name, "stray-key");
-    const { run, read } = replay("tool-call");
-    await run();
-    expect(read("env")).not.toContain("stray-key");
-  });
+    test("passes on no inherited key of any vendor", async () => {
+      const names = "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN OPENAI_API_KEY CODEX_API_KEY";
+      for (const name of `${names} GEMINI_API_KEY GOOGLE_API_KEY`.split(" ")) vi.stubEnv(name, "stray-key");
+      const { run, read } = replay("tool-call");
+      await run();
+      expect(read("env")).not.toContain("stray-key");
+    });
 
-  test.runIf(capabilities.resume)("names the session to resume", async () => {
-    const { run, read } = replay("tool-call");
-    await run({ resumeSession: "earlier-session" });
-    expect(read("argv")).toContain("earlier-session");
-  });
+    test.runIf(capabilities.resume)("names the session to resume", async () => {
+      const { run, read } = replay("tool-call");
+      await run({ resumeSession: "earlier-session" });
+      expect(read("argv")).toContain("earlier-session");
+    });
 
-  test("takes a silent exit with code 0 for a failure", async () => {
-    expect(await fakeCli(Agent, "exit 0", base).error()).toMatchObject({ code: "AGENT_FAILED" });
-  });
+    test("takes a silent exit with code 0 for a failure", async () => {
+      expect(await fakeCli(Agent, "exit 0", base).error()).toMatchObject({ code: "AGENT_FAILED" });
+    });
 
-  test("fails its preflight when the binary is missing", async () => {
-    const missing = { code: "AGENT_CONFIG_INVALID", message: expect.stringContaining("not found on PATH") };
-    await expect(new Agent(base).preflight()).rejects.toMatchObject(missing);
-  });
+    test("fails its preflight when the binary is missing", async () => {
+      const missing = { code: "AGENT_CONFIG_INVALID", message: expect.stringContaining("not found on PATH") };
+      await expect(new Agent(base).preflight()).rejects.toMatchObject(missing);
+    });
 
-  test("refuses an unknown option by name", () => {
-    expect(() => new Agent({ ...base, temperature: 0 })).toThrow('no option "temperature"');
-  });
-});
+    test("refuses an unknown option by name", () => {
+      expect(() => new Agent({ ...base, temperature: 0 })).toThrow('no option "temperature"');
+    });
+  },
+);
