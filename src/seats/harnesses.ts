@@ -3,6 +3,10 @@ import type { CliAgentOptions } from "../agents/cli/options.ts";
 import { ClaudeCodeAgent } from "../agents/harnesses/claude-code.ts";
 import { CodexAgent } from "../agents/harnesses/codex.ts";
 import { GeminiAgent } from "../agents/harnesses/gemini.ts";
+import { KimiAgent } from "../agents/harnesses/kimi.ts";
+import { OpenClawAgent } from "../agents/harnesses/openclaw.ts";
+import { OpenCodeAgent } from "../agents/harnesses/opencode.ts";
+import { PiAgent } from "../agents/harnesses/pi.ts";
 
 export type Adapter = new (options: CliAgentOptions) => BaseCliAgent;
 
@@ -11,4 +15,8 @@ export const HARNESSES = {
   "claude-code": ClaudeCodeAgent,
   codex: CodexAgent,
   gemini: GeminiAgent,
+  pi: PiAgent,
+  opencode: OpenCodeAgent,
+  kimi: KimiAgent,
+  openclaw: OpenClawAgent,
 } satisfies Record<string, Adapter>;

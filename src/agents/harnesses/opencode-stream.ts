@@ -82,11 +82,12 @@ export function readOpenCodeStream(turn: CliTurn): CliReader {
     exit({ code }) {
       if (failure) {
         const { message = "", statusCode, responseHeaders = {}, responseBody = "" } = failure.data ?? {};
+        // It says this of every fault of its own, which must not be taken for the provider's. The log has the cause.
+        if (/^Unexpected server error/.test(message))
+          return turn.fail(logged ?? message, logged ? {} : { kind: "other" });
         const said = [failure.name, statusCode && `HTTP ${statusCode}`, message].filter(Boolean).join(": ");
-        // An error of its own is only "Unexpected server error", and the log has the cause.
-        const detail = failure.name === "UnknownError" ? logged : responseBody.slice(0, MAX_BODY_LENGTH);
         const resetAt = resetFromHeaders(responseHeaders, new Date())?.getTime();
-        turn.fail([said, detail].filter(Boolean).join("\n"), { resetAt });
+        turn.fail([said, responseBody.slice(0, MAX_BODY_LENGTH)].filter(Boolean).join("\n"), { resetAt });
       } else if (code !== 0 && code !== 1) return;
       else if (ending === "stop" || (!ending && answer.length > 0 && code === 0))
         turn.succeed({ text: answer.join("\n") });

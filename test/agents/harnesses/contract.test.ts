@@ -1,137 +1,16 @@
 // What every adapter owes, checked against the trimmed output of the real binaries in test/fixtures/recordings.
 import { readFileSync } from "node:fs";
 import { inspect } from "node:util";
-import {
-  ClaudeCodeAgent,
-  CodexAgent,
-  GeminiAgent,
-  KimiAgent,
-  OpenClawAgent,
-  OpenCodeAgent,
-  PiAgent,
-} from "smithers-orchestrator";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { readFailure } from "../../../src/agents/failure.ts";
 import { fakeCli } from "../../support/fake-cli.ts";
 
 /**
- * `outcomes` gives, for each outcome, the recordings that must end in it. Each harness needs one named `tool-call`, in
- * which the agent runs a command and gives its `answer`. `lacks` names what the harness cannot do: `tools` (report
- * them), `usage`, `stdin` (take its prompt from there or a file), `apiKey`.
+ * One file for each harness. Its `outcomes` gives, for each outcome, the recordings that must end in it. Each harness
+ * needs one named `tool-call`, in which the agent runs a command and gives its `answer`. `lacks` names what the harness
+ * cannot do: `tools` (report them), `usage`, `stdin` (take its prompt from there or a file), `apiKey`.
  */
-const ADAPTERS = [
-  {
-    Agent: ClaudeCodeAgent,
-    outcomes: {
-      succeeded: "tool-call structured-output subscription-overage subscription-warning rate-limit-429-recovers",
-      "quota with a reset": "subscription-limit subscription-limit-weekly subscription-limit-mid-run spend-limit",
-      "rate-limit": "rate-limit-429-no-retry subscription-429-no-headers",
-      billing: "out-of-credit",
-      auth: "bad-key-401-no-retry not-logged-in",
-      overloaded: "overloaded-529-no-retry",
-      context: "context-too-long",
-      setup: "unknown-model root-bypass-refused",
-      "session lost": "resume-unknown",
-      other: "empty-reply sigint max-turns",
-    },
-  },
-  {
-    Agent: CodexAgent,
-    outcomes: {
-      succeeded: "tool-call rate-limit-in-stream",
-      "quota with a reset": "subscription-limit subscription-limit-weekly",
-      "rate-limit": "rate-limit-429-no-retry",
-      billing: "out-of-credit",
-      auth: "bad-key-401-no-retry not-logged-in",
-      overloaded: "overloaded-503 server-error-500",
-      context: "context-too-long",
-      setup: "unknown-model no-git-refused",
-      "session lost": "resume-unknown",
-      other: "empty-reply sigterm",
-    },
-  },
-  {
-    Agent: GeminiAgent,
-    outcomes: {
-      succeeded: "tool-call",
-      "quota with a reset": "subscription-limit",
-      quota: "quota-daily",
-      "rate-limit with a reset": "rate-limit-429-long-delay",
-      billing: "out-of-credit",
-      auth: "bad-key-400 bad-key-401 not-logged-in",
-      overloaded: "overloaded-503-no-retry",
-      context: "context-too-long",
-      setup: "unknown-model untrusted-refused",
-      "session lost": "resume-unknown",
-      other: "empty-reply",
-    },
-  },
-  {
-    Agent: PiAgent,
-    options: { model: "mock/mock-model" },
-    answer: "Done.",
-    outcomes: {
-      succeeded: "plain tool-call tool-stale-pwd resume rate-limit-then-ok",
-      "rate-limit with a reset": "rate-limit rate-limit-long rate-limit-no-retry",
-      billing: "insufficient-quota tool-then-quota",
-      auth: "unauthorized unauthorized-text-mode no-key not-logged-in",
-      overloaded: "server-error",
-      context: "context-too-long",
-      "session lost": "resume-unknown",
-      other: "empty-answer output-truncated sigterm",
-    },
-  },
-  {
-    Agent: OpenCodeAgent,
-    options: { model: "mock/mock-model" },
-    answer: "Done.",
-    outcomes: {
-      succeeded:
-        "plain tool-call tool-permission-auto tool-stale-pwd tool-stale-pwd-with-dir resume rate-limit-then-ok context-too-long-then-ok",
-      "rate-limit with a reset": "rate-limit rate-limit-print-logs rate-limit-long-print-logs",
-      billing: "insufficient-quota tool-then-quota",
-      auth: "unauthorized no-key",
-      context: "context-too-long",
-      setup: "not-logged-in-print-logs tool-permission-ask",
-      "session lost": "resume-unknown",
-      // The last two were recorded without the log, which alone has the cause.
-      other: "empty-answer output-truncated sigterm rate-limit-long not-logged-in",
-    },
-  },
-  {
-    Agent: KimiAgent,
-    options: { model: "mock-model" },
-    answer: "Done.",
-    // Its usage, and the sign of an answer cut short, are in its session log, which the live tests cover.
-    lacks: ["usage", "stdin"],
-    outcomes: {
-      succeeded: "plain tool-call tool-stale-pwd resume rate-limit-then-ok output-truncated",
-      quota: "plan-limit-403",
-      "rate-limit with a reset": "rate-limit rate-limit-long rate-limit-no-retry",
-      billing: "insufficient-quota insufficient-quota-openai-type tool-then-quota",
-      auth: "unauthorized no-key not-logged-in",
-      overloaded: "server-error",
-      context: "context-too-long",
-      setup: "yolo-rejected",
-      "session lost": "resume-unknown",
-      other: "empty-answer sigterm",
-    },
-  },
-  {
-    Agent: OpenClawAgent,
-    options: { model: "mock/mock-model" },
-    answer: "Done.",
-    lacks: ["tools"],
-    outcomes: {
-      succeeded: "plain tool-call local-plain local-resume",
-      "rate-limit with a reset": "rate-limit rate-limit-long rate-limit-long-timeout",
-      billing: "insufficient-quota tool-then-quota",
-      auth: "unauthorized no-key not-logged-in",
-      context: "context-too-long",
-      other: "output-truncated",
-    },
-  },
-];
+const ADAPTERS = Object.values(import.meta.glob("./contract/*.ts", { eager: true, import: "default" }));
 
 afterEach(() => {
   vi.useRealTimers();

@@ -1,0 +1,16 @@
+import { OpenClawAgent } from "smithers-orchestrator";
+
+export default {
+  Agent: OpenClawAgent,
+  options: { model: "mock/mock-model" },
+  answer: "Done.",
+  lacks: ["tools"],
+  outcomes: {
+    succeeded: "plain tool-call local-plain local-resume",
+    "rate-limit with a reset": "rate-limit rate-limit-long rate-limit-long-timeout",
+    billing: "insufficient-quota tool-then-quota",
+    auth: "unauthorized no-key not-logged-in",
+    context: "context-too-long",
+    other: "output-truncated",
+  },
+};
