@@ -96,6 +96,10 @@ export function readClaudeStream(
     return earlierCost === undefined ? undefined : total - earlierCost;
   }
 
+  function report(windows: LimitWindow[]) {
+    if (windows.length > 0) turn.emit({ type: "limits", windows });
+  }
+
   function known(apiError?: string): KnownFailure {
     const kind = apiError === "usage_limit_reached" ? "quota" : KINDS[errorCode];
     if (!rejected?.resetsAt) return { kind };
@@ -112,9 +116,9 @@ export function readClaudeStream(
       else if (event.type === "assistant" || event.type === "user") readMessage(event, event.type === "assistant");
       else if (event.rate_limit_info) {
         // Healthy turns have this event too, even with `rejected`: only the result says that there is a wall.
-        rejected = event.rate_limit_info.status === "rejected" ? event.rate_limit_info : undefined;
-        const windows = windowsOf(event.rate_limit_info, model);
-        if (windows.length > 0) turn.emit({ type: "limits", windows });
+        const limits = event.rate_limit_info;
+        rejected = limits.status === "rejected" && !hasOverage(limits) ? limits : undefined;
+        if (!rejected) report(windowsOf(limits, model));
       } else if (event.subtype === "api_retry" && (event.retry_delay_ms ?? 0) > 10_000) {
         errorCode = event.error ?? "";
         const resetAt = Date.now() + (event.retry_delay_ms ?? 0);
@@ -122,7 +126,9 @@ export function readClaudeStream(
       } else if (event.type === "result") {
         const usage = { ...counted.total, ...usageOf(event.usage), costUsd: costOf(event) };
         turn.emit({ type: "usage", usage });
-        if (event.is_error || event.subtype?.startsWith("error")) {
+        const failed = event.is_error || event.subtype?.startsWith("error");
+        if (rejected) report(windowsOf(rejected, model, !failed));
+        if (failed) {
           const message = event.errors?.join("\n") || event.error || event.result || event.subtype;
           turn.fail(message ?? "", known(event.api_error));
         } else turn.succeed({ text: event.result, output: event.structured_output ?? undefined });
@@ -137,19 +143,27 @@ function usageOf(tokens: z.infer<typeof Tokens> = {}): Usage {
   return usageOfTokens({ input, output, cacheRead, cacheWrite });
 }
 
-export function windowsOf(limits: z.infer<typeof Limits>, model: string | undefined): LimitWindow[] {
-  const { rateLimitType, utilization, resetsAt, overageStatus } = limits;
+function hasOverage({ overageStatus = "" }: z.infer<typeof Limits>): boolean {
+  return overageStatus.startsWith("allowed");
+}
+
+/** A full window blocks the seat, so one past which the seat is still `served` is given no figure. */
+export function windowsOf(
+  limits: z.infer<typeof Limits>,
+  model: string | undefined,
+  served = hasOverage(limits),
+): LimitWindow[] {
+  const { rateLimitType, utilization, resetsAt } = limits;
   const windows = { ...(rateLimitType && { [rateLimitType]: { utilization, resetsAt } }), ...limits.unifiedWindows };
   return Object.entries(windows).map(([id, window]) => {
     const used = window.utilization === undefined ? undefined : Math.round(window.utilization * 1000) / 10;
-    // A full window blocks the seat, and one that paid overage extends is no wall.
-    const onOverage = used !== undefined && used >= 100 && overageStatus?.startsWith("allowed");
+    const exceeded = served && used !== undefined && used >= 100;
     const family = MODEL_WINDOW.exec(id)?.[1];
     const label = family ? `7 days, ${family}` : (WINDOWS[id] ?? id);
     return {
       id,
-      label: onOverage ? `${label} (on overage)` : label,
-      usedPercent: onOverage ? undefined : used,
+      label: exceeded ? `${label} (${hasOverage(limits) ? "on overage" : "past its limit"})` : label,
+      usedPercent: exceeded ? undefined : used,
       resetsAt: window.resetsAt && window.resetsAt * 1000,
       model: family && (model?.includes(family) ? model : family),
     };

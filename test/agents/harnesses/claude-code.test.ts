@@ -30,17 +30,22 @@ test("the model's words are not classified when the CLI dies", async () => {
 });
 
 test.each([
-  ["rejected", 100],
-  ["allowed", undefined],
-])("a spent window with overage %s reads as %s percent used", async (overageStatus, usedPercent) => {
-  const unifiedWindows = { five_hour: { utilization: 1, resetsAt: 5 }, seven_day: { utilization: 0.4, resetsAt: 7 } };
-  const { run, events } = fake(`${limits({ status: "rejected", overageStatus, unifiedWindows })} echo "$OK"`);
-  await run();
-  expect(events.find(({ type }) => type === "limits").windows).toEqual([
-    { id: "five_hour", label: expect.stringMatching(/^5 hours/), usedPercent, resetsAt: 5000 },
-    { id: "seven_day", label: "7 days", usedPercent: 40, resetsAt: 7000 },
-  ]);
-});
+  ["rejected", "rejected", "fail wall", 100],
+  ["rejected", "rejected", "say done", undefined],
+  ["rejected", "allowed", "say done", undefined],
+  ["allowed", "rejected", "say done", 100],
+])(
+  "a spent window with status %s and overage %s, before `%s`, is %s percent used",
+  async (status, overageStatus, end, usedPercent) => {
+    const unifiedWindows = { five_hour: { utilization: 1, resetsAt: 5 }, seven_day: { utilization: 0.4, resetsAt: 7 } };
+    const { run, events } = fake(limits({ status, overageStatus, unifiedWindows }) + end);
+    await Promise.allSettled([run()]);
+    expect(events.find(({ type }) => type === "limits").windows).toEqual([
+      { id: "five_hour", label: expect.stringMatching(/^5 hours/), usedPercent, resetsAt: 5000 },
+      { id: "seven_day", label: "7 days", usedPercent: 40, resetsAt: 7000 },
+    ]);
+  },
+);
 
 test.each([
   ["Credit balance is too low", "billing"],
@@ -62,6 +67,12 @@ test.each([
 ])("a wall covers one model or the seat (%s limit, case %#)", async (limit, event, model) => {
   const wall = await failure(`${event} fail "You've hit your ${limit} limit"; exit 1`, { model: "opus" });
   expect(wall).toMatchObject({ kind: "quota", model });
+});
+
+test("a rate limit on overage does not last until the plan's window resets", async () => {
+  const overage = limits({ status: "rejected", overageStatus: "allowed", resetsAt: Date.now() / 1000 + 7200 });
+  const wall = await failure(`${overage} fail 'API Error: 429 Too many requests'`);
+  expect([wall.kind, wall.resetAt]).toEqual(["rate-limit", undefined]);
 });
 
 test("a long wait for a retry is cut short", async () => {
