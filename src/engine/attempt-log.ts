@@ -32,7 +32,12 @@ export interface AttemptEnd extends Pick<Failure, "refreshRace"> {
 }
 
 /** Records how an attempt ended. Unless it succeeded, its task is pending again. */
-export function closeAttempt(context: RunContext, record: TaskRecord, attempt: Attempt, end: AttemptEnd): void {
+export function closeAttempt(
+  context: Pick<RunContext, "journal" | "state" | "redact">,
+  record: TaskRecord,
+  attempt: Attempt,
+  end: AttemptEnd,
+): void {
   const { outcome, message, genuine, refreshRace } = end;
   const error = message === undefined ? undefined : clip(context.redact(message), LONGEST_ERROR);
   const endedAt = Date.now();

@@ -1,5 +1,5 @@
 import type { Closure } from "../seats/ledger.ts";
-import type { Attempt, Performer, RungNote, Wait } from "../store/records.ts";
+import { type Attempt, describePerformer, type Performer, type RungNote, type Wait } from "../store/records.ts";
 import type { RetryPolicy } from "../workflow/components.ts";
 
 const LONGEST_BACKOFF_MS = 5 * 60_000;
@@ -119,9 +119,3 @@ function note({ who }: RungFacts, kind: RungNote["kind"], reason: string, until?
 }
 
 const clip = (text: string) => (text.length > LONGEST_REASON ? `${text.slice(0, LONGEST_REASON)}…` : text);
-
-export function describePerformer({ engine, model, seat }: Performer): string {
-  const name =
-    seat === undefined || seat.startsWith(engine) ? (seat ?? engine) : engine === "custom" ? seat : `${engine} ${seat}`;
-  return model ? `${name} (${model})` : name;
-}

@@ -1,7 +1,7 @@
 import { lstatSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Attempt } from "../store/records.ts";
-import { describePerformer } from "./choose-rung.ts";
+import { describePerformer } from "../store/records.ts";
 import { clip } from "./transcript.ts";
 
 const ATTEMPTS_SHOWN = 3;

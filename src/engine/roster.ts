@@ -3,8 +3,9 @@ import { contextWindowOf } from "../agents/models.ts";
 import { closureOf, type Ledger } from "../seats/ledger.ts";
 import { hasRoom, pressureOn } from "../seats/pool.ts";
 import type { Attempt } from "../store/records.ts";
+import { describePerformer } from "../store/records.ts";
 import { SmithersError } from "../system/errors.ts";
-import { describePerformer, type RungFacts } from "./choose-rung.ts";
+import type { RungFacts } from "./choose-rung.ts";
 import { consequenceOf, HEALTHY, type RungHealth } from "./rung-health.ts";
 import type { Rung } from "./rungs.ts";
 

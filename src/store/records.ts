@@ -85,6 +85,12 @@ export interface Performer {
   seat?: string;
 }
 
+export function describePerformer({ engine, model, seat }: Performer): string {
+  const name =
+    seat === undefined || seat.startsWith(engine) ? (seat ?? engine) : engine === "custom" ? seat : `${engine} ${seat}`;
+  return model ? `${name} (${model})` : name;
+}
+
 /** Why a rung is not running a task. */
 export interface RungNote extends Performer {
   kind: "blocked" | "out" | "context" | "disabled" | "failed";

@@ -12,6 +12,10 @@ export type ErrorCode =
   | "MISSING_OUTPUT"
   /** On resume, a stored output no longer fits its schema. */
   | "STORED_OUTPUT_MISMATCH"
+  /** A task's output was asked for, and it has none. */
+  | "NO_OUTPUT"
+  /** The workflow's code threw where no task could be charged with it: in a timer, say. The run can be resumed. */
+  | "UNCAUGHT_ERROR"
   /** No run, or more than one, matches an id. */
   | "RUN_NOT_FOUND"
   /** Another live process owns the run. */

@@ -1,0 +1,24 @@
+import type { Command } from "commander";
+
+interface Entry {
+  summary: string;
+  /** Only the command that was asked for is loaded. `define` gives it its arguments, flags and action. */
+  load(): Promise<{ define(command: Command): void }>;
+}
+
+/** In the order that `--help` shows. */
+export const COMMANDS: Record<string, Entry> = {
+  up: { summary: "run a workflow, or resume a run", load: () => import("./commands/up.ts") },
+  ps: { summary: "list runs", load: () => import("./commands/ps.ts") },
+  status: { summary: "show how a run stands", load: () => import("./commands/status.ts") },
+  why: { summary: "say what holds a run up, and what would help", load: () => import("./commands/why.ts") },
+  inspect: { summary: "list a run's tasks and attempts", load: () => import("./commands/inspect.ts") },
+  output: { summary: "print a task's output", load: () => import("./commands/output.ts") },
+  logs: { summary: "print a run's events", load: () => import("./commands/logs.ts") },
+  approve: { summary: "approve a task that waits for you", load: () => import("./commands/decide.ts") },
+  deny: { summary: "deny a task that waits for you", load: () => import("./commands/decide.ts") },
+  answer: { summary: "answer a task's question", load: () => import("./commands/answer.ts") },
+  steer: { summary: "send a message to a run's agents", load: () => import("./commands/steer.ts") },
+  "retry-task": { summary: "run a task again, and what depends on it", load: () => import("./commands/retry-task.ts") },
+  cancel: { summary: "end a run and stop its agents", load: () => import("./commands/cancel.ts") },
+};

@@ -1,0 +1,41 @@
+import type { Command } from "commander";
+import { allRuns, type RunOverview } from "../../control/runs.ts";
+import { withDatabase } from "../../store/database.ts";
+import { hasEnded } from "../../store/records.ts";
+import { formatDuration, formatMoment } from "../../system/duration.ts";
+import { counted } from "../../system/wording.ts";
+import type { JsonFlag } from "../flags.ts";
+import { print } from "../print.ts";
+import { table } from "../table.ts";
+import { colourOf } from "../text.ts";
+
+const RECENT = 20;
+
+export function define(command: Command): void {
+  command
+    .option("-a, --all", `also show ended runs beyond the newest ${RECENT} (JSON has all)`)
+    .action(async (flags: JsonFlag & { all?: boolean }) => {
+      print(flags, { runs: await withDatabase(allRuns) }, ({ runs }) => describe(runs, flags.all ? Infinity : RECENT));
+    });
+}
+
+function describe(runs: RunOverview[], recent: number): string {
+  if (runs.length === 0) return "No runs yet. Start one with: smithers up FILE";
+  const shown = runs.filter(({ status }, age) => age < recent || !hasEnded(status));
+  const rows = shown.map((run) => [
+    run.runId,
+    run.name,
+    { text: run.status, colour: colourOf(run.status) },
+    `${formatDuration(Math.max(1_000, Date.now() - Date.parse(run.createdAt)))} ago`,
+    noteOn(run),
+  ]);
+  const rest =
+    runs.length > shown.length ? `\n${counted(runs.length - shown.length, "older run")}: smithers ps --all` : "";
+  return table(["RUN", "WORKFLOW", "STATUS", "STARTED", "NOTE"], rows) + rest;
+}
+
+function noteOn({ status, pid, resumesAt, error }: RunOverview): string | undefined {
+  if (hasEnded(status) || status === "paused") return error?.message.split("\n", 1)[0];
+  const unowned = pid === undefined && status !== "waiting-approval" && "no process: resume it";
+  return [resumesAt && `until ${formatMoment(Date.parse(resumesAt))}`, unowned].filter(Boolean).join(", ");
+}

@@ -1,0 +1,15 @@
+import type { Command } from "commander";
+import { retry } from "../../control/requests.ts";
+import { ask } from "../ask.ts";
+import { addDriveFlags, type DriveFlags } from "../drive.ts";
+import { wholeNumber } from "../flags.ts";
+
+export function define(command: Command): void {
+  command
+    .argument("<runId>")
+    .argument("[nodeId]", "default: whatever failed or is parked")
+    .option("--iteration <n>", "of the loop around it, from 0 (default: the newest)", wholeNumber(0));
+  addDriveFlags(command).action((id: string, nodeId: string | undefined, flags: DriveFlags & { iteration?: number }) =>
+    ask(id, flags, (db, run) => retry(db, run, nodeId, flags.iteration)),
+  );
+}

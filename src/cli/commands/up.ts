@@ -1,0 +1,54 @@
+import type { Command } from "commander";
+import type { Job } from "../../control/job.ts";
+import { settingsOf } from "../../engine/run-workflow.ts";
+import { checkRunId } from "../../engine/start.ts";
+import { type Database, withDatabase } from "../../store/database.ts";
+import { findRun } from "../../store/runs.ts";
+import { SmithersError } from "../../system/errors.ts";
+import { addDriveFlags, type DriveFlags, drive } from "../drive.ts";
+import { amount, duration, readJson, wholeNumber } from "../flags.ts";
+
+interface Flags extends DriveFlags {
+  input?: string;
+  runId?: string;
+  resume?: string | true;
+  maxConcurrency?: number;
+  budgetTokens?: number;
+  budgetUsd?: number;
+  budgetAttempts?: number;
+  budgetTime?: number;
+}
+
+export function define(command: Command): void {
+  command
+    .argument("[file]", "the workflow file")
+    .option("-i, --input <json>", "the run's input: JSON, @file, or - for stdin")
+    .option("--run-id <id>", "name the run")
+    .option("--resume [runId]", "continue a run")
+    .option("-c, --max-concurrency <n>", "tasks at a time (default: 16, or the widest <Parallel>)", wholeNumber(1));
+  addDriveFlags(command)
+    .option("--budget-tokens <n>", "pause the run after this many tokens", wholeNumber(1))
+    .option("--budget-usd <dollars>", "pause the run at this cost", amount)
+    .option("--budget-attempts <n>", "pause the run after this many calls to agents", wholeNumber(1))
+    .option("--budget-time <time>", "pause the run after this long, such as 8h", duration)
+    .action((file: string | undefined, flags: Flags) =>
+      withDatabase(async (db) => drive(db, await jobOf(db, file, flags), flags)),
+    );
+}
+
+async function jobOf(db: Database, file: string | undefined, flags: Flags): Promise<Job> {
+  const { budgetTokens: tokens, budgetUsd: costUsd, budgetAttempts: attempts, budgetTime: timeMs } = flags;
+  const limits = settingsOf({ maxConcurrency: flags.maxConcurrency, budget: { tokens, costUsd, attempts, timeMs } });
+  const settings = { ...limits, noWait: !flags.wait };
+  const refuse = (message: string) => new SmithersError("INVALID_INPUT", message);
+  if (flags.resume !== undefined) {
+    const id = flags.resume === true ? flags.runId : flags.resume;
+    if (id === undefined) throw refuse("Say which run to resume: smithers up --resume RUN_ID");
+    if (flags.input !== undefined) throw refuse("A run keeps the input that it began with. Leave --input out.");
+    return { kind: "resume", runId: findRun(db, id).id, file, settings };
+  }
+  if (file === undefined) throw refuse("Give a workflow file, or resume a run with --resume RUN_ID.");
+  if (flags.runId !== undefined) checkRunId(flags.runId);
+  const input = flags.input === undefined ? undefined : await readJson("--input", flags.input);
+  return { kind: "start", file, runId: flags.runId, input, settings };
+}

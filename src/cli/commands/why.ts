@@ -1,0 +1,59 @@
+import type { Command } from "commander";
+import { type Blocker, type Explanation, explain, type RungReport } from "../../control/why.ts";
+import { withDatabase } from "../../store/database.ts";
+import { describePerformer } from "../../store/records.ts";
+import { formatMoment } from "../../system/duration.ts";
+import { listed } from "../../system/wording.ts";
+import type { JsonFlag } from "../flags.ts";
+import { jsonText, print } from "../print.ts";
+import { colourOf, indent, oneLine, paint, plain } from "../text.ts";
+
+const MOST_SHOWN = 20;
+
+export function define(command: Command): void {
+  command.argument("<runId>").action(async (id: string, flags: JsonFlag) => {
+    print(flags, await withDatabase((db) => explain(db, id)), describe);
+  });
+}
+
+function describe({ summary, blockers }: Explanation): string {
+  // A thousand tasks behind one wall are one thing to know.
+  const groups = new Map<string, [Blocker, ...Blocker[]]>();
+  for (const blocker of blockers) {
+    const key = [blocker.kind, blocker.reason, blocker.kind === "waiting-approval" && blocker.nodeId].join();
+    groups.get(key)?.push(blocker) ?? groups.set(key, [blocker]);
+  }
+  const shown = [...groups.values()].slice(0, MOST_SHOWN).map(describeGroup);
+  if (groups.size > MOST_SHOWN) shown.push(`${groups.size - MOST_SHOWN} more are listed with --json.`);
+  return [plain(summary), ...shown].join("\n\n");
+}
+
+function describeGroup(group: [Blocker, ...Blocker[]]): string {
+  const [{ kind, nodeId, reason, until, unblocker, rungs = [], schema }] = group;
+  const subject = nodeId === null ? "The run" : listed(group.map((blocker) => oneLine(blocker.nodeId ?? "")));
+  const rungsSayIt = rungs.length > 0 && reason.startsWith("No agent can take");
+  const lines = [
+    plain(rungsSayIt ? (reason.split("\n", 1)[0] ?? "") : reason),
+    ...rungs.map(describeRung),
+    ...(schema ? [`The answer must fit: ${jsonText(schema)}`] : []),
+    `${ADVICE[kind]}: ${paint("bold", plain(unblocker))}`,
+  ];
+  return `${paint("bold", subject)}: ${paint(colourOf(kind), kind)}${untilText(until)}\n${indent(lines.join("\n"))}`;
+}
+
+function describeRung(rung: RungReport): string {
+  const fix = rung.unblocker ? `\nIf the limit has lifted: ${rung.unblocker}` : "";
+  return plain(`${describePerformer(rung)}: ${rung.kind}${untilText(rung.until)}\n${indent(rung.reason + fix)}`);
+}
+
+const untilText = (until: string | undefined) => (until ? ` until ${formatMoment(Date.parse(until))}` : "");
+
+const ADVICE: Record<Blocker["kind"], string> = {
+  "waiting-quota": "To try every agent now",
+  "retry-backoff": "To try now",
+  "waiting-timer": "If no process is running it",
+  "waiting-approval": "To reply",
+  failed: "Once that is fixed",
+  paused: "To go on",
+  "no-owner": "To go on",
+};

@@ -1,0 +1,73 @@
+// Carries a job out for a command, here or in the background, and reports how the run then stands.
+import type { Command } from "commander";
+import { type Job, runJob } from "../control/job.ts";
+import { type RunResult, resultOf } from "../engine/run-workflow.ts";
+import { newRunId } from "../engine/start.ts";
+import type { Database } from "../store/database.ts";
+import { SmithersError } from "../system/errors.ts";
+import { shellCommand } from "../system/shell-quote.ts";
+import { EXIT, exitCodeOf } from "./exit.ts";
+import type { JsonFlag } from "./flags.ts";
+import { divertStdout, jsonText, print, printJson, say } from "./print.ts";
+import { colourOf, paint, plain } from "./text.ts";
+import { plainView } from "./watch/plain-view.ts";
+
+export interface DriveFlags extends JsonFlag {
+  detach?: boolean;
+  /** False with `--no-wait`. */
+  wait?: boolean;
+}
+
+export function addDriveFlags(command: Command): Command {
+  return command
+    .option("-d, --detach", "run in the background")
+    .option("--no-wait", "exit with 3 when the run can only wait");
+}
+
+/** `awaitPeople`: whether to stay while the run waits for nothing but a person. */
+export async function drive(db: Database, job: Job, flags: DriveFlags, awaitPeople = true): Promise<void> {
+  if (flags.detach) return detach(job, flags);
+  if (flags.json) divertStdout();
+  const view = plainView();
+  let runId: string | undefined;
+  try {
+    const run = await runJob(db, job, {
+      patience: job.settings.noWait ? "none" : awaitPeople ? "all" : "clock",
+      onEvent: view.onEvent,
+      onStart(started, planner) {
+        runId = started.id;
+        view.onStart(started, planner);
+      },
+    }).finally(view.close);
+    report(resultOf(run), flags);
+  } catch (error) {
+    if (runId === undefined || !SmithersError.is(error) || error.code === "LEASE_LOST") throw error;
+    const resume = shellCommand("smithers", "up", "--resume", runId);
+    throw new SmithersError(error.code, `${error.message}\nFinished work is kept. To go on: ${resume}`);
+  }
+}
+
+async function detach(job: Job, flags: DriveFlags): Promise<void> {
+  const { runInBackground } = await import("../control/background.ts");
+  const result = await runInBackground({ ...job, runId: job.runId ?? newRunId() });
+  if (result.status !== "running") return report(result, flags);
+  const follow = shellCommand("smithers", "logs", result.runId, "-f");
+  print(flags, result, ({ runId }) => `Run ${runId} is going in the background. Follow it with: ${follow}`);
+}
+
+function report(result: RunResult, flags: DriveFlags): void {
+  const { runId, status, error, output } = result;
+  // Only Ctrl-C pauses a run without a reason.
+  process.exitCode = status === "paused" && !error ? EXIT.interrupted : exitCodeOf(result);
+  const headline = `Run ${runId}: ${paint(colourOf(status), status === "running" ? "stopped" : status, process.stderr)}.`;
+  say([headline, error && plain(error.message), nextStep(result)].filter(Boolean).join("\n"));
+  if (flags.json) printJson(result);
+  else if (output !== undefined) print(flags, output, () => jsonText(output, 2));
+}
+
+function nextStep({ runId, status }: RunResult): string | undefined {
+  if (status === "finished" || status === "cancelled") return undefined;
+  if (status === "failed" || status === "waiting-approval")
+    return `What would help: ${shellCommand("smithers", "why", runId)}`;
+  return `To go on: ${shellCommand("smithers", "up", "--resume", runId)}`;
+}

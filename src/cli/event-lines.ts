@@ -1,0 +1,58 @@
+// A run's events as lines of text.
+import type { AgentEvent } from "../agents/contract.ts";
+import { describePerformer, type RunEvent, type TaskAddress } from "../store/records.ts";
+import { toJson } from "../system/codec.ts";
+import { formatDuration, formatMoment } from "../system/duration.ts";
+import { formatCost, formatTokens, plain } from "./text.ts";
+
+const LONGEST_TOOL_TEXT = 300;
+
+export function nameOf({ nodeId, iteration }: TaskAddress): string {
+  return iteration > 0 ? `${nodeId} #${iteration}` : nodeId;
+}
+
+/** Undefined for an event that another says as well. Further lines are indented, so that none can pass for an event. */
+export function eventLine(event: RunEvent): string | undefined {
+  const text = describe(event);
+  return text && `${new Date(event.at).toTimeString().slice(0, 8)} ${plain(text).replaceAll("\n", "\n         ")}`;
+}
+
+function describe(event: RunEvent): string | undefined {
+  const until = (time: string | undefined) =>
+    time ? ` until ${formatMoment(Date.parse(time), Date.parse(event.at))}` : "";
+  const because = (reason: string | undefined) => (reason ? `: ${reason}` : "");
+  switch (event.type) {
+    case "notice":
+      return event.text;
+    case "run":
+      return `run ${event.runId} ${event.status}${until(event.resumesAt)}`;
+    case "task":
+      return `${nameOf(event)} ${event.waitingFor ?? event.state}${until(event.until)}${because(event.reason)}`;
+    case "attempt-started":
+      return event.seat && `${nameOf(event)} started on ${describePerformer(event)}`;
+    case "attempt-ended": {
+      const { outcome, usage, durationMs, error } = event;
+      if (outcome === "succeeded" && !usage) return undefined;
+      const tokens = (usage?.inputTokens ?? 0) + (usage?.outputTokens ?? 0);
+      const spent = [
+        formatDuration(durationMs),
+        tokens && `${formatTokens(tokens)} tokens`,
+        usage?.costUsd && formatCost(usage.costUsd),
+      ];
+      const who = event.seat ? ` on ${describePerformer(event)}` : "";
+      return `${nameOf(event)} attempt ${event.attempt}${who}: ${outcome === "other" ? "failed" : outcome} (${spent.filter(Boolean).join(", ")})${because(error)}`;
+    }
+    case "agent": {
+      const activity = describeActivity(event.event);
+      return activity && `${nameOf(event)} │ ${activity}`;
+    }
+  }
+}
+
+export function describeActivity(event: AgentEvent): string | undefined {
+  const brief = (text: string) => (text.length > LONGEST_TOOL_TEXT ? `${text.slice(0, LONGEST_TOOL_TEXT)}…` : text);
+  if (event.type === "text" || event.type === "notice") return event.text.trim();
+  if (event.type === "tool-call") return `${event.name} ${brief(toJson(event.input))}`;
+  if (event.type === "tool-result") return `${event.isError ? "failed" : "→"} ${brief(event.output.trim())}`;
+  return undefined;
+}

@@ -1,0 +1,40 @@
+// Text for a terminal. Whatever came from a user or an agent goes through `plain` or `oneLine` first.
+import { stripVTControlCharacters, styleText } from "node:util";
+
+export type Colour = "red" | "green" | "yellow" | "cyan" | "dim" | "bold";
+
+/** Without escape codes, control characters (but for line breaks and tabs) and marks that reorder text. */
+export function plain(text: string): string {
+  return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, "");
+}
+
+export function oneLine(text: string): string {
+  return plain(text).replace(/\s+/g, " ").trim();
+}
+
+export function indent(text: string, prefix = "  "): string {
+  return prefix + text.replaceAll("\n", `\n${prefix}`);
+}
+
+/** Colours text if `stream` is a terminal and `NO_COLOR` is not set. */
+export function paint(colour: Colour | undefined, text: string, stream: NodeJS.WriteStream = process.stdout): string {
+  return colour && stream.isTTY && !process.env.NO_COLOR ? styleText(colour, text, { stream }) : text;
+}
+
+/** For a run's status, a task's state or an attempt's outcome. */
+export function colourOf(word: string): Colour {
+  if (/^(finished|succeeded)$/.test(word)) return "green";
+  if (/^(waiting|paused|quota|rate-limit|retry|no-owner)/.test(word)) return "yellow";
+  if (/^(pending|skipped|dropped|cancelled|interrupted)$/.test(word)) return "dim";
+  return word === "running" ? "cyan" : "red";
+}
+
+/** `950`, `12.4k`, `3.1M`. */
+export function formatTokens(tokens: number): string {
+  if (tokens < 1_000) return String(tokens);
+  return tokens < 999_950 ? `${(tokens / 1e3).toFixed(1)}k` : `${(tokens / 1e6).toFixed(1)}M`;
+}
+
+export function formatCost(usd: number): string {
+  return `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
+}

@@ -1,0 +1,23 @@
+import { eventLine } from "../event-lines.ts";
+import { say } from "../print.ts";
+import { oneLine } from "../text.ts";
+import type { View } from "./view.ts";
+
+const FLUSH_MS = 50;
+
+/** A line for each step of the run, for pipes and files. What agents say along the way is left to `logs`. */
+export function plainView(): View {
+  let lines: string[] = [];
+  const flush = () => {
+    if (lines.length > 0) say(lines.join("\n"));
+    lines = [];
+  };
+  return {
+    onStart: ({ id, name }) => say(`Run ${id} (${oneLine(name)})`),
+    onEvent(event) {
+      const line = event.type === "agent" ? undefined : eventLine(event);
+      if (line && lines.push(line) === 1) setTimeout(flush, FLUSH_MS);
+    },
+    close: flush,
+  };
+}

@@ -1,0 +1,76 @@
+import type { Usage } from "../agents/contract.ts";
+import type { Database } from "../store/database.ts";
+import {
+  type Attempt,
+  addressOf,
+  isoTime,
+  type Outcome,
+  type TaskAddress,
+  type TaskRecord,
+  type TaskState,
+  type Wait,
+} from "../store/records.ts";
+import { findRun, withValues } from "../store/runs.ts";
+import { listTasks, loadAttempts } from "../store/tasks.ts";
+import { decode } from "../system/codec.ts";
+import { overviewOf, type RunOverview } from "./runs.ts";
+import { type PoolEntry, poolOf } from "./status.ts";
+import { type RungReport, reportRung } from "./why.ts";
+
+export interface AttemptReport {
+  attempt: number;
+  engine: string;
+  model: string | null;
+  seat: string | null;
+  /** Null until it has ended. */
+  outcome: Outcome | null;
+  startedAt: string;
+  endedAt?: string;
+  error?: string;
+  usage?: Usage;
+  sessionId?: string;
+  /** Why each rung above it did not take the attempt. */
+  passedOver?: RungReport[];
+}
+
+export interface NodeReport extends TaskAddress {
+  /** The iteration of each loop around it, by the loop's id. */
+  iterations?: Record<string, number | undefined>;
+  label?: string;
+  state: TaskState;
+  waitingFor?: Wait["kind"];
+  reason?: string;
+  attempts: AttemptReport[];
+}
+
+export interface Inspection {
+  run: RunOverview & { input: unknown };
+  nodes: NodeReport[];
+  pool?: PoolEntry[];
+}
+
+export function inspect(db: Database, id: string, options: { pool?: boolean } = {}): Inspection {
+  return db.snapshot(() => {
+    const run = withValues(db, findRun(db, id));
+    const attempts = loadAttempts(db, run.num, "all");
+    const nodes = listTasks(db, run.num)
+      .filter(({ state, seq }) => state !== "dropped" || attempts.has(seq))
+      .map((task) => reportNode(task, attempts.get(task.seq) ?? []));
+    const pool = options.pool ? poolOf(db, run.num) : undefined;
+    return { run: { ...overviewOf(run), input: decode(run.input.value) }, nodes, pool };
+  });
+}
+
+function reportNode(task: TaskRecord, attempts: Attempt[]): NodeReport {
+  const { loops, scope, label, state, wait, reason } = task;
+  const iterations = loops.length > 0 ? Object.fromEntries(loops.map((id, depth) => [id, scope[depth]])) : undefined;
+  const standing = { state, waitingFor: wait?.kind, reason };
+  return { ...addressOf(task), iterations, label, ...standing, attempts: attempts.map(reportAttempt) };
+}
+
+function reportAttempt(attempt: Attempt): AttemptReport {
+  const { number, engine, model = null, seat = null, outcome = null, error, usage, sessionId } = attempt;
+  const times = { startedAt: isoTime(attempt.startedAt), endedAt: isoTime(attempt.endedAt) };
+  const passedOver = attempt.passedOver?.map(reportRung);
+  return { attempt: number, engine, model, seat, outcome, ...times, error, usage, sessionId, passedOver };
+}

@@ -1,0 +1,38 @@
+import type { Database } from "../store/database.ts";
+import { isoTime, type RunError, type RunStatus } from "../store/records.ts";
+import { hasLiveOwner, listRuns, type RunSummary } from "../store/runs.ts";
+
+export interface RunOverview {
+  runId: string;
+  name: string;
+  status: RunStatus;
+  /** The process that is driving it, if one is. */
+  pid?: number;
+  file?: string;
+  cwd: string;
+  createdAt: string;
+  updatedAt: string;
+  resumesAt?: string;
+  error?: RunError;
+}
+
+export function overviewOf(run: RunSummary): RunOverview {
+  const { id: runId, name, status, origin, error } = run;
+  return {
+    runId,
+    name,
+    status,
+    pid: hasLiveOwner(run) ? run.owner?.pid : undefined,
+    file: origin.file,
+    cwd: origin.cwd,
+    createdAt: isoTime(run.createdAt),
+    updatedAt: isoTime(run.updatedAt),
+    resumesAt: isoTime(run.resumesAt),
+    error,
+  };
+}
+
+/** Newest first. */
+export function allRuns(db: Database): RunOverview[] {
+  return listRuns(db).map(overviewOf);
+}

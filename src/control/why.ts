@@ -1,0 +1,110 @@
+// Says what holds a run up, and which command would help.
+import type { Database } from "../store/database.ts";
+import {
+  addressOf,
+  describePerformer,
+  hasEnded,
+  isoTime,
+  type RungNote,
+  type RunStatus,
+  type TaskRecord,
+  type Wait,
+} from "../store/records.ts";
+import { findRun, hasLiveOwner, type RunSummary } from "../store/runs.ts";
+import { listTasks } from "../store/tasks.ts";
+import { shellCommand } from "../system/shell-quote.ts";
+import { verdictOf } from "./verdict.ts";
+
+export interface RungReport extends Omit<RungNote, "until"> {
+  until?: string;
+  unblocker?: string;
+}
+
+export interface Blocker {
+  kind: Wait["kind"] | "failed" | "paused" | "no-owner";
+  /** Null if the whole run is held up. */
+  nodeId: string | null;
+  iteration?: number;
+  reason: string;
+  until?: string;
+  unblocker: string;
+  rungs?: RungReport[];
+  /** The JSON Schema that an answer must fit. */
+  schema?: unknown;
+}
+
+export interface Explanation {
+  runId: string;
+  status: RunStatus;
+  summary: string;
+  blockers: Blocker[];
+}
+
+export function explain(db: Database, id: string): Explanation {
+  return db.snapshot(() => {
+    const run = findRun(db, id);
+    const tasks = listTasks(db, run.num, "running", "waiting", "failed");
+    const live = hasLiveOwner(run);
+    const ofTasks = run.status === "finished" ? [] : tasks.flatMap((task) => taskBlocker(run, task) ?? []);
+    const blockers = [...runBlocker(run, live, ofTasks), ...ofTasks];
+    return { runId: run.id, status: run.status, summary: verdictOf(run, live, tasks), blockers };
+  });
+}
+
+export function reportRung({ until, ...note }: RungNote): RungReport {
+  const unblocker = note.kind === "blocked" && note.seat ? smithers("agents", "unblock", note.seat) : undefined;
+  return { ...note, until: isoTime(until), unblocker };
+}
+
+const smithers = (...words: string[]) => shellCommand("smithers", ...words);
+
+function runBlocker({ id, status, error, origin }: RunSummary, live: boolean, ofTasks: Blocker[]): Blocker[] {
+  const resume = origin.file
+    ? smithers("up", "--resume", id)
+    : `runWorkflow(workflow, { runId: ${JSON.stringify(id)}, resume: true }), in the program that started it`;
+  const blocker = (kind: Blocker["kind"], reason: string, unblocker: string) => [
+    { kind, nodeId: null, reason, unblocker },
+  ];
+  if (status === "paused") return blocker("paused", error?.message ?? "It was interrupted.", resume);
+  if (status === "failed" && error && !error.nodeId)
+    return blocker("failed", error.message, smithers("retry-task", id));
+  if (live || hasEnded(status)) return [];
+  // Whoever replies continues the run.
+  const awaitsPeople = status === "waiting-approval" && !ofTasks.some(({ until }) => until);
+  return awaitsPeople && origin.file ? [] : blocker("no-owner", "No process is running it.", resume);
+}
+
+function taskBlocker({ id }: RunSummary, task: TaskRecord): Blocker | undefined {
+  const { wait, nodeId } = task;
+  const address = addressOf(task);
+  const iteration = task.scope.length > 0 ? ["--iteration", String(address.iteration)] : [];
+  const retry = smithers("retry-task", id, nodeId, ...iteration);
+  if (task.state === "failed") {
+    return {
+      kind: "failed",
+      ...address,
+      reason: task.reason ?? "",
+      unblocker: retry,
+      rungs: task.rungs?.map(reportRung),
+    };
+  }
+  if (!wait) return undefined;
+  const common = { kind: wait.kind, ...address, until: isoTime(wait.until) };
+  switch (wait.kind) {
+    case "waiting-quota":
+      return { ...common, reason: quotaReason(wait.rungs), unblocker: retry, rungs: wait.rungs.map(reportRung) };
+    case "retry-backoff":
+      return { ...common, reason: `Its last attempt failed: ${wait.reason}`, unblocker: retry };
+    case "waiting-timer":
+      return { ...common, reason: "Its timer has yet to fire.", unblocker: smithers("up", "--resume", id) };
+    case "waiting-approval": {
+      const answer = `${smithers("answer", id, nodeId, "--value")} JSON`;
+      const unblocker = wait.wants === "answer" ? answer : smithers("approve", id, "--node", nodeId);
+      return { ...common, reason: wait.text, unblocker, schema: wait.schema };
+    }
+  }
+}
+
+function quotaReason(rungs: RungNote[]): string {
+  return ["No agent can take it now.", ...rungs.map((rung) => `${describePerformer(rung)}: ${rung.reason}`)].join("\n");
+}
