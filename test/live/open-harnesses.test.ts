@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 import { KimiAgent, OpenClawAgent, OpenCodeAgent, PiAgent } from "smithers-orchestrator";
 import { describe, expect, test } from "vitest";
 import { modelServer } from "../support/model-server.ts";
+import { runChain } from "../support/run-chain.tsx";
 import { scratch } from "../support/scratch.ts";
 import { httpMcpServer } from "./support/http-mcp-server.ts";
 import { useVendors } from "./support/live.ts";
@@ -138,6 +139,30 @@ describe.each(HARNESSES)("the real CLI behind $Agent.name", { timeout: 400_000 }
     expect(server.requests.at(-1).messages.find(({ role }) => role === "tool").text).toContain("quince");
     const lost = run({ resumeSession: sessionId.replace(/.{6}$/, "000000") });
     await expect(lost).rejects.toMatchObject({ code: "AGENT_SESSION_LOST" });
+  });
+
+  test("hands a task from a key that has run out to the next, which the following run starts with", async () => {
+    const output = { summary: "Fixed." };
+    const script = [
+      { shell: "echo one > out.txt" },
+      { shell: "echo two >> out.txt" },
+      { json: output },
+      { json: output },
+    ];
+    const { server, rootDir, settings } = await setUp(
+      ({ credential, afterTool }) => (credential === "made-up-spent-key" && afterTool ? WALL : script.shift()),
+      { endpoint: true },
+    );
+    const chain = ["made-up-spent-key", KEY].map((apiKey) => new Agent({ ...settings, apiKey }));
+
+    expect(await runChain(chain, rootDir)).toMatchObject({
+      output,
+      outcomes: [`${engine} quota`, `${engine} succeeded`],
+    });
+    expect(readFileSync(join(rootDir, "out.txt"), "utf8")).toBe("one\ntwo\n");
+    const { messages } = server.requests.find(({ credential }) => credential === KEY);
+    expect(JSON.stringify(messages)).toMatch(/Fix the bug.*## Hand-off.*Files changed.*- out\.txt/);
+    expect((await runChain(chain, rootDir)).outcomes).toEqual([`${engine} succeeded`]);
   });
 
   test.runIf(engine === "openclaw")("continues the session that sessionId names, in the task's directory", async () => {
