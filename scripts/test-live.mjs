@@ -37,7 +37,9 @@ if (probe.status !== 0) {
 
 const wanted = Object.keys(VENDORS).filter(isWanted);
 if (wanted.some(lacksNode)) {
-  const create = ["create", "--yes", "--quiet", "--prefix", folderOf("node"), "--channel", "conda-forge", NEW_NODE];
+  console.error(`Installing ${NEW_NODE}`);
+  const source = ["--override-channels", "--channel", "conda-forge"];
+  const create = ["create", "--yes", "--quiet", "--prefix", folderOf("node"), ...source, NEW_NODE];
   if (spawnSync("micromamba", create, { stdio: ["ignore", 2, 2] }).status !== 0) {
     console.error(
       `Skipping ${wanted.filter(lacksNode).join(", ")}: they need Node 24.16, or micromamba to install it.`,

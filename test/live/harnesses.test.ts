@@ -7,6 +7,7 @@ import { afterEach, describe, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { generateValidated } from "../../src/agents/structured/generate-validated.ts";
 import { modelServer } from "../support/model-server.ts";
+import { runChain } from "../support/run-chain.tsx";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { httpMcpServer } from "./support/http-mcp-server.ts";
 import { scratchHome, useVendors } from "./support/live.ts";
@@ -101,6 +102,17 @@ describe.each(HARNESSES)("the real CLI behind $Agent.name", ({ Agent, model, pat
     expect(server.requests.map((request) => request.credential)).toEqual([credential, credential]);
     expect(JSON.stringify(server.requests.map((request) => request.headers))).not.toContain("stray");
     expect(JSON.stringify(server.requests[0].body)).toContain("Sign as Wren.");
+  });
+
+  test.each([
+    ["a subscription", {}, SEAT],
+    ["a key", { apiKey: KEY }, KEY],
+  ])("completes a workflow's task alone on %s", async (_, options, credential) => {
+    const output = { summary: "Fixed." };
+    const { agent, server, rootDir } = await setUp([{ shell: "echo hello > out.txt" }, { json: output }], options);
+    expect(await runChain([agent], rootDir)).toMatchObject({ output, outcomes: [`${agent.engine} succeeded`] });
+    expect(readFileSync(join(rootDir, "out.txt"), "utf8")).toBe("hello\n");
+    expect(server.requests.map((request) => request.credential)).toEqual([credential, credential]);
   });
 
   test.each([undefined, "full"])("edits a file with permissions: %s", async (permissions) => {
