@@ -26,7 +26,7 @@ export function accountAgent(label: string, options: AccountAgentOptions = {}): 
   try {
     return agentOf(findAccount(String(label)), options);
   } catch (error) {
-    if (!SmithersError.is(error, "INVALID_INPUT")) throw error;
+    if (!SmithersError.is(error)) throw error;
     const refuse = () => Promise.reject(new SmithersError("AGENT_CONFIG_INVALID", error.message));
     return { id: label, engine: "account", model: options.model, preflight: refuse, generate: refuse };
   }

@@ -25,20 +25,20 @@ const optional = z
   .nullish()
   .transform((text) => text?.trim() || undefined)
   .optional();
+const AccountEntry = z.object({
+  label: z.string().trim().min(1),
+  provider: z.string().trim().toLowerCase().min(1),
+  // It would name another login from each folder.
+  configDir: optional.refine((path) => !path || /^~?(\/|$)/.test(path), "must be an absolute path, or start with ~/"),
+  apiKey: optional,
+  apiKeyEnv: optional,
+  baseUrl: optional,
+  model: optional,
+  addedAt: optional,
+});
 const AccountsFile = z.object({
   version: z.literal(1, "expected 1; a later version needs a newer Smithers").optional(),
-  accounts: z.array(
-    z.object({
-      label: z.string().min(1),
-      provider: z.string().min(1),
-      configDir: optional,
-      apiKey: optional,
-      apiKeyEnv: optional,
-      baseUrl: optional,
-      model: optional,
-      addedAt: optional,
-    }),
-  ),
+  accounts: z.array(AccountEntry),
 });
 
 /** The file as it was written, with the fields that this version does not know. */
@@ -80,7 +80,7 @@ export function changeAccounts<Change extends { add?: Account; remove?: Account 
     const { stored, accounts } = read();
     const changed = change(accounts);
     const { add, remove } = changed;
-    const kept = stored.accounts.flatMap((entry) => (entry.label === remove?.label ? (add ?? []) : entry));
+    const kept = stored.accounts.flatMap((entry) => (entry.label.trim() === remove?.label ? (add ?? []) : entry));
     if (add && !remove) kept.push(add);
     try {
       replaceFile(accountsPath(), `${JSON.stringify({ version: 1, ...stored, accounts: kept }, null, 2)}\n`, 0o600);
@@ -100,7 +100,15 @@ function read(): { stored: Stored; accounts: Account[] } {
     if (labels.has(label)) throw unreadable(`two accounts have the label "${label}"`);
     labels.add(label);
   }
+  for (const field of stored.accounts.flatMap(Object.keys)) refuseMisspelt(field);
   return { stored, accounts: data.accounts };
+}
+
+/** To ignore `baseURL` or `api_key` would send a key to another server, or the work to another bill. */
+function refuseMisspelt(field: string): void {
+  const letters = field.replace(/[-_\s]/g, "").toLowerCase();
+  const meant = Object.keys(AccountEntry.shape).find((known) => known.toLowerCase() === letters);
+  if (meant && meant !== field) throw unreadable(`"${field}" should be "${meant}"`);
 }
 
 function readText(): string {

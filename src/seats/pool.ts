@@ -34,14 +34,17 @@ const LEAST_HEADROOM = 0.02;
 export function seatPool(agents: readonly AnyAgent[], options: SeatPoolOptions = {}): SeatPool {
   const refuse = (problem: string) => new SmithersError("INVALID_WORKFLOW", `seatPool: ${problem}.`);
   if (!Array.isArray(agents) || agents.length === 0) throw refuse("give it a list of at least one agent");
+  const isAmount = (n: number) => typeof n === "number" && n >= 0 && n < Infinity;
   const { weights = agents.map(() => 1), maxConcurrency = Infinity, staggerMs = 2_000, ...rest } = options;
   const [unknown] = Object.keys(rest);
   if (unknown) throw refuse(`there is no option "${unknown}". It takes weights, maxConcurrency and staggerMs`);
-  if (!Array.isArray(weights) || weights.length !== agents.length || !weights.every((w) => w > 0 && w < Infinity)) {
+  if (!Array.isArray(weights) || weights.length !== agents.length || !weights.every((w) => isAmount(w) && w > 0)) {
     throw refuse(`weights must be a list of ${agents.length} numbers above 0, one for each agent`);
   }
-  if (!(maxConcurrency >= 1)) throw refuse("maxConcurrency must be 1 or more");
-  if (!(staggerMs >= 0)) throw refuse("staggerMs must be 0 or more");
+  if (!(Math.floor(maxConcurrency) === maxConcurrency && maxConcurrency >= 1)) {
+    throw refuse("maxConcurrency must be a whole number, 1 or more");
+  }
+  if (!isAmount(staggerMs)) throw refuse("staggerMs must be a number, 0 or more");
   const members = agents.map(adoptAgent).map((agent, index) => {
     if (isPool(agent)) throw refuse("a pool cannot hold a pool. List its agents instead");
     return { agent, terms: { weight: weights[index] ?? 1, maxConcurrency, staggerMs } };
