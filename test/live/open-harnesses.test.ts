@@ -7,7 +7,7 @@ import { KimiAgent, OpenClawAgent, OpenCodeAgent, PiAgent } from "smithers-orche
 import { describe, expect, test } from "vitest";
 import { modelServer } from "../support/model-server.ts";
 import { runChain } from "../support/run-chain.tsx";
-import { scratch } from "../support/scratch.ts";
+import { scratch, writeFiles } from "../support/scratch.ts";
 import { httpMcpServer } from "./support/http-mcp-server.ts";
 import { useVendors } from "./support/live.ts";
 
@@ -49,7 +49,7 @@ const HARNESSES = [
   {
     Agent: KimiAgent,
     home: (url) => ({
-      "config.toml": `[providers.mine]\ntype = "openai"\nbase_url = "${url}"\napi_key = "${SEAT}"
+      "config.toml": `default_model = "mine/small"\n[providers.mine]\ntype = "openai"\nbase_url = "${url}"\napi_key = "${SEAT}"
 [models."mine/small"]\nprovider = "mine"\nmodel = "small"\nmax_context_size = 262144\n`,
       "mcp.json": "\uFEFF",
     }),
@@ -163,6 +163,13 @@ describe.each(HARNESSES)("the real CLI behind $Agent.name", { timeout: 400_000 }
     const { messages } = server.requests.find(({ credential }) => credential === KEY);
     expect(JSON.stringify(messages)).toMatch(/Fix the bug.*## Hand-off.*Files changed.*- out\.txt/);
     expect((await runChain(chain, rootDir)).outcomes).toEqual([`${engine} succeeded`]);
+  });
+
+  test.runIf(engine === "kimi")("says what to do when its settings name no default model", async () => {
+    const { run, settings, home } = await setUp("Done.");
+    writeFiles(settings.configDir, { "config.toml": home["config.toml"].replace(/default_model.*/, "") });
+    const advice = { code: "AGENT_CONFIG_INVALID", message: expect.stringContaining("Set default_model") };
+    await expect(run()).rejects.toMatchObject(advice);
   });
 
   test.runIf(engine === "openclaw")("continues the session that sessionId names, in the task's directory", async () => {

@@ -65,6 +65,10 @@ const HARNESS: Harness = {
   setupErrors: [
     { sign: /Cannot combine --/, fix: "Take that flag out of extraArgs." },
     {
+      sign: /no default model configured/,
+      fix: "Set default_model in Kimi's config.toml: it needs one even with `model`.",
+    },
+    {
       sign: /is not configured in config\.toml/,
       fix: "Set `model` to an alias in Kimi's config.toml, or leave it out.",
     },
