@@ -15,6 +15,15 @@ export function fit(text: string, limit: number): string {
   return truncated ? `${text.slice(0, index)}…` : text;
 }
 
+export const pad = (text: string, width: number) => text + " ".repeat(Math.max(0, width - widthOf(text)));
+
+export function columnWidth(texts: readonly string[], most = WIDEST_COLUMN): number {
+  return Math.min(
+    most,
+    texts.reduce((widest, text) => Math.max(widest, widthOf(text)), 0),
+  );
+}
+
 /** Aligned columns. One with nothing in it is left out, and on a terminal the last is cut to fit. Cells may hold anything. */
 export function table(headings: readonly string[], rows: readonly (readonly Cell[])[]): string {
   const cells = [headings.map((text): Cell => ({ text, colour: "dim" })), ...rows].map((row) =>

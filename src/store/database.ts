@@ -61,6 +61,16 @@ export class Database {
     return this.transaction(read, "DEFERRED");
   }
 
+  /** Rewrites the file if a tenth of it is free, and returns the bytes gained. Other writers wait meanwhile. */
+  shrink(): number {
+    const figure = (name: string) => this.get<Record<string, number>>(`PRAGMA ${name}`)?.[name] ?? 0;
+    const pages = figure("page_count");
+    if (figure("freelist_count") < pages / 10) return 0;
+    this.run("VACUUM");
+    this.get("PRAGMA wal_checkpoint(TRUNCATE)");
+    return (pages - figure("page_count")) * figure("page_size");
+  }
+
   close(): void {
     this.#statements.clear();
     this.#connection.close();

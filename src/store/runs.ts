@@ -148,11 +148,14 @@ export function checkLease(db: Database, { id, num, fence }: RunSummary): void {
   throw new SmithersError("LEASE_LOST", `Another process has taken over run ${id}, so this one has stopped.`);
 }
 
-/** Deletes a run and all that belongs to it, unless someone has claimed it since `run` was read. */
+/**
+ * Deletes a run and all that belongs to it, unless someone has claimed it since `run` was read. Its worktrees stay on
+ * record, since they may outlive it.
+ */
 export function removeRun(db: Database, run: RunSummary): boolean {
   return db.transaction(() => {
     if (!db.get("DELETE FROM runs WHERE num = ? AND fence = ? RETURNING 1", run.num, run.fence)) return false;
-    for (const table of ["run_values", "tasks", "attempts", "loops", "events", "requests", "worktrees"]) {
+    for (const table of ["run_values", "tasks", "attempts", "loops", "events", "requests"]) {
       db.run(`DELETE FROM ${table} WHERE run = ?`, run.num);
     }
     db.run("DELETE FROM seats WHERE id GLOB ?", `run:${run.tag}:*`);

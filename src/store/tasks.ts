@@ -122,3 +122,18 @@ export function saveWorktree(db: Database, run: number, path: string): void {
 export function worktreesOf(db: Database, run: number): string[] {
   return db.all<{ path: string }>("SELECT path FROM worktrees WHERE run = ?", run).map((row) => row.path);
 }
+
+export function runsOfWorktree(db: Database, path: string): number[] {
+  return db.all<{ run: number }>("SELECT run FROM worktrees WHERE path = ?", path).map((row) => row.run);
+}
+
+const OF_REMOVED_RUN = "run NOT IN (SELECT num FROM runs)";
+
+/** The worktrees of runs that have been removed. */
+export function leftoverWorktrees(db: Database): string[] {
+  return db.all<{ path: string }>(`SELECT path FROM worktrees WHERE ${OF_REMOVED_RUN}`).map((row) => row.path);
+}
+
+export function forgetWorktree(db: Database, path: string): void {
+  db.run(`DELETE FROM worktrees WHERE path = ? AND ${OF_REMOVED_RUN}`, path);
+}

@@ -36,6 +36,12 @@ export function adminOf(path: string): string | undefined {
   return target && realPath(resolve(path, target));
 }
 
+/** Whether there is a worktree at `path` that we made. */
+export function isOurs(path: string): boolean {
+  const admin = adminOf(path);
+  return !!admin && !!readRecord(admin, MADE_FOR);
+}
+
 /** Undefined if there is no such file. */
 export function readRecord(folder: string, name: string): string | undefined {
   try {

@@ -7,6 +7,7 @@ import {
   adminOf,
   excludedPaths,
   isInside,
+  isOurs,
   MADE_FOR,
   pruneExcludes,
   REPOSITORY_LOCK,
@@ -38,7 +39,7 @@ export async function removeWorktreeIfClean(given: string, { dryRun = false } = 
   const path = realPath(resolve(given));
   if (!existsSync(path)) return { kind: "gone" };
   const admin = adminOf(path);
-  if (!admin || !readRecord(admin, MADE_FOR)) {
+  if (!admin || !isOurs(path)) {
     // Another process may be removing it at this moment.
     return existsSync(path) ? { kind: "kept", reason: "it is not a worktree that Smithers made" } : { kind: "gone" };
   }

@@ -1,0 +1,33 @@
+import { type Command, Option } from "commander";
+import { type Collection, collect } from "../../control/gc.ts";
+import { withDatabase } from "../../store/database.ts";
+import { counted, listed } from "../../system/wording.ts";
+import { duration, type JsonFlag } from "../flags.ts";
+import { print } from "../print.ts";
+import { oneLine, paint } from "../text.ts";
+
+const DEFAULT_AGE = "30d";
+
+export function define(command: Command): void {
+  const age = new Option("--older-than <time>", "how long ago a run must have ended").argParser(duration);
+  command
+    .addOption(age.default(duration(DEFAULT_AGE), DEFAULT_AGE))
+    .option("--dry-run", "only say what would be removed")
+    .action(async (flags: JsonFlag & { olderThan: number; dryRun?: boolean }) => {
+      print(flags, await withDatabase((db) => collect(db, flags.olderThan, flags.dryRun ?? false)), describe);
+    });
+}
+
+function describe({ dryRun, removed: { runs, logs, worktrees }, kept, freedBytes }: Collection): string {
+  const [removed, left] = dryRun ? ["Would remove", "Would keep"] : ["Removed", "Kept"];
+  const withLogs = logs.length > 0 ? ` and ${counted(logs.length, "log file")}` : "";
+  const lines = [
+    runs.length > 0
+      ? `${removed} ${counted(runs.length, "run")}${withLogs}: ${listed(runs, dryRun ? Infinity : 5)}.`
+      : "No ended run is old enough to remove. Choose another age with --older-than, such as 7d or 0s.",
+    ...worktrees.map((path) => `${removed} the worktree ${oneLine(path)}`),
+    ...kept.map(({ path, reason }) => `${paint("yellow", left)} the worktree ${oneLine(`${path}, because ${reason}`)}`),
+    freedBytes >= 2 ** 17 && `The store is ${(freedBytes / 2 ** 20).toFixed(1)} MiB smaller.`,
+  ];
+  return lines.filter(Boolean).join("\n");
+}
