@@ -1,8 +1,12 @@
 import type { BaseCliAgent } from "../agents/cli/base-cli-agent.ts";
 import type { CliAgentOptions } from "../agents/cli/options.ts";
+import { AmpAgent } from "../agents/harnesses/amp.ts";
+import { AntigravityAgent } from "../agents/harnesses/antigravity.ts";
 import { ClaudeCodeAgent } from "../agents/harnesses/claude-code.ts";
 import { CodexAgent } from "../agents/harnesses/codex.ts";
+import { CursorAgent } from "../agents/harnesses/cursor.ts";
 import { GeminiAgent } from "../agents/harnesses/gemini.ts";
+import { HermesCliAgent } from "../agents/harnesses/hermes.ts";
 import { KimiAgent } from "../agents/harnesses/kimi.ts";
 import { OpenClawAgent } from "../agents/harnesses/openclaw.ts";
 import { OpenCodeAgent } from "../agents/harnesses/opencode.ts";
@@ -19,4 +23,8 @@ export const HARNESSES = {
   opencode: OpenCodeAgent,
   kimi: KimiAgent,
   openclaw: OpenClawAgent,
+  cursor: CursorAgent,
+  amp: AmpAgent,
+  hermes: HermesCliAgent,
+  antigravity: AntigravityAgent,
 } satisfies Record<string, Adapter>;

@@ -36,6 +36,8 @@ export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
     "claude-code": { kind: "cli", title: "Claude Code", Agent: HARNESSES["claude-code"], family: "claude" },
     codex: { kind: "cli", title: "Codex", Agent: HARNESSES.codex, family: "gpt" },
     gemini: { kind: "cli", title: "Gemini CLI", Agent: HARNESSES.gemini, family: "gemini" },
+    // It has names of its own for Gemini's models, with the effort in them.
+    antigravity: { kind: "cli", title: "Antigravity", Agent: HARNESSES.antigravity },
     // Its `--model` takes an alias from the user's own settings, not a model's id.
     kimi: { kind: "cli", title: "Kimi Code", Agent: HARNESSES.kimi },
     "anthropic-api": {

@@ -38,7 +38,8 @@ export function explain(message: string, known: KnownFailure, request: CliReques
 function loginAdvice(request: CliRequest, harness: Harness): string {
   if (request.apiKey) return "Check the agent's apiKey.";
   const login = loginCommand(harness, request.env);
-  return `Log in${login ? ` with \`${login}\`` : ""}, or give the agent an apiKey: keys in the environment are not used.`;
+  const key = harness.keyVariable ? "give the agent an apiKey" : "put a key in the agent's env";
+  return `Log in${login ? ` with \`${login}\`` : ""}, or ${key}: keys in the environment are not used.`;
 }
 
 /** The command that logs in to the config directory that `env` names. */

@@ -22,6 +22,7 @@ const Step = eventShape({
 const Result = eventShape({
   conversation_id: text,
   status: text,
+  finished_reason: text,
   response: text,
   error: Problem,
   usage: Tokens,
@@ -29,16 +30,22 @@ const Result = eventShape({
 });
 const Event = eventShape({ event: text, conversation_id: text, step_update: Step, result: Result });
 
-/** Reads Antigravity's `stream-json`. */
-export function readAntigravityStream(turn: CliTurn, { resumeSession, permissions }: CliRequest): CliReader {
+/** Reads Antigravity's `stream-json`. `resumed` says that the conversation has earlier turns. */
+export function readAntigravityStream(turn: CliTurn, { permissions }: CliRequest, resumed: boolean): CliReader {
   const announced = new Set<string>();
   const errors: string[] = [];
   let usage: Usage | undefined;
   let modelSpoke = false;
+  let endsInAnswer = false;
+  let errorIsOld = false;
 
   function readStep(step: z.infer<typeof Step>) {
     const ended = step.state === "DONE" || step.state === "ERROR";
-    if (step.step_type === "agent_response" && step.text_delta) {
+    const isModel = step.step_type === "agent_response";
+    if (isModel || step.tool_info || step.tool_name || step.step_type === "error_message") {
+      endsInAnswer = isModel && step.state === "DONE";
+    }
+    if (isModel && step.text_delta) {
       modelSpoke = true;
       turn.emit({ type: "text", text: step.text_delta });
     }
@@ -56,12 +63,17 @@ export function readAntigravityStream(turn: CliTurn, { resumeSession, permission
     }
   }
 
-  function readResult({ status, response, error, denied_actions: denied = [], usage: total }: z.infer<typeof Result>) {
+  function readResult(result: z.infer<typeof Result>) {
+    const { status, finished_reason: reason, response, error, denied_actions: denied = [] } = result;
     // The result counts the whole conversation, earlier calls included.
-    if (total && !resumeSession) turn.emit({ type: "usage", usage: total });
-    if (error && status !== "SUCCESS") errors.unshift(error);
-    if (errors.length > 0) return turn.fail(errors.join("\n"));
-    if (status !== "SUCCESS") return turn.fail(`agy ended with status ${status}.`);
+    if (result.usage && !resumed) turn.emit({ type: "usage", usage: result.usage });
+    const cutShort = reason === "print_timeout" || reason === "interrupted";
+    // It also repeats the conversation's last error, so a session that once hit a wall would block its seat for ever.
+    errorIsOld = resumed && status === "ERROR" && modelSpoke && endsInAnswer && !cutShort;
+    if (!errorIsOld && (status !== "SUCCESS" || cutShort || errors.length > 0)) {
+      errors.unshift(error || `agy did not finish (${reason ?? status}).`);
+      return turn.fail(errors.join("\n"));
+    }
     // A denial ends the turn with the work undone, and still counts as success.
     if (denied.length > 0 && (permissions || !response?.trim())) {
       return turn.fail(`agy denied the model a tool (${denied.join(", ")}).`, { kind: "other" });
@@ -82,7 +94,7 @@ export function readAntigravityStream(turn: CliTurn, { resumeSession, permission
       if (/^warning: conversation .{0,80}not found/i.test(line)) turn.stop(line);
       else if (line.startsWith("AGY_ERROR:")) {
         errors.push(line);
-        turn.fail(errors.join("\n"));
+        if (!errorIsOld) turn.fail(errors.join("\n"));
       } else if (/^error:/i.test(line) || !(modelSpoke || announced.size > 0)) {
         // Before 1.2.13 it retried a spent quota for as long as it was allowed to run.
         if (["quota", "billing"].includes(classifyFailure(line).kind)) turn.suspect(line);

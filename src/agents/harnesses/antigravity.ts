@@ -1,9 +1,9 @@
-import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
 import { BaseCliAgent } from "../cli/base-cli-agent.ts";
 import { type CliAgentOptions, flag, readByAdapter, sameNameFlags } from "../cli/options.ts";
 import { promptWithSystem } from "../cli/prompt.ts";
+import { readIfThere } from "../cli/stand-in.ts";
 import { readAntigravityStream } from "./antigravity-stream.ts";
 
 /** Each is the `agy` flag of the same name. */
@@ -36,7 +36,7 @@ const HARNESS: Harness = {
   uninherited: /^(AGY_ADC_AUTH|ANTIGRAVITY_(API_KEY|CONVERSATION_ID))$/,
   capabilities: {
     tools: ["view_file", "list_dir", "find_by_name", "grep_search", "write_to_file", "run_command", "search_web"],
-    mcp: "unsupported",
+    mcp: "private-config",
     skills: true,
     structuredOutput: "prompt",
     steering: "next-turn",
@@ -66,12 +66,13 @@ export class AntigravityAgent extends BaseCliAgent<AntigravityAgentOptions> {
   }
 
   protected buildCommand(request: CliRequest): CliCommand {
-    const conversation = request.resumeSession ?? this.options.conversation ?? this.options.resume;
+    const conversation = this.conversation(request);
     const message = { role: "user", content: promptWithSystem(request) };
     return {
       args: [
         // `-p` would put the prompt on the command line.
         ...["--input-format", "stream-json", "--output-format", "stream-json", "--add-dir", request.cwd],
+        ...flag("--add-dir", folderWithServers(request)),
         ...flag("--model", request.model),
         ...(conversation ? ["--conversation", conversation] : flag("--continue", this.options.continue)),
         ...flag("--dangerously-skip-permissions", request.permissions !== undefined),
@@ -84,13 +85,25 @@ export class AntigravityAgent extends BaseCliAgent<AntigravityAgentOptions> {
 
   protected override createReader(turn: CliTurn, request: CliRequest): CliReader {
     const settings = join(request.configDir ?? "", "antigravity-cli", "settings.json");
-    if (
-      request.apiKey &&
-      !(existsSync(settings) && /"modelProvider"\s*:\s*"gemini"/.test(readFileSync(settings, "utf8")))
-    ) {
+    if (request.apiKey && !/"modelProvider"\s*:\s*"gemini"/.test(readIfThere(settings))) {
       const text = `agy bills its login, not the agent's apiKey, until ${settings} has "modelProvider": "gemini".`;
       turn.emit({ type: "notice", text });
     }
-    return readAntigravityStream(turn, request);
+    return readAntigravityStream(turn, request, Boolean(this.conversation(request) || this.options.continue));
   }
+
+  private conversation({ resumeSession }: CliRequest): string | undefined {
+    return resumeSession ?? this.options.conversation ?? this.options.resume;
+  }
+}
+
+/** It has no flag for servers, but starts those of every folder in its workspace. */
+function folderWithServers({ mcpServers, file }: CliRequest): string | undefined {
+  const servers = Object.entries(mcpServers).map(([name, { type: _, ...server }]) => [
+    name,
+    "url" in server ? { serverUrl: server.url, headers: server.headers } : server,
+  ]);
+  if (servers.length === 0) return undefined;
+  const settings = JSON.stringify({ mcpServers: Object.fromEntries(servers) });
+  return dirname(dirname(file(".agents/mcp_config.json", settings)));
 }

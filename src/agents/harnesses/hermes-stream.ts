@@ -5,6 +5,7 @@ import { LineSplitter } from "../../system/lines.ts";
 import { classifyFailure } from "../classify.ts";
 import type { CliReader, CliRequest, CliTurn } from "../cli/adapter.ts";
 import { eventShape } from "../cli/event-shape.ts";
+import { resetAfterWait } from "../sdk/hermes-protocol.ts";
 import { usageOfTokens } from "../usage.ts";
 
 const [text, count] = [z.string(), z.number()];
@@ -23,8 +24,6 @@ const Event = eventShape({
 });
 
 const RETRY = /Retrying API call in ([\d.]+)s .*?error=(.*)/;
-/** Hermes' own backoff starts well below this, and a wait that it is told to make is cut to ten minutes. */
-const LONG_WAIT_S = 15;
 const LOG_POLL_MS = 500;
 
 /** Reads Hermes' `stream-json`. */
@@ -38,7 +37,8 @@ export function readHermesStream(turn: CliTurn, { configDir = "" }: CliRequest):
 
   function noticeRetry(line: string) {
     const [, wait, error = ""] = RETRY.exec(line) ?? [];
-    if (Number(wait) >= LONG_WAIT_S) turn.stop(error, { resetAt: resetOf(error, Number(wait)) });
+    const resetAt = resetAfterWait(error, Number(wait));
+    if (resetAt) turn.stop(error, { resetAt });
   }
 
   // While it sleeps on a limit it prints nothing, and says why only in a log that all its sessions share.
@@ -86,10 +86,6 @@ export function readHermesStream(turn: CliTurn, { configDir = "" }: CliRequest):
     },
     close,
   };
-}
-
-function resetOf(error: string, waitSeconds: number): number {
-  return Math.max(classifyFailure(error).resetAt?.getTime() ?? 0, Date.now() + waitSeconds * 1000);
 }
 
 /** Reports the lines that are added to a file, which may not exist yet. Returns the function that stops it. */

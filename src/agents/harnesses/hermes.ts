@@ -30,6 +30,7 @@ const HARNESS: Harness = {
   uninherited: /^HERMES_(KANBAN_\w+|TUI)$/,
   capabilities: {
     tools: ["terminal", "read_file", "search_files", "write_file", "patch", "web_search", "delegate_task"],
+    // Servers come only from the user's own config.yaml. `hermes acp` takes them over the protocol.
     mcp: "unsupported",
     skills: true,
     structuredOutput: "prompt",

@@ -1,7 +1,5 @@
-import type { LanguageModelMiddleware } from "ai";
-import { z } from "zod";
-import { redactor } from "../../system/secrets.ts";
-import { currentTaskScope } from "../task-scope.ts";
+import type { AgentResult, GenerateArgs } from "../contract.ts";
+import { hermesProtocol } from "./hermes-protocol.ts";
 import { configError, type SdkAgentOptions } from "./options.ts";
 import type { SdkProvider } from "./provider.ts";
 import { SdkAgent } from "./sdk-agent.ts";
@@ -11,38 +9,6 @@ export interface HermesServerOptions extends Omit<SdkAgentOptions, "model"> {
   model?: string;
   /** Another name for `instructions`. */
   systemPrompt?: string;
-}
-
-const ToolProgress = z.object({
-  value: z.object({
-    tool: z.string(),
-    toolCallId: z.string().optional(),
-    label: z.string().optional(),
-    status: z.string().optional(),
-  }),
-});
-
-/** Hermes reports its tools in events of its own among the chunks, which the provider takes for malformed ones. */
-function toolProgress(apiKey: string | undefined): LanguageModelMiddleware {
-  const redact = redactor([apiKey]);
-  return {
-    async wrapStream({ doStream }) {
-      const onEvent = currentTaskScope()?.onEvent;
-      const result = await doStream();
-      const stream: typeof result.stream = result.stream.pipeThrough(
-        new TransformStream({
-          transform(part, parts) {
-            const progress = part.type === "error" && ToolProgress.safeParse(part.error).data?.value;
-            if (!progress) return parts.enqueue(part);
-            const { tool: name, toolCallId: id = name, label = "", status = "running" } = progress;
-            if (status === "running") onEvent?.({ type: "tool-call", id, name, input: redact(label) });
-            else onEvent?.({ type: "tool-result", id, output: "" });
-          },
-        }),
-      );
-      return { ...result, stream };
-    },
-  };
 }
 
 const HERMES: SdkProvider = {
@@ -56,7 +22,7 @@ const HERMES: SdkProvider = {
     const { wrapLanguageModel } = await import("ai");
     const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
     const provider = createOpenAICompatible({ ...connection, name: "hermes", includeUsage: true });
-    return (id) => wrapLanguageModel({ model: provider(id), middleware: toolProgress(connection.apiKey) });
+    return (id) => wrapLanguageModel({ model: provider(id), middleware: hermesProtocol(connection.apiKey) });
   },
 };
 
@@ -72,6 +38,20 @@ export class HermesServerAgent extends SdkAgent {
     const { instructions = systemPrompt } = options;
     super({ ...options, model, apiKey, nativeStructuredOutput, instructions }, HERMES);
     this.capabilities.permissions = { "read-only": "unsupported", "workspace-write": "unconfined", full: "enforced" };
+    // The server lets only a caller with a key go back to a session.
+    if (apiKey) Object.assign(this.capabilities, { resume: true, steering: "next-turn" });
+  }
+
+  override async generate(args: GenerateArgs): Promise<AgentResult> {
+    let sessionId: string | undefined;
+    const result = await super.generate({
+      ...args,
+      onEvent(event) {
+        if (event.type === "session") sessionId = event.sessionId;
+        args.onEvent?.(event);
+      },
+    });
+    return { ...result, sessionId };
   }
 
   override preflight(): void {

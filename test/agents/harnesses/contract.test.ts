@@ -1,5 +1,5 @@
 // What every adapter owes, checked against the trimmed output of the real binaries in test/fixtures/recordings.
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { inspect } from "node:util";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { readFailure } from "../../../src/agents/failure.ts";
@@ -9,6 +9,9 @@ import { fakeCli } from "../../support/fake-cli.ts";
  * One file for each harness. Its `outcomes` gives, for each outcome, the recordings that must end in it. Each harness
  * needs one named `tool-call`, in which the agent runs a command and gives its `answer`. `lacks` names what the harness
  * cannot do: `tools` (report them), `usage`, `stdin` (take its prompt from there or a file), `apiKey`.
+ *
+ * Where the real binary could not be recorded, `documented` has output that was written from the vendor's documentation.
+ * `player` is the command that plays a scenario to a client that talks back.
  */
 const ADAPTERS = Object.values(import.meta.glob("./contract/*.ts", { eager: true, import: "default" }));
 
@@ -16,6 +19,8 @@ afterEach(() => {
   vi.useRealTimers();
   vi.unstubAllEnvs();
 });
+
+const asLine = (line) => (typeof line === "string" ? line : JSON.stringify(line));
 
 function outcomeOf(error) {
   if (error.code === "AGENT_SESSION_LOST") return "session lost";
@@ -26,22 +31,31 @@ function outcomeOf(error) {
 
 describe.each(ADAPTERS)(
   "$Agent.name",
-  ({ Agent, outcomes, answer = "Wrote out.txt.", lacks = [], options: base = {} }) => {
+  ({ Agent, outcomes, answer = "Wrote out.txt.", lacks = [], options: base = {}, documented, player }) => {
     const { engine, capabilities } = new Agent(base);
     const fixture = new URL(`../../fixtures/recordings/${engine}.json`, import.meta.url);
-    const { scenarios } = JSON.parse(readFileSync(fixture, "utf8"));
+    const scenarios = {
+      ...documented,
+      ...(existsSync(fixture) && JSON.parse(readFileSync(fixture, "utf8")).scenarios),
+    };
 
     function replay(name, options = {}) {
-      const { stdout, stderr, exitCode, recordedAt } = scenarios[name];
+      const { stdout = [], stderr = [], exitCode = 0, recordedAt } = scenarios[name];
       vi.setSystemTime(recordedAt ?? Date.now());
-      const body = `printf '%s\\n' "$@" >argv; env >env; cat >stdin; cat stdout; cat stderr >&2; exit ${exitCode}`;
-      return fakeCli(Agent, body, { ...base, ...options }, { stdout: stdout.join("\n"), stderr: stderr.join("\n") });
+      const play = player ?? "cat >stdin; cat stdout";
+      const body = `printf '%s\\n' "$@" >argv; env >env; ${play}; cat stderr >&2; exit ${exitCode}`;
+      return fakeCli(
+        Agent,
+        body,
+        { ...base, ...options },
+        { stdout: stdout.map(asLine).join("\n"), stderr: stderr.join("\n") },
+      );
     }
 
     const cases = Object.entries(outcomes).flatMap(([outcome, names]) =>
-      names.split(" ").map((name) => [name, outcome]),
+      names.split(" ").map((name) => [documented?.[name] ? "documented case" : "recording", name, outcome]),
     );
-    test.each(cases)("reads the recording %s as: %s", async (name, expected) => {
+    test.each(cases)("reads the %s %s as: %s", async (_, name, expected) => {
       const resumeSession = expected === "session lost" ? "11111111-1111-4111-8111-111111111111" : undefined;
       const outcome = replay(name).run({ resumeSession });
       expect(await outcome.then(() => "succeeded", outcomeOf)).toBe(expected);
@@ -83,7 +97,7 @@ describe.each(ADAPTERS)(
     test.runIf(capabilities.resume)("names the session to resume", async () => {
       const { run, read } = replay("tool-call");
       await run({ resumeSession: "earlier-session" });
-      expect(read("argv")).toContain("earlier-session");
+      expect(read(player ? "stdin" : "argv")).toContain("earlier-session");
     });
 
     test("takes a silent exit with code 0 for a failure", async () => {

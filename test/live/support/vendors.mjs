@@ -10,6 +10,7 @@ export const VENDORS = {
   pi: { name: "@earendil-works/pi-coding-agent", version: "1.10.0", newNode: true },
   kimi: { name: "@moonshot-ai/kimi-code", version: "2.1.0", newNode: true },
   opencode: { name: "opencode-ai", version: "1.19.5", scripts: true },
+  amp: { name: "@ampcode/cli", version: "0.0.1790142911-g7618fb", scripts: true },
   // It is 650 MB, and takes up to a minute to answer.
   openclaw: { name: "openclaw", version: "2026.9.6", newNode: true, onlyWith: "SMITHERS_TEST_OPENCLAW" },
 };
