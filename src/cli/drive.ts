@@ -11,6 +11,7 @@ import type { JsonFlag } from "./flags.ts";
 import { divertStdout, jsonText, print, printJson, say } from "./print.ts";
 import { colourOf, paint, plain } from "./text.ts";
 import { plainView } from "./watch/plain-view.ts";
+import type { View } from "./watch/view.ts";
 
 export interface DriveFlags extends JsonFlag {
   detach?: boolean;
@@ -28,11 +29,12 @@ export function addDriveFlags(command: Command): Command {
 export async function drive(db: Database, job: Job, flags: DriveFlags, awaitPeople = true): Promise<void> {
   if (flags.detach) return detach(job, flags);
   if (flags.json) divertStdout();
-  const view = plainView();
+  const patience = job.settings.noWait ? "none" : awaitPeople ? "all" : "clock";
+  const view = await viewFor(db, patience === "all");
   let runId: string | undefined;
   try {
     const run = await runJob(db, job, {
-      patience: job.settings.noWait ? "none" : awaitPeople ? "all" : "clock",
+      patience,
       onEvent: view.onEvent,
       onStart(started, planner) {
         runId = started.id;
@@ -45,6 +47,12 @@ export async function drive(db: Database, job: Job, flags: DriveFlags, awaitPeop
     const resume = shellCommand("smithers", "up", "--resume", runId);
     throw new SmithersError(error.code, `${error.message}\nFinished work is kept. To go on: ${resume}`);
   }
+}
+
+async function viewFor(db: Database, awaitsPeople: boolean): Promise<View> {
+  if (!process.stderr.isTTY || process.env.TERM === "dumb") return plainView();
+  const { liveView } = await import("./watch/live-view.ts");
+  return liveView(db, awaitsPeople && process.stdin.isTTY === true && process.stdin.readable);
 }
 
 async function detach(job: Job, flags: DriveFlags): Promise<void> {

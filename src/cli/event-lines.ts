@@ -3,9 +3,13 @@ import type { AgentEvent } from "../agents/contract.ts";
 import { describePerformer, type RunEvent, type TaskAddress } from "../store/records.ts";
 import { toJson } from "../system/codec.ts";
 import { formatDuration, formatMoment } from "../system/duration.ts";
+import { shellCommand } from "../system/shell-quote.ts";
 import { formatCost, formatTokens, plain } from "./text.ts";
 
 const LONGEST_TOOL_TEXT = 300;
+/** The inputs that say what a tool call is about, under the names that harnesses give them. */
+const SUBJECTS = ["command", "cmd", "pattern", "query", "file_path", "filePath", "path", "url"];
+const MARGIN = " ".repeat("00:00:00 ".length);
 
 export function nameOf({ nodeId, iteration }: TaskAddress): string {
   return iteration > 0 ? `${nodeId} #${iteration}` : nodeId;
@@ -14,7 +18,7 @@ export function nameOf({ nodeId, iteration }: TaskAddress): string {
 /** Undefined for an event that another says as well. Further lines are indented, so that none can pass for an event. */
 export function eventLine(event: RunEvent): string | undefined {
   const text = describe(event);
-  return text && `${new Date(event.at).toTimeString().slice(0, 8)} ${plain(text).replaceAll("\n", "\n         ")}`;
+  return text && `${new Date(event.at).toTimeString().slice(0, 8)} ${plain(text).replaceAll("\n", `\n${MARGIN}`)}`;
 }
 
 function describe(event: RunEvent): string | undefined {
@@ -49,10 +53,31 @@ function describe(event: RunEvent): string | undefined {
   }
 }
 
-export function describeActivity(event: AgentEvent): string | undefined {
-  const brief = (text: string) => (text.length > LONGEST_TOOL_TEXT ? `${text.slice(0, LONGEST_TOOL_TEXT)}…` : text);
+/** For a task that has begun to wait for a person: how to reply from a shell. */
+export function replyHint(event: RunEvent): string | undefined {
+  if (event.type !== "task" || event.waitingFor !== "waiting-approval") return undefined;
+  const { runId, nodeId, wants } = event;
+  const command =
+    wants === "answer"
+      ? `${shellCommand("smithers", "answer", runId, nodeId, "--value")} JSON`
+      : `${shellCommand("smithers", "approve", runId, "--node", nodeId)} (or deny)`;
+  return `${MARGIN}To reply: ${plain(command)}`;
+}
+
+/** A tool's name and what it acts on: `Bash npm test`, `Edit src/a.ts`. */
+export function describeCall({ name, input }: Extract<AgentEvent, { type: "tool-call" }>): string {
+  const subject =
+    typeof input === "string"
+      ? input
+      : SUBJECTS.map((key) => Object(input)[key]).find((value) => typeof value === "string");
+  return `${name} ${brief(subject ?? toJson(input))}`;
+}
+
+const brief = (text: string) => (text.length > LONGEST_TOOL_TEXT ? `${text.slice(0, LONGEST_TOOL_TEXT)}…` : text);
+
+function describeActivity(event: AgentEvent): string | undefined {
   if (event.type === "text" || event.type === "notice") return event.text.trim();
-  if (event.type === "tool-call") return `${event.name} ${brief(toJson(event.input))}`;
+  if (event.type === "tool-call") return describeCall(event);
   if (event.type === "tool-result") return `${event.isError ? "failed" : "→"} ${brief(event.output.trim())}`;
   return undefined;
 }

@@ -2,7 +2,7 @@
 import type { Graph, PlanItem, PlannedGroup, PlannedTask } from "../control/graph.ts";
 import { describePerformer } from "../store/records.ts";
 import { counted, listed } from "../system/wording.ts";
-import { columnWidth, pad } from "./table.ts";
+import { columnWidth, pad } from "./layout.ts";
 import { oneLine, paint } from "./text.ts";
 
 const KIND_WORDS = { compute: "code", static: "value", approval: "approval", question: "question", timer: "timer" };

@@ -1,53 +1,65 @@
-import measure from "fast-string-truncated-width";
+import { columnWidth, fit, fitMiddle, pad } from "./layout.ts";
 import { type Colour, oneLine, paint } from "./text.ts";
 
+/** A number, and anything under a heading of figures, is set to the right. */
 export type Cell = string | number | undefined | { text: string; colour: Colour };
 
-/** Longer cells push the rest of their own row along, and leave the other rows be. */
-const WIDEST_COLUMN = 48;
-const NARROWEST_LAST_COLUMN = 20;
-
-export const widthOf = (text: string) => (/^[ -~]*$/.test(text) ? text.length : measure(text).width);
-
-/** Cuts text to a number of terminal columns. */
-export function fit(text: string, limit: number): string {
-  const { index, truncated } = measure(text, { limit, ellipsis: "…" });
-  return truncated ? `${text.slice(0, index)}…` : text;
+export interface TableOptions {
+  /** The headings of columns to give up in a narrow terminal, the least missed first. */
+  dispensable?: readonly string[];
 }
 
-export const pad = (text: string, width: number) => text + " ".repeat(Math.max(0, width - widthOf(text)));
+const FIGURES = ["TIME", "TOKENS", "COST"];
+const GAP = "  ";
+const NARROWEST_COLUMN = 14;
+/** With less room than this, a last column of prose moves to a line of its own. */
+const NARROWEST_PROSE = 24;
 
-export function columnWidth(texts: readonly string[], most = WIDEST_COLUMN): number {
-  return Math.min(
-    most,
-    texts.reduce((widest, text) => Math.max(widest, widthOf(text)), 0),
-  );
+/** Aligned columns. One with nothing in it is left out, and on a terminal the rest are made to fit. Cells may hold anything. */
+export function table(
+  headings: readonly string[],
+  rows: readonly (readonly Cell[])[],
+  options: TableOptions = {},
+): string {
+  const limit = (process.stdout.isTTY && process.stdout.columns) || Infinity;
+  let columns = headings
+    .map((heading, at) => {
+      const cells = [{ text: heading, colour: "dim" as const }, ...rows.map((row) => textOf(row[at]))];
+      const right = FIGURES.includes(heading) || typeof rows[0]?.[at] === "number";
+      return { heading, cells, right, width: columnWidth(cells.map(({ text }) => text)) };
+    })
+    .filter(({ cells }) => cells.some(({ text }, row) => row > 0 && text));
+  const last = columns.at(-1);
+  const prose = last && !last.right && columns.length > 1 && last.width > NARROWEST_COLUMN ? columns.pop() : undefined;
+  const used = () => columns.reduce((sum, { width }) => sum + width + GAP.length, -GAP.length);
+
+  for (const spare of options.dispensable ?? []) {
+    if (used() > limit) columns = columns.filter(({ heading }) => heading !== spare);
+  }
+  const squeezed = used() > limit;
+  while (used() > limit) {
+    const widest = columns.reduce((a, b) => (b.width >= a.width ? b : a));
+    if (widest.width <= NARROWEST_COLUMN) break;
+    widest.width--;
+  }
+
+  const room = limit - used() - GAP.length;
+  const beside = !prose || room >= Math.min(NARROWEST_PROSE, prose.width);
+  const lineAt = (row: number) => {
+    const cells = columns.map(({ cells, width, right }) => {
+      const { text: whole = "", colour } = cells[row] ?? {};
+      const text = squeezed ? fitMiddle(whole, width) : whole;
+      const [shown, padding] = [text && paint(colour, text), pad(text, width).slice(text.length)];
+      return right ? padding + shown : shown + padding;
+    });
+    const { text = "", colour } = prose?.cells[row] ?? {};
+    if (beside) return [...cells, text && paint(colour, fit(text, room))].join(GAP).trimEnd();
+    const below = text && row > 0 ? `\n${GAP}${paint(colour ?? "dim", fit(text, limit - GAP.length))}` : "";
+    return cells.join(GAP).trimEnd() + below;
+  };
+  return Array.from({ length: rows.length + 1 }, (_, row) => lineAt(row)).join("\n");
 }
 
-/** Aligned columns. One with nothing in it is left out, and on a terminal the last is cut to fit. Cells may hold anything. */
-export function table(headings: readonly string[], rows: readonly (readonly Cell[])[]): string {
-  const cells = [headings.map((text): Cell => ({ text, colour: "dim" })), ...rows].map((row) =>
-    headings.map((_, column) => {
-      const cell = row[column];
-      const { text, colour } = typeof cell === "object" ? cell : { text: String(cell ?? ""), colour: undefined };
-      return { text: oneLine(text), colour };
-    }),
-  );
-  const columns = [...headings.keys()].filter((column) => cells.some((row, at) => at > 0 && row[column]?.text));
-  const widths = columns.map((column) =>
-    Math.min(
-      WIDEST_COLUMN,
-      cells.reduce((widest, row) => Math.max(widest, widthOf(row[column]?.text ?? "")), 0),
-    ),
-  );
-  const used = widths.slice(0, -1).reduce((sum, width) => sum + width + 2, 0);
-  const room = process.stdout.isTTY ? Math.max(NARROWEST_LAST_COLUMN, process.stdout.columns - used) : undefined;
-  const lines = cells.map((row) =>
-    columns.map((column, at) => {
-      const { text = "", colour } = row[column] ?? {};
-      if (at === columns.length - 1) return text && paint(colour, room ? fit(text, room) : text);
-      return paint(colour, text) + " ".repeat(Math.max(0, (widths[at] ?? 0) - widthOf(text)) + 2);
-    }),
-  );
-  return lines.map((line) => line.join("").trimEnd()).join("\n");
+function textOf(cell: Cell): { text: string; colour?: Colour } {
+  return typeof cell === "object" ? { ...cell, text: oneLine(cell.text) } : { text: oneLine(String(cell ?? "")) };
 }

@@ -16,9 +16,15 @@ export function indent(text: string, prefix = "  "): string {
   return prefix + text.replaceAll("\n", `\n${prefix}`);
 }
 
-/** Colours text if `stream` is a terminal and `NO_COLOR` is not set. */
+export function usesColour(stream: NodeJS.WriteStream): boolean {
+  return stream.isTTY === true && !process.env.NO_COLOR && process.env.TERM !== "dumb";
+}
+
+export const styled = (colour: Colour, text: string) => styleText(colour, text, { validateStream: false });
+
+/** Colours text if it is bound for a terminal that wants colour. */
 export function paint(colour: Colour | undefined, text: string, stream: NodeJS.WriteStream = process.stdout): string {
-  return colour && stream.isTTY && !process.env.NO_COLOR ? styleText(colour, text, { stream }) : text;
+  return colour && usesColour(stream) ? styled(colour, text) : text;
 }
 
 /** For a run's status, a task's state or an attempt's outcome. */
@@ -28,6 +34,9 @@ export function colourOf(word: string): Colour {
   if (/^(pending|skipped|dropped|cancelled|interrupted)$/.test(word)) return "dim";
   return word === "running" ? "cyan" : "red";
 }
+
+/** `12,345`. `Intl` would take longer to load than most commands take to run. */
+export const formatCount = (count: number) => String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 
 /** `950`, `12.4k`, `3.1M`. */
 export function formatTokens(tokens: number): string {

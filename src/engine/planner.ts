@@ -30,6 +30,11 @@ export class Planner {
     return this.#tree;
   }
 
+  /** For onlookers, who must not cause a render. Missing if the last one threw. */
+  get lastTree(): Tree | undefined {
+    return this.#tree;
+  }
+
   /** The last plan, which may be out of date. */
   get plan(): Plan {
     return this.#plan ?? this.advance();

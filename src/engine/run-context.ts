@@ -110,8 +110,8 @@ export class RunContext {
     const { state, wait } = record;
     this.journal.task(record);
     if (state === "pending" || state === "running" || state === "dropped") return;
-    const reason = wait?.kind === "waiting-approval" ? wait.text : record.reason;
-    const waiting = wait && { waitingFor: wait.kind, until: isoTime(wait.until) };
+    const { text: reason = record.reason, wants } = wait?.kind === "waiting-approval" ? wait : {};
+    const waiting = wait && { waitingFor: wait.kind, wants, until: isoTime(wait.until) };
     this.journal.event({ type: "task", ...addressOf(record), state, reason, ...waiting });
   }
 }

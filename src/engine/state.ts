@@ -172,7 +172,7 @@ export class RunState {
       for (const id of last.loops) this.#read.loops.add(id);
       if (iteration === undefined) return this.#isCurrent(last) ? new Output(last) : undefined;
       if (last.loops.length === 0) return iteration === 0 ? new Output(last) : undefined;
-      const wanted = this.findTask(nodeId, [...this.#scopeOf(last.loops.slice(0, -1)), iteration]);
+      const wanted = this.findTask(nodeId, [...this.scopeOf(last.loops.slice(0, -1)), iteration]);
       return wanted?.output && new Output(wanted);
     },
     iteration: () => {
@@ -181,13 +181,13 @@ export class RunState {
     },
     iterations: () => {
       this.#read.everyLoop = true;
-      const current = ([id, around]: [string, readonly string[]]) => [id, this.#scopeOf([...around, id]).at(-1)];
+      const current = ([id, around]: [string, readonly string[]]) => [id, this.scopeOf([...around, id]).at(-1)];
       return Object.fromEntries([...this.#loopPaths].map(current));
     },
   };
 
   /** The present iteration of each of some nested loops. */
-  #scopeOf(loops: readonly string[]): Scope {
+  scopeOf(loops: readonly string[]): Scope {
     const scope: number[] = [];
     for (const id of loops) scope.push(this.findLoop(id, scope)?.iteration ?? 0);
     return scope;

@@ -191,7 +191,14 @@ type AttemptAddress = TaskAddress & { attempt: number };
 /** Times are ISO 8601. */
 export type EventBody =
   | { type: "run"; status: RunStatus; resumesAt?: string; error?: RunError }
-  | ({ type: "task"; state: TaskState; waitingFor?: Wait["kind"]; reason?: string; until?: string } & TaskAddress)
+  | ({
+      type: "task";
+      state: TaskState;
+      waitingFor?: Wait["kind"];
+      wants?: "decision" | "answer";
+      reason?: string;
+      until?: string;
+    } & TaskAddress)
   | ({ type: "attempt-started" } & AttemptAddress & Performer)
   | ({ type: "attempt-ended"; outcome: Outcome; durationMs: number; error?: string; usage?: Usage } & AttemptAddress &
       Performer)

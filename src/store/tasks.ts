@@ -82,6 +82,12 @@ export function loadAttempts(db: Database, run: number, which: "all" | "of-unfin
   return byTask;
 }
 
+/** One task's attempts since it was last retried by hand. */
+export function attemptsOf(db: Database, run: number, { seq, forgiven = 0 }: TaskRecord): Attempt[] {
+  const sql = "SELECT detail FROM attempts WHERE run = ? AND task = ? AND number > ? ORDER BY number";
+  return db.all<{ detail: string }>(sql, run, seq, forgiven).map((row) => JSON.parse(row.detail));
+}
+
 /** What one engine and model did in a run. A total is null if no attempt reported it. */
 export interface ModelTotals extends Pick<Performer, "engine"> {
   model: string | null;

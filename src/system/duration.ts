@@ -21,10 +21,15 @@ export function formatDuration(ms: number): string {
   return `${Math.floor(seconds / 86_400)}d ${Math.floor((seconds % 86_400) / 3_600)}h`;
 }
 
-/** A moment by this machine's clock, and how far off it is: `14:05 (in 2h 10m)`, `Mon Jan 4 09:00 (3d 2h ago)`. */
-export function formatMoment(at: number, now = Date.now()): string {
+/** A moment by this machine's clock: `14:05`, or `Mon Jan 4 09:00` if that is not today. */
+export function formatClock(at: number, now = Date.now()): string {
   const date = new Date(at);
   const day = date.toDateString() === new Date(now).toDateString() ? "" : `${date.toDateString().slice(0, 10)} `;
+  return day.replace(" 0", " ") + date.toTimeString().slice(0, 5);
+}
+
+/** A moment, and how far off it is: `14:05 (in 2h 10m)`, `Mon Jan 4 09:00 (3d 2h ago)`. */
+export function formatMoment(at: number, now = Date.now()): string {
   const span = formatDuration(Math.max(1_000, Math.abs(at - now)));
-  return `${day.replace(" 0", " ")}${date.toTimeString().slice(0, 5)} (${at > now ? `in ${span}` : `${span} ago`})`;
+  return `${formatClock(at, now)} (${at > now ? `in ${span}` : `${span} ago`})`;
 }

@@ -37,6 +37,22 @@ export function isAlive({ pid, started }: ProcessIdentity): boolean {
   return identify(pid)?.started === started;
 }
 
+let lastLook = { at: -Infinity, foreground: true };
+
+/** False while a shell has this process as a background job. Cheap enough to ask many times a second. */
+export function inForeground(): boolean {
+  const holdsTerminal = (group = 0, terminalGroup = 0) => terminalGroup <= 0 || group === terminalGroup;
+  if (HAS_PROC) {
+    const stat = readStat(process.pid);
+    return holdsTerminal(stat?.group, stat?.terminalGroup);
+  }
+  if (Date.now() - lastLook.at > 2_000) {
+    const { stdout } = spawnSync("/bin/ps", ["-o", "pgid=,tpgid=", "-p", String(process.pid)], { encoding: "utf8" });
+    lastLook = { at: Date.now(), foreground: holdsTerminal(...stdout.trim().split(/\s+/).map(Number)) };
+  }
+  return lastLook.foreground;
+}
+
 export interface ProcessSelection {
   /** Each is stopped together with the process group that it leads, if any. */
   pids?: readonly number[];
@@ -75,12 +91,12 @@ function find({ pids = [], tag }: ProcessSelection): number[] {
     });
 }
 
-function readStat(pid: number): { group: number; startTicks: string } | undefined {
+function readStat(pid: number): { group: number; terminalGroup: number; startTicks: string } | undefined {
   const stat = readProc(`${pid}/stat`);
   // The command name comes second and may itself hold spaces and brackets.
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-  const [state, group, startTicks] = [fields[0], fields[2], fields[19]];
-  return startTicks && state !== "Z" && state !== "X" ? { group: Number(group), startTicks } : undefined;
+  const [state, group, terminalGroup, startTicks] = [fields[0], Number(fields[2]), Number(fields[5]), fields[19]];
+  return startTicks && state !== "Z" && state !== "X" ? { group, terminalGroup, startTicks } : undefined;
 }
 
 /** Empty if the process has just ended or belongs to another user. */

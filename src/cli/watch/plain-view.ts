@@ -1,4 +1,4 @@
-import { eventLine } from "../event-lines.ts";
+import { eventLine, replyHint } from "../event-lines.ts";
 import { say } from "../print.ts";
 import { oneLine } from "../text.ts";
 import type { View } from "./view.ts";
@@ -16,7 +16,10 @@ export function plainView(): View {
     onStart: ({ id, name }) => say(`Run ${id} (${oneLine(name)})`),
     onEvent(event) {
       const line = event.type === "agent" ? undefined : eventLine(event);
-      if (line && lines.push(line) === 1) setTimeout(flush, FLUSH_MS);
+      if (!line) return;
+      if (lines.push(line) === 1) setTimeout(flush, FLUSH_MS);
+      const hint = replyHint(event);
+      if (hint) lines.push(hint);
     },
     close: flush,
   };

@@ -1,0 +1,101 @@
+// Asks the person at the terminal for the approvals and answers that tasks wait for, one at a time.
+import type { Planner } from "../../engine/planner.ts";
+import type { Database } from "../../store/database.ts";
+import type { RunRecord, TaskRecord } from "../../store/records.ts";
+import { closeRequest, fateOf, submitRequest } from "../../store/requests.ts";
+import { messageOf } from "../../system/errors.ts";
+import { inForeground } from "../../system/processes.ts";
+import { Form, type Question } from "./form.ts";
+import { Keyboard } from "./keyboard.ts";
+import type { Prompt } from "./scene.ts";
+
+/** Keys that were pressed before a question came up are read and dropped in this time. They are no reply to it. */
+const DRAIN_MS = 50;
+
+interface Asking {
+  record: TaskRecord;
+  form: Form;
+  /** When it came up, until it has been shown. */
+  hiddenSince?: number;
+  /** The request that carries a reply, until the run has taken or refused it. */
+  sent?: number;
+  problem?: string;
+}
+
+export class Asker {
+  #keyboard: Keyboard | undefined;
+  #asking: Asking | undefined;
+  #dismissed = false;
+
+  constructor(
+    private readonly db: Database,
+    private readonly run: RunRecord,
+    private readonly planner: Planner,
+    private readonly onChange: () => void,
+  ) {
+    process.stdin.on("error", () => this.#dismiss());
+  }
+
+  /** Catches up with the run, where anyone may have replied, and returns what to show. */
+  refresh(): Prompt | undefined {
+    const waiting = [...this.planner.state.open].filter(
+      ({ wait, reply }) => wait?.kind === "waiting-approval" && !reply,
+    );
+    const record = waiting.find((each) => each === this.#asking?.record) ?? waiting[0];
+    // A job in the background is stopped if it touches the keyboard.
+    if (record?.wait?.kind !== "waiting-approval" || this.#dismissed || !inForeground()) return void this.release();
+
+    this.#keyboard ??= new Keyboard({
+      onEdit: this.onChange,
+      onLine: (line) => this.#enter(line),
+      onEnd: () => this.#dismiss(),
+    });
+    if (this.#asking?.record !== record) this.#begin(record, record.wait);
+    const asking = this.#asking;
+    if (!asking || performance.now() - (asking.hiddenSince ?? -Infinity) < DRAIN_MS) return undefined;
+    if (asking.hiddenSince !== undefined) this.#keyboard.clear();
+    asking.hiddenSince = undefined;
+    this.#collect(asking);
+    const { typed, caret } = this.#keyboard;
+    const { form, problem, sent } = asking;
+    const input = { hint: form.hint, label: sent === undefined ? form.label : "Sending…", typed, caret };
+    return { nodeId: record.nodeId, text: record.wait.text, others: waiting.length - 1, problem, ...input };
+  }
+
+  /** Gives the terminal's keyboard back, until `refresh` next needs it. */
+  release(): void {
+    this.#keyboard?.close();
+    this.#keyboard = this.#asking = undefined;
+  }
+
+  #begin(record: TaskRecord, question: Question): void {
+    const work = this.planner.lastTree?.tasks.get(record.nodeId)?.work;
+    const approvable = work?.kind === "question" && (work.optional || work.suggestion !== undefined);
+    const form = new Form(record.seq, question, approvable);
+    this.#asking = { record, form, hiddenSince: performance.now() };
+  }
+
+  #enter(line: string): void {
+    const asking = this.#asking;
+    if (!asking || asking.hiddenSince !== undefined || asking.sent !== undefined) return;
+    try {
+      const entry = asking.form.enter(line);
+      asking.problem = entry.kind === "unclear" ? entry.problem : undefined;
+      if (entry.kind === "reply") asking.sent = submitRequest(this.db, this.run.num, entry.request);
+    } catch (error) {
+      asking.problem = messageOf(error);
+    }
+  }
+
+  #collect(asking: Asking): void {
+    const fate = asking.sent === undefined ? undefined : fateOf(this.db, asking.sent);
+    if (asking.sent === undefined || fate?.kind !== "refused") return;
+    closeRequest(this.db, asking.sent);
+    Object.assign(asking, { sent: undefined, problem: fate.reason });
+  }
+
+  #dismiss(): void {
+    this.#dismissed = true;
+    this.onChange();
+  }
+}
