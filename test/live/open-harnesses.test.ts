@@ -70,7 +70,7 @@ const HARNESSES = [
   },
 ];
 
-describe.each(HARNESSES)("the real CLI behind $Agent.name", { timeout: 400_000 }, ({ Agent, ...harness }) => {
+describe.each(HARNESSES)("the real CLI behind $Agent.name", { timeout: 900_000 }, ({ Agent, ...harness }) => {
   const { engine, capabilities } = new Agent();
   useVendors(engine);
 

@@ -54,6 +54,9 @@ const HARNESS: Harness = {
   timeouts: { startup: Infinity, idle: Infinity },
 };
 
+/** With these, which a workflow's tests pass on, OpenClaw takes itself to be under test and prints no result. */
+const NOT_UNDER_TEST = { VITEST: undefined, VITEST_POOL_ID: undefined, VITEST_WORKER_ID: undefined };
+
 /** OpenClaw's embedded agent. */
 export class OpenClawAgent extends MultiProviderAgent<OpenClawAgentOptions> {
   constructor(options: OpenClawAgentOptions = {}) {
@@ -90,7 +93,7 @@ export class OpenClawAgent extends MultiProviderAgent<OpenClawAgentOptions> {
         ...request.flags,
       ],
       stdin: isLocal ? undefined : prompt,
-      env: { OPENCLAW_NO_AUTO_UPDATE: "1", ...overlay(request, this.settings(request, isLocal)) },
+      env: { ...NOT_UNDER_TEST, OPENCLAW_NO_AUTO_UPDATE: "1", ...overlay(request, this.settings(request, isLocal)) },
     };
   }
 
