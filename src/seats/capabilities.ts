@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { AgentCapabilities, AgentLike } from "../agents/contract.ts";
+import { AcpAgent } from "../agents/harnesses/acp.ts";
 import { HARNESSES } from "./harnesses.ts";
 
 export interface HarnessCapabilities {
@@ -31,7 +32,8 @@ const Capabilities = z
 
 /** One agent of each harness, as it is with no options. */
 export function everyHarness(): AgentLike[] {
-  return Object.values(HARNESSES).map((Agent) => new Agent({}));
+  // An ACP agent is whatever program the user names, so any name will do here.
+  return [...Object.values(HARNESSES).map((Agent) => new Agent({})), new AcpAgent({ command: "acp" })];
 }
 
 export function listCapabilities(): HarnessCapabilities[] {
