@@ -4,6 +4,7 @@ import { closureOf, type Ledger } from "../seats/ledger.ts";
 import { hasRoom, pressureOn } from "../seats/pool.ts";
 import type { Attempt } from "../store/records.ts";
 import { describePerformer } from "../store/records.ts";
+import { labelsOf } from "../store/seats.ts";
 import { SmithersError } from "../system/errors.ts";
 import type { RungFacts } from "./choose-rung.ts";
 import { consequenceOf, HEALTHY, type RungHealth } from "./rung-health.ts";
@@ -31,11 +32,14 @@ export class Roster {
     const { out, disabledUntil } = this.#health.get(rung.key) ?? HEALTHY;
     const { pool, who, agent } = rung;
     const seat = this.ledger.read(rung.seat.id);
+    const closure = closureOf(seat, who.model, now);
+    // The user is about to be told to unblock the seat by this label, which may not be the one that met the wall.
+    if (seat && closure && !labelsOf(seat).includes(rung.seat.label)) this.ledger.name(rung.seat);
     return {
       ...rung,
       out,
       disabledUntil,
-      closure: closureOf(seat, who.model, now),
+      closure,
       hadBlocks: !!seat?.blocks.length,
       contextWindow: agent.contextWindow ?? contextWindowOf(who.model),
       pressure: pool && pressureOn(seat, who.model, pool, now),

@@ -77,6 +77,11 @@ export class Ledger {
     });
   }
 
+  /** Makes a seat known by this label too. */
+  name(seat: Seat): void {
+    changeSeat(this.db, seat, () => {});
+  }
+
   unblock(seat: Seat): void {
     changeSeat(this.db, seat, (record) => {
       record.blocks = [];

@@ -1,7 +1,11 @@
-// Whether a harness has a login, found without calling a model. No credential is read.
-import { existsSync } from "node:fs";
+// A harness's login: whether it has one, found without calling a model, and making one. No credential is read.
+import { spawnSync } from "node:child_process";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { inheritedEnvironment } from "../agents/cli/environment.ts";
 import type { CliAgentOptions } from "../agents/cli/options.ts";
+import { cliOptionsOf, providerOf } from "./account-agent.ts";
+import type { Account } from "./accounts.ts";
 import { printedBy } from "./ask-binary.ts";
 import type { Adapter } from "./harnesses.ts";
 
@@ -35,4 +39,41 @@ export async function loginState(Agent: Adapter, options: CliAgentOptions): Prom
   }
   const file = LOGIN_FILES[agent.engine];
   return file && configDir && existsSync(join(configDir, file)) ? "logged-in" : "unknown";
+}
+
+export interface Login {
+  /** The vendor's own login, aimed at the account's directory. */
+  command: string;
+  /** What to do first, if the CLI is not installed. */
+  missing?: string;
+}
+
+const STATUS_TIMEOUT_MS = 30_000;
+
+/** Undefined for an account that needs no login, or has one. */
+export async function loginFor(account: Account): Promise<Login | undefined> {
+  const provider = providerOf(account);
+  if (provider.kind !== "cli" || account.apiKey || account.apiKeyEnv) return undefined;
+  const { login: command, binary, path, install } = await new provider.Agent(cliOptionsOf(account)).describe();
+  if (!command) return undefined;
+  if (!path) return { command, missing: `\`${binary}\` is not on PATH.${install ? ` To install it: ${install}` : ""}` };
+  const isNew = account.configDir && readdirSync(account.configDir).length === 0;
+  return !isNew && (await isLoggedIn(account)) ? undefined : { command };
+}
+
+/** Hands the terminal to the vendor's login. Returns whether the account then has one. */
+export function logIn(account: Account, { command }: Login): Promise<boolean> {
+  // Ctrl-C is how some of these programs are left, and it reaches this process too.
+  const ignore = () => {};
+  process.on("SIGINT", ignore);
+  // With a key in its environment, a CLI may not ask for a login at all.
+  spawnSync(command, { shell: true, stdio: "inherit", cwd: account.configDir, env: inheritedEnvironment({}, {}) });
+  return isLoggedIn(account).finally(() => process.off("SIGINT", ignore));
+}
+
+async function isLoggedIn(account: Account): Promise<boolean> {
+  const provider = providerOf(account);
+  const options = { ...cliOptionsOf(account), timeoutMs: STATUS_TIMEOUT_MS };
+  // Why a CLI cannot say is for the doctor to explain.
+  return provider.kind === "cli" && (await loginState(provider.Agent, options).catch(() => {})) === "logged-in";
 }

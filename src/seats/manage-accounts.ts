@@ -25,9 +25,9 @@ const refuse = (message: string) => new SmithersError("INVALID_INPUT", message);
 /** What is wrong with each field, if anything. The prompts ask again with these, and the flags fail with them. */
 export const problemWith = {
   label: (label: string) =>
-    /^(?!\.+$)[\w.-]{1,64}$/.test(label)
+    /^(?!\.+$|-)[\w.-]{1,64}$/.test(label)
       ? undefined
-      : "A label holds up to 64 letters, digits, dots, hyphens and underscores, such as claude-work.",
+      : "A label holds up to 64 letters, digits and . _ - and does not start with -.",
   apiKey: (key: string) =>
     /^[!-~]+$/.test(key) && key.length <= MAX_KEY_LENGTH
       ? undefined

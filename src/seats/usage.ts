@@ -1,7 +1,7 @@
 // What is known of every seat's quota, and lifting its blocks by hand.
 import { existsSync } from "node:fs";
 import type { Seat } from "../agents/contract.ts";
-import type { Block, SeatRecord } from "../store/seats.ts";
+import { type Block, labelsOf, type SeatRecord } from "../store/seats.ts";
 import { messageOf, SmithersError } from "../system/errors.ts";
 import { agentOf } from "./account-agent.ts";
 import { type Account, readAccounts, withLabel } from "./accounts.ts";
@@ -82,17 +82,16 @@ export async function readUsage(ledger: Ledger, { fresh = false, timeoutMs = PRO
   return [...listed, ...others];
 }
 
-/** Lifts the blocks on an account's seat or, if no account has the label, on the ledger's seats that do. */
+/** Lifts the blocks on every seat that goes by a label: as an account, as a CLI's usual login, or in a workflow. */
 export async function unblock(ledger: Ledger, label: string): Promise<UsageBlock[]> {
   const accounts = readAccounts();
   const account = withLabel(accounts, label);
-  const usual = withLabel(await usualLogins(), label);
-  const named = ledger.all().filter((record) => withLabel([record], label));
-  // An account's seat may carry another label, and one whose key is not set here can be found only by its own.
-  const own = account && seatOf(account);
-  const seats: Seat[] = own ? [own] : [...named, (usual && seatOf(usual)) ?? []].flat();
+  const logins = [account, withLabel(await usualLogins(), label)].flatMap((login) => (login && seatOf(login)) ?? []);
+  const named = ledger.all().filter((record) => labelsOf(record).some((one) => withLabel([{ label: one }], label)));
+  const seats: Seat[] = [...logins, ...named];
   if (!account && seats.length === 0) {
-    const labels = new Set([...accounts, ...ledger.all()].map((one) => one.label));
+    const blocked = ledger.all().filter((record) => activeBlocks(record, Date.now()).length > 0);
+    const labels = new Set([...accounts, ...blocked].map((one) => one.label));
     const known = labels.size > 0 ? `The seats are: ${[...labels].join(", ")}.` : "No seat is blocked.";
     throw new SmithersError("INVALID_INPUT", `There is no account or seat "${label}". ${known}`);
   }

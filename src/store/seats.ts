@@ -18,6 +18,8 @@ export interface Block {
 export interface SeatRecord {
   id: string;
   label: string;
+  /** The other labels that it has had lately, since each workflow may call it something else. */
+  aliases?: string[];
   /** Expired ones stay until the seat next works, so that waits can double. */
   blocks: Block[];
   windows: (LimitWindow & { seenAt: number })[];
@@ -27,6 +29,12 @@ export interface SeatRecord {
   load?: { amount: number; at: number };
   /** Until then, the first attempt on a cold seat runs alone. */
   warmAt?: number;
+}
+
+const MOST_ALIASES = 50;
+
+export function labelsOf({ label, aliases = [] }: SeatRecord): string[] {
+  return [label, ...aliases];
 }
 
 export function readSeat(db: Database, id: string): SeatRecord | undefined {
@@ -47,7 +55,13 @@ export function changeSeat<T>(
   return db.transaction(() => {
     const stored = readSeat(db, id);
     const before = JSON.stringify(stored);
-    const seat = Object.assign(stored ?? { id, blocks: [], windows: [], turns: [] }, { label });
+    const seat: SeatRecord = stored ?? { id, label, blocks: [], windows: [], turns: [] };
+    if (seat.label !== label) {
+      seat.aliases = labelsOf(seat)
+        .filter((alias) => alias !== label)
+        .slice(0, MOST_ALIASES);
+      seat.label = label;
+    }
     const result = change(seat);
     const after = JSON.stringify(seat);
     if (after !== before) db.run("INSERT OR REPLACE INTO seats VALUES (?, ?)", id, after);

@@ -112,6 +112,7 @@ describe("adding an account", () => {
     [{ provider: "codex" }, /--label/],
     [{ provider: "codex", label: "../up" }, /A label holds/],
     [{ provider: "codex", label: ".." }, /A label holds/],
+    [{ provider: "codex", label: "-x" }, /A label holds/],
     [api, /needs a key/],
     [{ ...api, apiKey: `${KEY} ${KEY}` }, /Copy it again/],
     [{ ...api, apiKeyEnv: KEY }, /name of the variable/],

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { accountAgent } from "smithers-orchestrator";
 import { quotaWall, scriptedAgent } from "smithers-orchestrator/testing";
@@ -186,9 +186,17 @@ describe("unblock", () => {
     expect(await runTasks(agent, 1, { resume: runId })).toMatchObject({ status: "finished" });
   });
 
-  test("knows a CLI's usual login by the CLI's name", async () => {
-    onPath({ codex: "" });
-    mkdirSync(join(process.env.HOME, ".codex"));
-    expect(await unblock(openLedger(), "codex")).toEqual([]);
+  test("takes the name that a waiting task has for a seat that met its wall under another", async () => {
+    const named = (label) => ({ ...scriptedAgent(quotaWall({ inMs: HOUR })), seat: () => ({ id: "one", label }) });
+    for (const label of ["first", "second", "third"]) await runTasks(named(label));
+    expect(await unblock(openLedger(), "second")).toHaveLength(1);
+  });
+
+  test("reaches a CLI's usual login by the CLI's name, even if an account has that label", async () => {
+    onPath({ codex: `CODEX_HOME="\${CODEX_HOME:-$HOME/.codex}"${CODEX_APP_SERVER}` });
+    setCodexLimits(join(process.env.HOME, ".codex"), 100);
+    setCodexLimits((await addAccount({ provider: "codex", label: "codex" })).configDir, 10);
+    await fresh();
+    expect(await unblock(openLedger(), "codex")).toHaveLength(1);
   });
 });

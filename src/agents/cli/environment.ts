@@ -20,7 +20,7 @@ const UNINHERITED = [
 const ESSENTIAL = /^(PATH|HOME|USER|LOGNAME|SHELL|TMPDIR|LANG|TZ)$/;
 
 /** What a harness inherits from this process, with the agent's `env` on top. */
-export function inheritedEnvironment(options: CliAgentOptions, harness: Harness): Environment {
+export function inheritedEnvironment(options: CliAgentOptions, harness: Partial<Harness>): Environment {
   const inherited = Object.entries(process.env).filter(([name]) => {
     if (options.inheritEnv === false) return ESSENTIAL.test(name);
     return name !== harness.keyVariable && ![...UNINHERITED, harness.uninherited].some((sign) => sign?.test(name));
