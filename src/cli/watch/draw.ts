@@ -168,7 +168,7 @@ function promptLines(prompt: Prompt, columns: number, rows: number): Line[] {
     input,
   ];
   if (lines.length <= rows) return lines;
-  return [...[...barred(question.slice(0, 1)), ...refusal, title].slice(0, rows - 1), input];
+  return [...[...refusal.slice(0, 2), ...barred(question)].slice(0, rows - 1), input];
 }
 
 /** It scrolls sideways, so that the caret stays in sight. */

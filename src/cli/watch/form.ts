@@ -37,15 +37,15 @@ export class Form {
   get hint(): string {
     const field = this.#fields[this.#values.length];
     if (!field) return "Type y or n, a note if you like, and Enter.";
-    const place = this.#fields.length > 1 && `Field ${this.#values.length + 1} of ${this.#fields.length}.`;
+    const place = this.#fields.length > 1 && `field ${this.#values.length + 1} of ${this.#fields.length}`;
     const others = [
       field.name !== undefined && this.#values.length === 0 && "the whole answer as JSON",
       this.approvable && "/approve",
       "/deny",
     ];
-    return [place, field.schema.description, `Or type ${others.filter(Boolean).join(", or ")}.`]
+    return [place, field.schema.description, `or type ${others.filter(Boolean).join(", or ")}`]
       .filter(Boolean)
-      .join(" ");
+      .join(" · ");
   }
 
   enter(typed: string): Entry {
@@ -54,8 +54,7 @@ export class Form {
     const [, word = "", note] = /^(\S*?)[,:.]?(?:\s+(.+))?$/s.exec(line) ?? [];
     const approved = field ? COMMANDS.get(word) : (yesOrNo(word) ?? COMMANDS.get(word));
     if (approved !== undefined) return this.#reply(decision(this.task, approved, note));
-    if (!field)
-      return line === "" ? { kind: "more" } : { kind: "unclear", problem: "Type y to approve, or n to deny." };
+    if (!field) return line === "" ? { kind: "more" } : { kind: "unclear", problem: "That is neither y nor n." };
 
     const whole = this.#values.length === 0 && line.startsWith("{") ? parse(line) : undefined;
     if (whole !== undefined && this.#isWhole(whole, field)) return this.#answer(whole);

@@ -22,6 +22,7 @@ export function liveView(db: Database, asks: boolean): View {
   let tracker: Tracker | undefined;
   let asker: Asker | undefined;
   let timer: NodeJS.Timeout | undefined;
+  let lastCost = 0;
   let news: string[] = [];
   const told = new Set<string>();
 
@@ -43,7 +44,10 @@ export function liveView(db: Database, asks: boolean): View {
       screen.print(news.splice(0));
       screen.show(draw({ ...tracker.scene(Date.now()), prompt }, window), prompt !== undefined);
     });
-    schedule(Math.min(LONGEST_PAUSE_MS, Math.max(FRAME_MS, REST_FACTOR * (performance.now() - began))));
+    // One slow frame may only mean a busy machine.
+    const cost = performance.now() - began;
+    schedule(Math.min(LONGEST_PAUSE_MS, Math.max(FRAME_MS, REST_FACTOR * Math.min(cost, lastCost))));
+    lastCost = cost;
   }
 
   function schedule(afterMs = 0): void {
@@ -62,7 +66,7 @@ export function liveView(db: Database, asks: boolean): View {
   }
 
   function onResize(): void {
-    screen.erase();
+    screen.eraseRewrapped();
     frame();
   }
 

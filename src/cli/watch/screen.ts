@@ -63,6 +63,12 @@ export class Screen {
     this.#painted = undefined;
   }
 
+  /** A window that shrinks can push the cursor's line off its top, and leave the cursor inside the frame. */
+  eraseRewrapped(): void {
+    if (this.#painted !== undefined && !this.#midLine) this.#write(`\r${ERASE_LINE}`);
+    this.erase();
+  }
+
   close(): void {
     clearTimeout(this.#repaint);
     this.erase();
