@@ -1,10 +1,17 @@
 // A run's events as lines of text.
 import type { AgentEvent } from "../agents/contract.ts";
-import { describePerformer, type RunEvent, type TaskAddress } from "../store/records.ts";
+import {
+  addressOf,
+  describePerformer,
+  isoTime,
+  type RunEvent,
+  type TaskAddress,
+  type TaskRecord,
+} from "../store/records.ts";
 import { toJson } from "../system/codec.ts";
 import { formatDuration, formatMoment } from "../system/duration.ts";
 import { shellCommand } from "../system/shell-quote.ts";
-import { formatCost, formatTokens, plain } from "./text.ts";
+import { formatCost, formatTokens, outcomeText, plain } from "./text.ts";
 
 const LONGEST_TOOL_TEXT = 300;
 /** The inputs that say what a tool call is about, under the names that harnesses give them. */
@@ -44,13 +51,22 @@ function describe(event: RunEvent): string | undefined {
         usage?.costUsd && formatCost(usage.costUsd),
       ];
       const who = event.seat ? ` on ${describePerformer(event)}` : "";
-      return `${nameOf(event)} attempt ${event.attempt}${who}: ${outcome === "other" ? "failed" : outcome} (${spent.filter(Boolean).join(", ")})${because(error)}`;
+      return `${nameOf(event)} attempt ${event.attempt}${who}: ${outcomeText(outcome)} (${spent.filter(Boolean).join(", ")})${because(error)}`;
     }
     case "agent": {
       const activity = describeActivity(event.event);
       return activity && `${nameOf(event)} │ ${activity}`;
     }
   }
+}
+
+/** What a resumed run still waits for from people. The engine does not announce a wait twice. */
+export function openQuestions(runId: string, tasks: Iterable<TaskRecord>): RunEvent[] {
+  return [...tasks].flatMap(({ wait, reply, ...task }): RunEvent[] => {
+    if (wait?.kind !== "waiting-approval" || reply) return [];
+    const waiting = { state: task.state, waitingFor: wait.kind, wants: wait.wants, reason: wait.text };
+    return [{ type: "task", runId, at: isoTime(Date.now()), ...addressOf(task), ...waiting }];
+  });
 }
 
 /** For a task that has begun to wait for a person: how to reply from a shell. */

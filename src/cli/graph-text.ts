@@ -5,6 +5,7 @@ import { counted, listed } from "../system/wording.ts";
 import { columnWidth, pad } from "./layout.ts";
 import { oneLine, paint } from "./text.ts";
 
+const WIDEST_NAME = 48;
 const KIND_WORDS = { compute: "code", static: "value", approval: "approval", question: "question", timer: "timer" };
 
 export function graphTree({ name, dynamic, tasks, plan }: Graph): string {
@@ -21,7 +22,10 @@ export function graphTree({ name, dynamic, tasks, plan }: Graph): string {
     }
   };
   add(plan, "");
-  const width = columnWidth(rows.flatMap(({ left, task }) => (task ? left : [])));
+  const width = columnWidth(
+    rows.flatMap(({ left, task }) => (task ? left : [])),
+    WIDEST_NAME,
+  );
   const lines = rows.map(({ left, task }) =>
     task
       ? `${pad(left, width)}  ${[workOf(task), ...notesOn(task).map((note) => paint("dim", note))].join("  ")}`

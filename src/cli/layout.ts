@@ -1,14 +1,11 @@
 // Fits text to terminal columns. It takes text that is already free of escape codes.
 import measure from "fast-string-truncated-width";
 
-/** Longer cells push the rest of their own row along, and leave the other rows be. */
-const WIDEST_COLUMN = 48;
-
 export const widthOf = (text: string) => (/^[ -~]*$/.test(text) ? text.length : measure(text).width);
 
 export const pad = (text: string, width: number) => text + " ".repeat(Math.max(0, width - widthOf(text)));
 
-export function columnWidth(texts: readonly string[], most = WIDEST_COLUMN): number {
+export function columnWidth(texts: readonly string[], most = Infinity): number {
   return Math.min(
     most,
     texts.reduce((widest, text) => Math.max(widest, widthOf(text)), 0),

@@ -19,6 +19,9 @@ export function print<Result>(flags: JsonFlag, result: Result, describe: (result
   else writeOut(`${describe(result)}\n`);
 }
 
+/** The columns that a result may take. A pipe has no limit. */
+export const outputWidth = () => (process.stdout.isTTY && process.stdout.columns) || Infinity;
+
 export function printJson(value: unknown): void {
   writeOut(`${jsonText(value)}\n`);
 }

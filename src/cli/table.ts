@@ -1,4 +1,5 @@
 import { columnWidth, fit, fitMiddle, pad } from "./layout.ts";
+import { outputWidth } from "./print.ts";
 import { type Colour, oneLine, paint } from "./text.ts";
 
 /** A number, and anything under a heading of figures, is set to the right. */
@@ -11,7 +12,10 @@ export interface TableOptions {
 
 const FIGURES = ["TIME", "TOKENS", "COST"];
 const GAP = "  ";
-const NARROWEST_COLUMN = 14;
+/** In a pipe, longer cells push the rest of their own row along, and leave the other rows be. */
+const WIDEST_COLUMN = 72;
+const READABLE_COLUMN = 22;
+const NARROWEST_COLUMN = 10;
 /** With less room than this, a last column of prose moves to a line of its own. */
 const NARROWEST_PROSE = 24;
 
@@ -21,34 +25,45 @@ export function table(
   rows: readonly (readonly Cell[])[],
   options: TableOptions = {},
 ): string {
-  const limit = (process.stdout.isTTY && process.stdout.columns) || Infinity;
+  const limit = outputWidth();
   let columns = headings
     .map((heading, at) => {
       const cells = [{ text: heading, colour: "dim" as const }, ...rows.map((row) => textOf(row[at]))];
       const right = FIGURES.includes(heading) || typeof rows[0]?.[at] === "number";
-      return { heading, cells, right, width: columnWidth(cells.map(({ text }) => text)) };
+      return {
+        heading,
+        cells,
+        right,
+        width: columnWidth(
+          cells.map(({ text }) => text),
+          WIDEST_COLUMN,
+        ),
+      };
     })
     .filter(({ cells }) => cells.some(({ text }, row) => row > 0 && text));
   const last = columns.at(-1);
-  const prose = last && !last.right && columns.length > 1 && last.width > NARROWEST_COLUMN ? columns.pop() : undefined;
+  const prose = last && !last.right && columns.length > 1 && last.width > READABLE_COLUMN ? columns.pop() : undefined;
   const used = () => columns.reduce((sum, { width }) => sum + width + GAP.length, -GAP.length);
 
+  const squeeze = (narrowest: number) => {
+    while (used() > limit) {
+      const widest = columns.reduce((a, b) => (b.width >= a.width ? b : a));
+      if (widest.width <= narrowest) return;
+      widest.width--;
+    }
+  };
+  squeeze(READABLE_COLUMN);
   for (const spare of options.dispensable ?? []) {
     if (used() > limit) columns = columns.filter(({ heading }) => heading !== spare);
   }
-  const squeezed = used() > limit;
-  while (used() > limit) {
-    const widest = columns.reduce((a, b) => (b.width >= a.width ? b : a));
-    if (widest.width <= NARROWEST_COLUMN) break;
-    widest.width--;
-  }
+  squeeze(NARROWEST_COLUMN);
 
   const room = limit - used() - GAP.length;
   const beside = !prose || room >= Math.min(NARROWEST_PROSE, prose.width);
   const lineAt = (row: number) => {
-    const cells = columns.map(({ cells, width, right }) => {
+    const cells = columns.map(({ cells, width, right }, at) => {
       const { text: whole = "", colour } = cells[row] ?? {};
-      const text = squeezed ? fitMiddle(whole, width) : whole;
+      const text = limit < Infinity ? (at === 0 ? fitMiddle : fit)(whole, width) : whole;
       const [shown, padding] = [text && paint(colour, text), pad(text, width).slice(text.length)];
       return right ? padding + shown : shown + padding;
     });

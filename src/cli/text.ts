@@ -27,6 +27,9 @@ export function paint(colour: Colour | undefined, text: string, stream: NodeJS.W
   return colour && usesColour(stream) ? styled(colour, text) : text;
 }
 
+/** An attempt's outcome, for people. */
+export const outcomeText = (outcome: string) => (outcome === "other" ? "failed" : outcome);
+
 /** For a run's status, a task's state or an attempt's outcome. */
 export function colourOf(word: string): Colour {
   if (/^(finished|succeeded)$/.test(word)) return "green";

@@ -3,25 +3,52 @@ import { type AttemptReport, type Inspection, inspect, type NodeReport } from ".
 import { withDatabase } from "../../store/database.ts";
 import { describePerformer } from "../../store/records.ts";
 import { formatDuration } from "../../system/duration.ts";
+import { shellCommand } from "../../system/shell-quote.ts";
+import { listed } from "../../system/wording.ts";
 import type { JsonFlag } from "../flags.ts";
 import { print } from "../print.ts";
-import { headline, poolTable } from "../run-text.ts";
+import { headline, paragraph, poolTable } from "../run-text.ts";
 import { type Cell, table } from "../table.ts";
-import { colourOf, formatCost, formatTokens } from "../text.ts";
+import { colourOf, formatCost, formatCount, formatTokens, outcomeText } from "../text.ts";
+
+const MOST_SHOWN = 100;
+const MOST_OF_A_STATE = 10;
 
 export function define(command: Command): void {
   command
     .argument("<runId>")
     .option("--pool", "add the attempts, tokens and cost of each model")
-    .action(async (id: string, flags: JsonFlag & { pool?: boolean }) => {
-      print(flags, await withDatabase((db) => inspect(db, id, flags)), describe);
+    .option("-a, --all", `on a terminal, list every task even if there are over ${MOST_SHOWN}`)
+    .action(async (id: string, flags: JsonFlag & { pool?: boolean; all?: boolean }) => {
+      const most = flags.all || !process.stdout.isTTY ? Infinity : MOST_SHOWN;
+      print(flags, await withDatabase((db) => inspect(db, id, flags)), (found) => describe(found, most));
     });
 }
 
-function describe({ run, nodes, pool = [] }: Inspection): string {
+function describe({ run, nodes, pool = [] }: Inspection, most: number): string {
   const headings = ["TASK", "STATE", "AGENT", "OUTCOME", "TIME", "TOKENS", "COST", "NOTE"];
-  const tables = [nodes.length > 0 && table(headings, nodes.flatMap(rowsOf)), pool.length > 0 && poolTable(pool)];
-  return [headline(run), ...tables].filter(Boolean).join("\n\n");
+  const { shown, hidden } = nodes.length > most ? sample(nodes) : { shown: nodes, hidden: [] };
+  const everything = shellCommand("smithers", "inspect", run.runId, "--all");
+  const parts = [
+    headline(run),
+    shown.length > 0 && table(headings, shown.flatMap(rowsOf), { dispensable: ["COST", "TOKENS", "TIME", "OUTCOME"] }),
+    hidden.length > 0 && `${paragraph(`Not shown: ${listed(hidden, Infinity)}.`)}\nTo see all: ${everything}`,
+    pool.length > 0 && poolTable(pool),
+  ];
+  return parts.filter(Boolean).join("\n\n");
+}
+
+/** A few tasks in each state, in their order: the last that finished, and the first of the rest. */
+function sample(nodes: NodeReport[]): { shown: NodeReport[]; hidden: string[] } {
+  const chosen = new Set<NodeReport>();
+  const hidden: string[] = [];
+  for (const state of new Set(nodes.map((node) => node.state))) {
+    const all = nodes.filter((node) => node.state === state);
+    for (const node of state === "finished" ? all.slice(-MOST_OF_A_STATE) : all.slice(0, MOST_OF_A_STATE))
+      chosen.add(node);
+    if (all.length > MOST_OF_A_STATE) hidden.push(`${formatCount(all.length - MOST_OF_A_STATE)} ${state}`);
+  }
+  return { shown: nodes.filter((node) => chosen.has(node)), hidden };
 }
 
 /** A row for each attempt. The first also names the task. */
@@ -36,7 +63,7 @@ function cellsOf({ engine, model, seat, outcome, startedAt, endedAt, usage, erro
   const tokens = (usage?.inputTokens ?? 0) + (usage?.outputTokens ?? 0);
   return [
     describePerformer({ engine, model: model ?? undefined, seat: seat ?? undefined }),
-    outcome ? { text: outcome, colour: colourOf(outcome) } : "",
+    outcome ? { text: outcomeText(outcome), colour: colourOf(outcome) } : "",
     endedAt && formatDuration(Date.parse(endedAt) - Date.parse(startedAt)),
     tokens > 0 ? formatTokens(tokens) : "",
     usage?.costUsd === undefined ? "" : formatCost(usage.costUsd),

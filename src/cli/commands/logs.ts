@@ -6,6 +6,7 @@ import { findRun } from "../../store/runs.ts";
 import { eventLine } from "../event-lines.ts";
 import type { JsonFlag } from "../flags.ts";
 import { jsonText, printLine } from "../print.ts";
+import { inSentences } from "../sentences.ts";
 
 export function define(command: Command): void {
   command
@@ -15,7 +16,8 @@ export function define(command: Command): void {
     .action((id: string, { json, follow = false, node }: JsonFlag & { follow?: boolean; node?: string }) =>
       withDatabase(async (db) => {
         if (node !== undefined && !follow) recordsOf(db, findRun(db, id), node);
-        for await (const event of eventsOf(db, id, follow)) {
+        const events = eventsOf(db, id, follow);
+        for await (const event of json ? events : inSentences(events)) {
           if (node !== undefined && !("nodeId" in event && event.nodeId === node)) continue;
           const line = json ? jsonText(event) : eventLine(event);
           if (line && !(await printLine(line))) return;

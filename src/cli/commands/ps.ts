@@ -31,11 +31,11 @@ function describe(runs: RunOverview[], recent: number): string {
   ]);
   const rest =
     runs.length > shown.length ? `\n${counted(runs.length - shown.length, "older run")}: smithers ps --all` : "";
-  return table(["RUN", "WORKFLOW", "STATUS", "STARTED", "NOTE"], rows) + rest;
+  return table(["RUN", "WORKFLOW", "STATUS", "STARTED", "NOTE"], rows, { dispensable: ["STARTED", "WORKFLOW"] }) + rest;
 }
 
 function noteOn({ status, pid, resumesAt, error }: RunOverview): string | undefined {
   if (hasEnded(status) || status === "paused") return error?.message.split("\n", 1)[0];
   const unowned = pid === undefined && status !== "waiting-approval" && "no process: resume it";
-  return [resumesAt && `until ${formatMoment(Date.parse(resumesAt))}`, unowned].filter(Boolean).join(", ");
+  return [unowned, resumesAt && `waits until ${formatMoment(Date.parse(resumesAt))}`].filter(Boolean).join("; ");
 }

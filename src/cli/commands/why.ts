@@ -6,9 +6,10 @@ import { formatMoment } from "../../system/duration.ts";
 import { listed } from "../../system/wording.ts";
 import type { JsonFlag } from "../flags.ts";
 import { jsonText, print } from "../print.ts";
-import { colourOf, indent, oneLine, paint, plain } from "../text.ts";
+import { paragraph } from "../run-text.ts";
+import { colourOf, oneLine, paint, plain } from "../text.ts";
 
-const MOST_SHOWN = 20;
+const MOST_SHOWN = 8;
 
 export function define(command: Command): void {
   command.argument("<runId>").action(async (id: string, flags: JsonFlag) => {
@@ -23,9 +24,14 @@ function describe({ summary, blockers }: Explanation): string {
     const key = [blocker.kind, blocker.reason, blocker.kind === "waiting-approval" && blocker.nodeId].join();
     groups.get(key)?.push(blocker) ?? groups.set(key, [blocker]);
   }
-  const shown = [...groups.values()].slice(0, MOST_SHOWN).map(describeGroup);
+  // A run may have gone on past many failures, and they must not crowd out what it waits for.
+  const isFailure = ([{ kind }]: [Blocker, ...Blocker[]]) => Number(kind === "failed");
+  const shown = [...groups.values()]
+    .sort((a, b) => isFailure(a) - isFailure(b))
+    .slice(0, MOST_SHOWN)
+    .map(describeGroup);
   if (groups.size > MOST_SHOWN) shown.push(`${groups.size - MOST_SHOWN} more are listed with --json.`);
-  return [plain(summary), ...shown].join("\n\n");
+  return [paragraph(summary), ...shown].join("\n\n");
 }
 
 function describeGroup(group: [Blocker, ...Blocker[]]): string {
@@ -33,17 +39,22 @@ function describeGroup(group: [Blocker, ...Blocker[]]): string {
   const subject = nodeId === null ? "The run" : listed(group.map((blocker) => oneLine(blocker.nodeId ?? "")));
   const rungsSayIt = rungs.length > 0 && reason.startsWith("No agent can take");
   const lines = [
-    plain(rungsSayIt ? (reason.split("\n", 1)[0] ?? "") : reason),
-    ...rungs.map(describeRung),
-    ...(schema ? [`The answer must fit: ${jsonText(schema)}`] : []),
-    `${ADVICE[kind]}: ${paint("bold", plain(unblocker))}`,
+    `${paint("bold", subject)}: ${paint(colourOf(kind), kind)}${untilText(until)}`,
+    paragraph(rungsSayIt ? (reason.split("\n", 1)[0] ?? "") : reason, "  "),
+    ...rungs.flatMap(describeRung),
+    ...(schema ? [paragraph(`The answer must fit: ${jsonText(schema)}`, "  ")] : []),
+    // A command is never broken, so that it can be copied.
+    `  ${ADVICE[kind]}: ${paint("bold", plain(unblocker))}${kind === "waiting-approval" && !schema ? " (or deny)" : ""}`,
   ];
-  return `${paint("bold", subject)}: ${paint(colourOf(kind), kind)}${untilText(until)}\n${indent(lines.join("\n"))}`;
+  return lines.join("\n");
 }
 
-function describeRung(rung: RungReport): string {
-  const fix = rung.unblocker ? `\nIf the limit has lifted: ${rung.unblocker}` : "";
-  return plain(`${describePerformer(rung)}: ${rung.kind}${untilText(rung.until)}\n${indent(rung.reason + fix)}`);
+function describeRung(rung: RungReport): string[] {
+  return [
+    paragraph(`${describePerformer(rung)}: ${rung.kind}${untilText(rung.until)}`, "  "),
+    paragraph(rung.reason, "    "),
+    ...(rung.unblocker ? [`    If the limit has lifted: ${plain(rung.unblocker)}`] : []),
+  ];
 }
 
 const untilText = (until: string | undefined) => (until ? ` until ${formatMoment(Date.parse(until))}` : "");

@@ -1,7 +1,7 @@
 import type { Database } from "../../store/database.ts";
 import type { RunEvent } from "../../store/records.ts";
 import { messageOf } from "../../system/errors.ts";
-import { eventLine, replyHint } from "../event-lines.ts";
+import { eventLine, openQuestions, replyHint } from "../event-lines.ts";
 import { oneLine, plain, usesColour } from "../text.ts";
 import { Asker } from "./asker.ts";
 import { draw, showsWhole } from "./draw.ts";
@@ -65,6 +65,14 @@ export function liveView(db: Database, asks: boolean): View {
     }
   }
 
+  function onEvent(event: RunEvent): void {
+    guarded(() => {
+      tracker?.hear(event);
+      const key = newsKey(event, asks);
+      if (key !== undefined && isNew(key)) news.push([eventLine(event), replyHint(event)].filter(Boolean).join("\n"));
+    });
+  }
+
   function onResize(): void {
     screen.eraseRewrapped();
     frame();
@@ -98,16 +106,11 @@ export function liveView(db: Database, asks: boolean): View {
       guarded(() => {
         tracker = new Tracker(db, run, planner);
         if (asks) asker = new Asker(db, run, planner, schedule);
+        else openQuestions(run.id, planner.state.open).forEach(onEvent);
       });
       frame();
     },
-    onEvent(event) {
-      guarded(() => {
-        tracker?.hear(event);
-        const key = newsKey(event, asks);
-        if (key !== undefined && isNew(key)) news.push([eventLine(event), replyHint(event)].filter(Boolean).join("\n"));
-      });
-    },
+    onEvent,
     close,
   };
 }

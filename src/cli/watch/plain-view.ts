@@ -1,4 +1,5 @@
-import { eventLine, replyHint } from "../event-lines.ts";
+import { counted } from "../../system/wording.ts";
+import { eventLine, openQuestions, replyHint } from "../event-lines.ts";
 import { say } from "../print.ts";
 import { oneLine } from "../text.ts";
 import type { View } from "./view.ts";
@@ -12,15 +13,20 @@ export function plainView(): View {
     if (lines.length > 0) say(lines.join("\n"));
     lines = [];
   };
+  const onEvent: View["onEvent"] = (event) => {
+    const line = event.type === "agent" ? undefined : eventLine(event);
+    if (!line) return;
+    if (lines.push(line) === 1) setTimeout(flush, FLUSH_MS);
+    const hint = replyHint(event);
+    if (hint) lines.push(hint);
+  };
   return {
-    onStart: ({ id, name }) => say(`Run ${id} (${oneLine(name)})`),
-    onEvent(event) {
-      const line = event.type === "agent" ? undefined : eventLine(event);
-      if (!line) return;
-      if (lines.push(line) === 1) setTimeout(flush, FLUSH_MS);
-      const hint = replyHint(event);
-      if (hint) lines.push(hint);
+    onStart({ id, name }, { state }) {
+      const finished = state.tasks.reduce((count, task) => count + Number(task.state === "finished"), 0);
+      say(`Run ${id} (${oneLine(name)})${finished > 0 ? `, with ${counted(finished, "task")} already finished` : ""}`);
+      openQuestions(id, state.open).forEach(onEvent);
     },
+    onEvent,
     close: flush,
   };
 }

@@ -3,7 +3,7 @@ import type { Outline, Section } from "../../control/outline.ts";
 import { type Attempt, describePerformer, type Performer, type TaskRecord, type Wait } from "../../store/records.ts";
 import { formatClock, formatDuration } from "../../system/duration.ts";
 import type { TaskNode } from "../../workflow/tree.ts";
-import { type Colour, colourOf, formatCount } from "../text.ts";
+import { type Colour, colourOf, formatCount, outcomeText } from "../text.ts";
 import type { Row } from "./fold.ts";
 import { type Counts, noCounts, type Scene } from "./scene.ts";
 
@@ -127,5 +127,4 @@ function failover(attempts: readonly Attempt[]): Span[] {
   return passed ? [[`↪ from ${briefly(passed)} (${passed.kind === "blocked" ? "quota" : passed.kind})`, "dim"]] : [];
 }
 
-const outcomeText = (outcome: string) => (outcome === "other" ? "failed" : outcome);
 const briefly = ({ engine, seat }: Performer) => describePerformer({ engine, seat });
