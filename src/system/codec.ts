@@ -18,7 +18,7 @@ const REVIVERS = {
 
 const tagged = (tag: keyof typeof REVIVERS, v?: unknown) => ({ $: tag, v });
 
-/** Throws a TypeError for what cannot be stored: a function, a symbol, a cycle. */
+/** Throws a TypeError for what cannot be stored: a function, a symbol, a cycle, an instance of another class. */
 export function encode(value: unknown): string {
   return JSON.stringify(lower(value, 0));
 }
@@ -48,6 +48,10 @@ function lower(value: unknown, depth: number): unknown {
   if (value instanceof Map) return tagged("Map", Array.from(value, inner));
   if (value instanceof Uint8Array) {
     return tagged(Buffer.isBuffer(value) ? "Buffer" : "Uint8Array", Buffer.from(value).toString("base64"));
+  }
+  // Asked this way, an object from another realm is plain too.
+  if (Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) !== null) {
+    throw new TypeError(`it holds an instance of ${value.constructor?.name || "a class"}. Turn that into plain data`);
   }
   const entries = Object.entries(value);
   for (const entry of entries) entry[1] = inner(entry[1]);
