@@ -52,7 +52,7 @@ function holdingUp(producer: Place | undefined, stuck: Set<Step>): Step | undefi
 export function rehearse(tree: Tree): void {
   if (![...tree.tasks.values()].some(({ dependencies }) => dependencies.length > 0)) return;
   const state = new RunState();
-  state.beginRender();
+  state.stale = false;
   const plan = new Plan(tree, state, undefined, true);
   plan.advance();
   for (let step = plan.take(true); step; step = plan.take(true)) {

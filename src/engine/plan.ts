@@ -201,7 +201,7 @@ export class Plan {
     const length = streak?.progress === progress ? streak.length + 1 : 0;
     idleStreaks.set(loop, { progress, length });
     if (length < MOST_IDLE_ITERATIONS) return;
-    const message = `Loop "${node.id}" has gone round ${length} times without running a task. Check its until.`;
+    const message = `Loop "${node.id}" has gone round ${length} times without running a task. Check its until, and why its tasks do not run.`;
     throw workflowError(message, node.source);
   }
 }

@@ -4,12 +4,14 @@ import { type Ctx, createContext } from "../workflow/context.ts";
 import type { WorkflowDefinition } from "../workflow/definition.ts";
 import { render } from "../workflow/render.ts";
 import type { Tree } from "../workflow/tree.ts";
+import { LoopIds } from "./loop-ids.ts";
 import { Plan } from "./plan.ts";
 import type { RunState } from "./state.ts";
 
 /** Keeps a plan in step with a workflow, whose function it runs only when something that it read has changed. */
 export class Planner {
   readonly ctx: Ctx;
+  readonly #loopIds = new LoopIds();
   #tree: Tree | undefined;
   #plan: Plan | undefined;
 
@@ -25,8 +27,8 @@ export class Planner {
   render(): Tree {
     if (this.#tree && !this.state.stale) return this.#tree;
     this.#tree = undefined;
-    this.state.beginRender();
-    this.#tree = render(this.workflow, this.ctx);
+    this.#tree = this.state.noteReads(() => render(this.workflow, this.ctx));
+    this.#loopIds.restore(this.#tree, this.state);
     return this.#tree;
   }
 

@@ -25,6 +25,7 @@ export class RunLoop {
   readonly #startedAt = Date.now();
   readonly #oldFailures: Set<unknown>;
   #plan: Plan | undefined;
+  #failuresSeen = 0;
   #working = 0;
   #polledAt = performance.now();
   #blocksSeen = "";
@@ -153,8 +154,11 @@ export class RunLoop {
     if (this.#broken || context.stopSignal.aborted) return undefined;
     try {
       const plan = context.planner.advance();
-      // A new plan has looked at every waiting task again.
-      if (plan !== this.#plan) this.#waits.clear();
+      if (plan !== this.#plan) {
+        // A new plan has looked at every waiting or failed task again.
+        this.#waits.clear();
+        this.#failuresSeen = 0;
+      }
       this.#plan = plan;
       this.#haltOnFreshFailure(plan);
       return plan;
@@ -168,8 +172,10 @@ export class RunLoop {
 
   /** A failure from before the run was resumed holds up only what is behind it, so that `retry-task` can get on. */
   #haltOnFreshFailure({ failures }: Plan): void {
-    const fresh = failures.length > 0 && failures.find(({ record, loop }) => !this.#oldFailures.has(record ?? loop));
-    if (fresh) this.context.halt({ status: "failed", error: errorOf(fresh) });
+    for (let place = failures[this.#failuresSeen]; place; place = failures[++this.#failuresSeen]) {
+      if (!this.#oldFailures.has(place.record ?? place.loop))
+        this.context.halt({ status: "failed", error: errorOf(place) });
+    }
   }
 
   /** With no work in flight: records how the run stands, and says whether this process is done with it. */

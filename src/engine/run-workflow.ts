@@ -60,7 +60,7 @@ export function settingsOf({ maxConcurrency, budget }: Pick<RunOptions, "maxConc
   }
   const limits = Object.entries(budget ?? {}).filter(([, limit]) => limit !== undefined);
   for (const [name, limit] of limits) {
-    if (["tokens", "costUsd", "attempts", "timeMs"].includes(name) && limit > 0) continue;
+    if (["tokens", "costUsd", "attempts", "timeMs"].includes(name) && typeof limit === "number" && limit > 0) continue;
     const message = `budget.${name} cannot be ${limit}. A budget takes tokens, costUsd, attempts and timeMs, each above 0.`;
     throw new SmithersError("INVALID_INPUT", message);
   }

@@ -36,6 +36,12 @@ class Output implements StoredOutput {
 
 const keyOf = (id: string, scope: Scope) => (scope.length === 0 ? id : `${id}\n${scope}`);
 const NONE: readonly never[] = [];
+const noReads = () => ({
+  tasks: new Set<string>(),
+  keys: new Set<string>(),
+  loops: new Set<string>(),
+  everyLoop: false,
+});
 
 export const loopHasEnded = (loop: LoopRecord | undefined) => loop?.state === "finished" || loop?.state === "failed";
 
@@ -48,16 +54,20 @@ export class RunState {
   readonly tasks: TaskRecord[] = [];
   /** The tasks that have yet to start, or are waiting. */
   readonly open = new Set<TaskRecord>();
-  /** How many tasks have finished or failed in this process. */
+  /** How many tasks have ended in this process, after an attempt or a wait. */
   progress = 0;
   readonly #byKey = new Map<string, TaskRecord>();
   readonly #loops = new Map<string, LoopRecord>();
   /** For each loop id, the ids of the loops around it. */
   readonly #loopPaths = new Map<string, readonly string[]>();
+  /** The same for each task that is in a loop. */
+  readonly #taskPaths = new Map<string, readonly string[]>();
   readonly #outputsOf = new Map<string, Output[]>();
   readonly #outputsUnder = new Map<string, Output[]>();
   #rank = 0;
-  #read = { tasks: new Set<string>(), keys: new Set<string>(), loops: new Set<string>(), everyLoop: false };
+  #read = noReads();
+  /** Set only during a render. */
+  #reading: ReturnType<typeof noReads> | undefined;
 
   constructor(tasks: readonly TaskRecord[] = [], loops: readonly LoopRecord[] = []) {
     for (const record of tasks) this.#addTask(record);
@@ -79,10 +89,21 @@ export class RunState {
     return this.#byKey.get(keyOf(nodeId, scope));
   }
 
+  /** The loops in which a task was last recorded, if it was in any. */
+  loopsAround(nodeId: string): readonly string[] | undefined {
+    return this.#taskPaths.get(nodeId);
+  }
+
   /** The record of a task that is in the tree now. */
   enrol(node: TaskNode, scope: Scope): TaskRecord {
     const known = this.findTask(node.id, scope);
     if (known?.state === "dropped") this.change(known, { state: "pending" });
+    if (known?.loops.some((id, depth) => id !== node.loops[depth])) {
+      // An edit has renamed a loop, or moved the task to another.
+      known.loops = node.loops;
+      this.#taskPaths.set(node.id, node.loops);
+      this.listener?.task(known);
+    }
     if (known) return known;
     const { id: nodeId, loops, label } = node;
     const seq = this.tasks.length;
@@ -98,7 +119,8 @@ export class RunState {
     Object.assign(record, change);
     if (change.state === "pending" || change.state === "waiting") this.open.add(record);
     else this.open.delete(record);
-    if (change.state === "finished" || change.state === "failed") this.progress++;
+    const tried = record.attemptCount > 0 || record.since !== undefined;
+    if (change.state === "finished" || (change.state === "failed" && tried)) this.progress++;
     if (change.state === "finished") record.attempts = NONE;
     if (change.state === "finished" && change.output) {
       record.rank = ++this.#rank;
@@ -144,10 +166,15 @@ export class RunState {
     if (state !== "checking") this.listener?.loop(record);
   }
 
-  /** Forgets what the last render read. */
-  beginRender(): void {
-    this.#read = { tasks: new Set(), keys: new Set(), loops: new Set(), everyLoop: false };
+  /** Notes what a render reads, in place of what the last one did. What a task's function reads is not noted. */
+  noteReads<T>(render: () => T): T {
+    this.#read = this.#reading = noReads();
     this.stale = false;
+    try {
+      return render();
+    } finally {
+      this.#reading = undefined;
+    }
   }
 
   /** Whether a later render could differ from the last. */
@@ -158,18 +185,18 @@ export class RunState {
   /** The state as `ctx` reads it. */
   readonly view: RunView = {
     outputsOf: (nodeId) => {
-      this.#read.tasks.add(nodeId);
+      this.#reading?.tasks.add(nodeId);
       return this.#outputsOf.get(nodeId) ?? NONE;
     },
     outputsUnder: (key) => {
-      this.#read.keys.add(key);
+      this.#reading?.keys.add(key);
       return this.#outputsUnder.get(key) ?? NONE;
     },
     output: (nodeId, iteration) => {
-      this.#read.tasks.add(nodeId);
+      this.#reading?.tasks.add(nodeId);
       const last = this.lastProduced(nodeId);
       if (!last) return undefined;
-      for (const id of last.loops) this.#read.loops.add(id);
+      for (const id of last.loops) this.#reading?.loops.add(id);
       if (iteration === undefined) return this.#isCurrent(last) ? new Output(last) : undefined;
       if (last.loops.length === 0) return iteration === 0 ? new Output(last) : undefined;
       const wanted = this.findTask(nodeId, [...this.scopeOf(last.loops.slice(0, -1)), iteration]);
@@ -180,7 +207,7 @@ export class RunState {
       return others.length === 0 ? only : 0;
     },
     iterations: () => {
-      this.#read.everyLoop = true;
+      if (this.#reading) this.#reading.everyLoop = true;
       const current = ([id, around]: [string, readonly string[]]) => [id, this.scopeOf([...around, id]).at(-1)];
       return Object.fromEntries([...this.#loopPaths].map(current));
     },
@@ -203,6 +230,7 @@ export class RunState {
   #addTask(record: TaskRecord): void {
     this.tasks.push(record);
     this.#byKey.set(keyOf(record.nodeId, record.scope), record);
+    if (record.loops.length > 0) this.#taskPaths.set(record.nodeId, record.loops);
     if (record.state === "pending" || record.state === "waiting") this.open.add(record);
   }
 

@@ -124,6 +124,7 @@ class Renderer {
     const node = this.#register(this.loops, {
       kind: "loop",
       id,
+      anonymous: props.id === undefined,
       label: props.label ?? props.id,
       loops: around.loops,
       until: !!props.until,

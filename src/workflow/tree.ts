@@ -26,6 +26,8 @@ export interface GroupNode {
 export interface LoopNode {
   kind: "loop";
   id: string;
+  /** The author gave it no id. */
+  anonymous: boolean;
   label?: string;
   /** The ids of the loops around it, outermost first. */
   loops: readonly string[];
