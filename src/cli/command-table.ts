@@ -26,4 +26,8 @@ export const COMMANDS: Record<string, Entry> = {
   init: { summary: "find your agents, and write a first workflow", load: () => import("./commands/init.ts") },
   agents: { summary: "add, list and check accounts and agent CLIs", load: () => import("./commands/agents.ts") },
   usage: { summary: "show how much quota each seat has spent", load: () => import("./commands/usage.ts") },
+  upgrade: {
+    summary: "upgrade the project's Smithers, and adapt its workflows",
+    load: () => import("./commands/upgrade.ts"),
+  },
 };

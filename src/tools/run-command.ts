@@ -11,6 +11,8 @@ export interface Command {
   cwd: string;
   timeoutMs: number;
   abortSignal?: AbortSignal;
+  /** For a command that no model chose. Its output is redacted either way. */
+  keepSecrets?: boolean;
 }
 
 /** Runs a command for the current task, and leaves none of its processes behind. `status` is an exit code or a signal. */
@@ -25,7 +27,7 @@ export async function runCommand(command: Command): Promise<{ status: number | s
     command: program,
     args,
     cwd,
-    env: Object.fromEntries(harmless),
+    env: command.keepSecrets ? process.env : Object.fromEntries(harmless),
     tag: scope?.processTag,
     onProcess: scope?.onProcess,
   }).catch((error) => {

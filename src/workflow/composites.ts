@@ -25,6 +25,8 @@ export interface EscalationLevel<Output = OutputTarget> {
   agent: AnyAgent | readonly AnyAgent[];
   output: Output;
   label?: string;
+  /** Steps that run once this level has answered, such as the tests. `escalateIf` can read their outputs through `ctx`. */
+  check?: Children;
   /** Sees only real outputs. Default: the output has an `error`, `failed: true` or `ok: false`. */
   escalateIf?(output: OutputOf<Output>): boolean;
 }
@@ -60,20 +62,21 @@ export function EscalationChain<const Outputs extends readonly OutputTarget[]>(p
   let below = "";
 
   // In a Sequence, a step is reached only when those before it have ended, so by then "no output" means "failed".
-  for (const [index, { agent, output, label, escalateIf = signalsTrouble }] of levels.entries()) {
+  for (const [index, { agent, output, label, check, escalateIf = signalsTrouble }] of levels.entries()) {
     const nodeId = `${id}-level-${index}`;
     const settled = accepted !== undefined;
     const prompt = [children, below && `\n\nEarlier answers to this task were not accepted. Do better.${below}`];
     steps.push(Task({ id: nodeId, label, output, agent, continueOnFail: true, skipIf: settled, children: prompt }));
 
     const answer = Object(ctx.outputMaybe(output, { nodeId }) ?? NONE);
+    if (check) steps.push(Sequence({ skipIf: settled || answer === NONE, children: check }));
     if (answer !== NONE && !settled && !escalateIf(answer)) accepted = { output, answer };
     if (answer !== NONE && output === top.output) suggestion = answer;
     below += `\n\n${label ?? `Level ${index}`}: ${answer === NONE ? "failed, with no answer." : JSON.stringify(answer)}`;
 
     if (escalationOutput && (humanFallback || index < levels.length - 1)) {
-      const check = { escalated: !accepted, fromLevel: index, toLevel: accepted ? index : index + 1 };
-      steps.push(Task({ id: `${id}-check-${index}`, output: escalationOutput, skipIf: settled, children: check }));
+      const decision = { escalated: !accepted, fromLevel: index, toLevel: accepted ? index : index + 1 };
+      steps.push(Task({ id: `${id}-check-${index}`, output: escalationOutput, skipIf: settled, children: decision }));
     }
   }
 
