@@ -80,6 +80,7 @@ export class Journal {
     this.#runChanged ||= Math.abs(Date.now() - this.#beatAt) > HEARTBEAT_MS;
     const queued = this.#tasks.size + this.#attempts.size + this.#writes.length;
     if (queued > 0 || this.#runChanged || events.some(({ stored }) => stored)) {
+      faultPoint("before", "commit");
       for (const { event } of events) faultPoint("before", pointOf(event));
       try {
         this.db.transaction(() => this.#write(events.filter(({ stored }) => stored).map(({ event }) => event)));
@@ -88,6 +89,7 @@ export class Journal {
         throw error;
       }
       for (const { event } of events) faultPoint("after", pointOf(event));
+      faultPoint("after", "commit");
     }
     for (const { event } of events) this.onEvent?.(event);
   }
@@ -131,7 +133,7 @@ export class Journal {
   }
 }
 
-/** A commit is a fault point under the name of each event in it. */
+/** A commit is also a fault point under the name of each event in it. */
 function pointOf(event: RunEvent): string {
   if (event.type === "run") return `run-${event.status}`;
   return event.type === "task" ? `task-${event.state}` : event.type;

@@ -2,7 +2,7 @@ const [target, occurrence = "1"] = process.env.SMITHERS_CRASH_AT?.split("#") ?? 
 let remaining = Number(occurrence);
 
 /**
- * Lets a crash test kill this process at an exact moment: `SMITHERS_CRASH_AT=after:attempt-start#2` sends SIGKILL just
+ * Lets a crash test kill this process at an exact moment: `SMITHERS_CRASH_AT=after:attempt-started#2` sends SIGKILL just
  * after the second such write.
  */
 export function faultPoint(moment: "before" | "after", write: string): void {
