@@ -41,11 +41,12 @@ export async function importSource(path: string): Promise<Record<string, unknown
 
 async function importWithoutHooks(path: string): Promise<Record<string, unknown> | undefined> {
   if (registerHooks) return undefined;
-  const { selfContainedUrl } = await import("./self-contained.ts");
+  const { mapStackTraces, selfContainedUrl } = await import("./self-contained.ts");
   try {
     const url = selfContainedUrl(realpathSync(path));
     if (url === undefined) return undefined;
     await prepare();
+    mapStackTraces();
     return await import(url);
   } catch (error) {
     // None of the file has run. With hooks, this error names the import as it was written.

@@ -26,3 +26,13 @@ export function selfContainedUrl(path: string): string | undefined {
   const text = moduleText(path, { code: header + body, mappings });
   return `data:text/javascript;base64,${Buffer.from(text).toString("base64")}`;
 }
+
+/** Node looks a frame's source map up by its file name, and finds none under a `data:` URL. This gives it the real one. */
+export function mapStackTraces(): void {
+  const format = Error.prepareStackTrace;
+  const rename = (site: NodeJS.CallSite) =>
+    site.getFileName()?.startsWith("data:")
+      ? Object.defineProperty(site, "getFileName", { value: () => site.getScriptNameOrSourceURL() })
+      : site;
+  Error.prepareStackTrace = (error, sites) => format(error, sites.map(rename));
+}

@@ -34,9 +34,10 @@ const name: string = await Promise.resolve(basename("/a/b"));`;
   });
 
   it("shows its own lines in a stack trace", async () => {
-    const head = "interface A {\n  a: 1;\n}\nfunction fail(): never {\n  throw new Error('No');\n}";
-    const { stack, dir } = await loadOne(returning(head, "fail()"));
-    expect(stack).toContain(`at fail (${dir}/flow.tsx:5:9)`);
+    // It follows the imports, since only a file that starts with those is loaded without hooks.
+    const tail = "interface A {\n  a: 1;\n}\nfunction fail(): never {\n  throw new Error('No');\n}";
+    const { stack, dir } = await loadOne(returning("", "fail()") + tail);
+    expect(stack).toContain(`at fail (${dir}/flow.tsx:11:9)`);
   });
 
   it.each([
