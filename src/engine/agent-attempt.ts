@@ -54,6 +54,7 @@ export class AgentAttempt {
       passedOver: passedOver.length > 0 ? passedOver : undefined,
     });
     this.#live = watch(context, record);
+    this.#live.steerable = (rung.agent.capabilities?.steering ?? "mid-turn") === "mid-turn";
     context.spending.attempts++;
   }
 

@@ -4,6 +4,9 @@ import { replyTo } from "./replies.ts";
 import { resetFrom, resetTask } from "./reset.ts";
 import type { RunContext } from "./run-context.ts";
 
+const CANNOT_STEER =
+  "No agent that is at work there takes messages while it runs. Stop the run with Ctrl-C, edit the prompt, and resume it.";
+
 /** Returns the reason for a refusal, if it is refused. `started` says whether tasks may be running. */
 export async function carryOut(context: RunContext, request: Request, started: boolean): Promise<string | undefined> {
   const { state, planner, journal } = context;
@@ -12,8 +15,10 @@ export async function carryOut(context: RunContext, request: Request, started: b
   if (request.kind === "retry") return retry(context, record, started);
   if (request.kind === "steer") {
     const listeners = [...context.live].filter(([task]) => (record ?? task) === task && task.attempts.at(-1)?.seatId);
-    for (const [, attempt] of listeners) attempt.steering.send(request.text);
-    return listeners.length > 0 ? undefined : "No agent is at work there just now.";
+    const reachable = listeners.filter(([, attempt]) => attempt.steerable);
+    for (const [, attempt] of reachable) attempt.steering.send(request.text);
+    if (listeners.length === 0) return "No agent is at work there just now.";
+    return reachable.length > 0 ? undefined : CANNOT_STEER;
   }
   // A later release may know more kinds.
   if (request.kind !== "decide" && request.kind !== "answer") return "The Smithers that runs this is too old for that.";
@@ -45,7 +50,7 @@ function retry(context: RunContext, record: TaskRecord | undefined, started: boo
   if (started) {
     for (const target of targets) Object.assign(target, { attempts: [], forgiven: target.attemptCount });
   } else if (record) {
-    resetFrom(planner, record);
+    resetFrom(planner, [record]);
   } else {
     const { tasks } = planner.render();
     for (const target of targets)

@@ -18,11 +18,25 @@ export function resetTask(state: RunState, record: TaskRecord): void {
   state.change(record, { state: "pending" });
 }
 
-/** Resets a task and whatever came of it, and takes the loops around it back to its iteration. */
-export function resetFrom(planner: Planner, target: TaskRecord): void {
+/** Resets tasks and whatever came of them, and takes the loops around them back to the earliest one's iteration. */
+export function resetFrom(planner: Planner, targets: readonly TaskRecord[]): void {
+  const byIteration = new Map<string, TaskRecord[]>();
+  for (const target of targets) append(byIteration, `${target.loops}\n${target.scope}`, target);
+  const done = new Set<TaskRecord>();
+  for (const peers of byIteration.values()) {
+    const [first, ...rest] = peers.filter((target) => !done.has(target));
+    if (first) resetPeers(planner, [first, ...rest], done);
+  }
+}
+
+/** Tasks in the same iteration of the same loops. */
+type Peers = [TaskRecord, ...TaskRecord[]];
+
+function resetPeers(planner: Planner, peers: Peers, done: Set<TaskRecord>): void {
   const { state } = planner;
+  const [target] = peers;
   const before = planner.render();
-  const following = followersOf(target, before);
+  const following = followersOf(peers, before);
   const affected = ({ loops, scope }: TaskRecord | LoopRecord, follows: boolean) => {
     const shared = scope.slice(0, sharedDepth(loops, target.loops));
     const differs = shared.findIndex((iteration, depth) => iteration !== target.scope[depth]);
@@ -35,8 +49,9 @@ export function resetFrom(planner: Planner, target: TaskRecord): void {
     if (around) state.moveLoop(loop, "running", target.scope[depth] ?? 0);
     else if (affected(loop, following.loops.has(loop.id))) state.moveLoop(loop, "pending", 0);
   }
-  for (const record of state.tasks) {
-    if (record === target || affected(record, following.tasks.has(record.nodeId))) resetTask(state, record);
+  for (const record of new Set([...peers, ...state.tasks.filter((t) => affected(t, following.tasks.has(t.nodeId)))])) {
+    resetTask(state, record);
+    done.add(record);
   }
   state.reindex();
 
@@ -50,7 +65,8 @@ export function resetFrom(planner: Planner, target: TaskRecord): void {
 }
 
 /** The ids of all that cannot start before a task has ended: by a dependency, or by its place in a sequence. */
-function followersOf(target: TaskRecord, tree: Tree): { tasks: Set<string>; loops: Set<string> } {
+function followersOf(peers: Peers, tree: Tree): { tasks: Set<string>; loops: Set<string> } {
+  const [target] = peers;
   const { byId } = placesOf(tree.root);
   const consumers = new Map<string, Place[]>();
   for (const place of byId.values()) {
@@ -69,9 +85,11 @@ function followersOf(target: TaskRecord, tree: Tree): { tasks: Set<string>; loop
     for (const child of place.children) restart(child);
   };
 
-  const start = byId.get(target.nodeId);
-  if (start) restart(start);
-  for (const consumer of consumers.get(target.nodeId) ?? []) restart(consumer);
+  for (const { nodeId } of peers) {
+    const start = byId.get(nodeId);
+    if (start) restart(start);
+    for (const consumer of consumers.get(nodeId) ?? []) restart(consumer);
+  }
   // Whoever reads a rewound loop from outside read a last iteration that is now undone.
   for (const { node } of target.loops.length > 0 ? byId.values() : []) {
     if (node.kind !== "task") continue;

@@ -68,15 +68,13 @@ export async function findMisfits(planner: Planner) {
 /** Throws if any of these still has its output. */
 export function refuseMisfits(run: RunRecord, misfits: Map<TaskRecord, string>): void {
   const left = [...misfits].filter(([record]) => record.output);
-  if (!left[0]) return;
+  if (left.length === 0) return;
   const lines = left.slice(0, MISFITS_SHOWN).map(([record, problem]) => {
     const { nodeId, iteration } = addressOf(record);
     return `\n  "${nodeId}"${record.scope.length > 0 ? ` (iteration ${iteration})` : ""}: ${problem}`;
   });
   if (left.length > MISFITS_SHOWN) lines.push(`\n  and ${left.length - MISFITS_SHOWN} more`);
-  const [first] = left[0];
-  const iteration = first.scope.length > 0 ? ["--iteration", String(addressOf(first).iteration)] : [];
-  const retry = shellCommand("smithers", "retry-task", run.id, first.nodeId, ...iteration);
-  const message = `The stored output of these tasks no longer fits its schema:${lines.join("")}\nUndo that edit, make the new fields optional, or run each task again: ${retry}`;
+  const retry = shellCommand("smithers", "retry-task", run.id);
+  const message = `The stored output of these tasks no longer fits its schema:${lines.join("")}\nUndo that edit, make the new fields optional, or run these tasks again: ${retry}`;
   throw new SmithersError("STORED_OUTPUT_MISMATCH", message, { nodeIds: left.map(([{ nodeId }]) => nodeId) });
 }

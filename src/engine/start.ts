@@ -11,7 +11,7 @@ import { closeAttempt } from "./attempt-log.ts";
 import { rehearse } from "./deadlock.ts";
 import { Planner } from "./planner.ts";
 import { carryOut } from "./requests.ts";
-import { resetTask } from "./reset.ts";
+import { resetFrom, resetTask } from "./reset.ts";
 import { findMisfits, loadState, refuseMisfits, stopLeftovers } from "./restore.ts";
 import { RunContext } from "./run-context.ts";
 import { type Patience, RunLoop } from "./run-loop.ts";
@@ -24,7 +24,7 @@ export const DETACH = Symbol("detach");
 export interface DriveOptions {
   settings?: RunSettings;
   patience?: Patience;
-  /** Aborting it stops the agents and pauses the run. */
+  /** Aborting it stops the agents and pauses the run. A reason that is a `SmithersError` becomes the run's error. */
   signal?: AbortSignal;
   onEvent?: (event: RunEvent) => void;
   /** Fires once the run is stored and owned, before anything runs. */
@@ -116,14 +116,18 @@ async function restore(context: RunContext, ownRequest: number | undefined): Pro
     else if (record.state === "running" || record.state === "cancelled") state.change(record, { state: "pending" });
   }
   const requests = openRequests(db, run.num);
+  // A command that was killed leaves its request behind, which must not get in the way of the next one.
+  requests.sort((a, b) => Number(b.id === ownRequest) - Number(a.id === ownRequest));
   const { misfits, rendered } = await findMisfits(planner);
+  const named = new Set(requests.flatMap(({ request }) => (request.kind === "retry" ? [request.task ?? "all"] : [])));
+  const retried = [...misfits.keys()].filter(({ seq }) => named.has(seq) || named.has("all"));
   if (!rendered) {
     // Resetting what follows a task takes the tree, and there is none while these outputs stand.
-    const retried = new Set(requests.map(({ request }) => request.kind === "retry" && request.task));
-    for (const record of misfits.keys()) if (retried.has(record.seq)) resetTask(state, record);
+    for (const record of retried) resetTask(state, record);
     state.reindex();
     refuseMisfits(run, misfits);
   }
+  if (named.has("all")) resetFrom(planner, retried);
   for (const { id, request } of requests) {
     const refusal = await carryOut(context, request, false);
     if (refusal !== undefined && id === ownRequest) {
@@ -140,7 +144,11 @@ async function restore(context: RunContext, ownRequest: number | undefined): Pro
 async function drive(context: RunContext, options: DriveOptions): Promise<RunRecord> {
   const { journal, run, planner } = context;
   const { signal, patience = "all" } = options;
-  const interrupt = () => context.stop(signal?.reason === DETACH ? {} : { status: "paused" });
+  const interrupt = () => {
+    const reason: unknown = signal?.reason;
+    const error = SmithersError.is(reason) ? { code: reason.code, message: context.redact(reason.message) } : undefined;
+    context.stop(reason === DETACH ? {} : { status: "paused", error });
+  };
   journal.onEvent = options.onEvent;
   for (const notice of planner.workflow.notices) context.notify(notice);
   signal?.addEventListener("abort", interrupt);

@@ -7,7 +7,7 @@ import { wholeNumber } from "../flags.ts";
 export function define(command: Command): void {
   command
     .argument("<runId>")
-    .argument("[nodeId]", "default: whatever failed or is parked")
+    .argument("[nodeId]", "default: whatever failed, is parked, or no longer fits its schema")
     .option("--iteration <n>", "of the loop around it, from 0 (default: the newest)", wholeNumber(0));
   addDriveFlags(command).action((id: string, nodeId: string | undefined, flags: DriveFlags & { iteration?: number }) =>
     ask(id, flags, (db, run) => retry(db, run, nodeId, flags.iteration)),
