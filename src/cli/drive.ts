@@ -6,7 +6,7 @@ import { newRunId } from "../engine/start.ts";
 import type { Database } from "../store/database.ts";
 import { SmithersError } from "../system/errors.ts";
 import { shellCommand } from "../system/shell-quote.ts";
-import { EXIT, exitCodeOf } from "./exit.ts";
+import { EXIT, exitCodeOf, forbidExit } from "./exit.ts";
 import type { JsonFlag } from "./flags.ts";
 import { divertStdout, jsonText, print, printJson, say } from "./print.ts";
 import { colourOf, paint, plain } from "./text.ts";
@@ -31,6 +31,7 @@ export async function drive(db: Database, job: Job, flags: DriveFlags, awaitPeop
   if (flags.json) divertStdout();
   const patience = job.settings.noWait ? "none" : awaitPeople ? "all" : "clock";
   const view = await viewFor(db, patience === "all");
+  const allowExit = forbidExit(flags.json === true);
   let runId: string | undefined;
   try {
     const run = await runJob(db, job, {
@@ -46,6 +47,8 @@ export async function drive(db: Database, job: Job, flags: DriveFlags, awaitPeop
     if (runId === undefined || !SmithersError.is(error) || error.code === "LEASE_LOST") throw error;
     const resume = shellCommand("smithers", "up", "--resume", runId);
     throw new SmithersError(error.code, `${error.message}\nFinished work is kept. To go on: ${resume}`);
+  } finally {
+    allowExit();
   }
 }
 

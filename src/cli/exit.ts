@@ -6,6 +6,9 @@ import { paint, plain } from "./text.ts";
 
 export const EXIT = { done: 0, failed: 1, cancelled: 2, suspended: 3, usage: 4, interrupted: 130 } as const;
 
+/** Node's own code for a module whose top-level await can never end. */
+const UNSETTLED_AWAIT = 13;
+
 const BAD_INPUT: readonly string[] = [
   "INVALID_INPUT",
   "INVALID_WORKFLOW",
@@ -20,7 +23,7 @@ const exitCodeOfError = (code = "") => (BAD_INPUT.includes(code) ? EXIT.usage : 
 
 export function exitCodeOf({ status, error }: { status: RunStatus; error?: { code: string } }): number {
   if (status === "finished") return EXIT.done;
-  if (status === "failed") return exitCodeOfError(error?.code);
+  if (status === "failed" || error?.code === "UNCAUGHT_ERROR") return exitCodeOfError(error?.code);
   return status === "cancelled" ? EXIT.cancelled : EXIT.suspended;
 }
 
@@ -29,6 +32,18 @@ export function reportError(error: unknown, json: boolean): void {
   say(`${paint("red", "error:", process.stderr)} ${plain(message)}`);
   if (json) printJson({ error: { code, message } });
   process.exitCode = exitCodeOfError(code);
+}
+
+/** Until the result is called, an exit that would pass for success is reported as a failure. */
+export function forbidExit(json: boolean): () => void {
+  const report = (code: number) => {
+    if (code !== EXIT.done && code !== UNSETTLED_AWAIT) return;
+    const message =
+      "The process ended in the middle of the workflow. Its code calls process.exit(), or awaits what can never happen.";
+    reportError(new SmithersError("UNCAUGHT_ERROR", message), json);
+  };
+  process.on("exit", report);
+  return () => process.off("exit", report);
 }
 
 function describe(error: unknown): { code: string; message: string } {

@@ -1,5 +1,5 @@
 import { fork } from "node:child_process";
-import { closeSync, openSync } from "node:fs";
+import { closeSync, existsSync, openSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { RunResult } from "../engine/run-workflow.ts";
 import { SmithersError } from "../system/errors.ts";
@@ -15,6 +15,7 @@ export const printoutPath = (runId: string) => join(homeFolder("logs"), `${runId
 /** Hands a job to a process that outlives this one, and resolves once that owns the run. */
 export function runInBackground(job: Job & { runId: string }): Promise<RunResult> {
   const path = printoutPath(job.runId);
+  const isNew = job.kind === "start" && !existsSync(path);
   const printout = openSync(path, "a", 0o600);
   const child = fork(new URL("./background-main.js", import.meta.url), {
     detached: true,
@@ -29,8 +30,10 @@ export function runInBackground(job: Job & { runId: string }): Promise<RunResult
     child.once("message", (receipt: Receipt) => {
       child.disconnect();
       child.unref();
-      if ("result" in receipt) resolve(receipt.result);
-      else reject(new SmithersError(receipt.error.code, receipt.error.message));
+      if ("result" in receipt) return resolve(receipt.result);
+      // No run was made, so nothing else would remove this.
+      if (isNew && statSync(path).size === 0) rmSync(path);
+      reject(new SmithersError(receipt.error.code, receipt.error.message));
     });
   });
 }

@@ -5,9 +5,11 @@ import { originOf } from "../engine/run-workflow.ts";
 import { DETACH, type DriveOptions, resumeRun, startRun } from "../engine/start.ts";
 import type { Database } from "../store/database.ts";
 import type { RunRecord, RunSettings } from "../store/records.ts";
-import { messageOf, SmithersError } from "../system/errors.ts";
+import { SmithersError } from "../system/errors.ts";
 import { smithersHome } from "../system/home.ts";
+import { TAG_VARIABLE } from "../system/processes.ts";
 import { shellCommand } from "../system/shell-quote.ts";
+import { describeThrown } from "../workflow/author-errors.ts";
 import { loadWorkflow } from "../workflow/loader.ts";
 
 /** Plain data, so that it can be handed to another process. */
@@ -19,26 +21,25 @@ export type Job = { settings: RunSettings } & (
 
 export type JobOptions = Omit<DriveOptions, "settings" | "signal">;
 
-/** Ctrl-C pauses the run. A shutdown, or a stray error, stops its agents and leaves it for whoever resumes it. */
+/** Ctrl-C or a stray error pauses the run. A shutdown stops its agents, and leaves it for whoever resumes it. */
 export async function runJob(db: Database, job: Job, options: JobOptions): Promise<RunRecord> {
   const stopper = new AbortController();
-  let stray: SmithersError | undefined;
   const pause = () => stopper.abort();
   const detach = () => stopper.abort(DETACH);
-  const fail = (cause: unknown) => {
-    const message = `Code in the workflow threw outside any task: ${messageOf(cause)}`;
-    stray ??= new SmithersError("UNCAUGHT_ERROR", message, {}, { cause });
-    detach();
-  };
-  const handlers = Object.entries({ SIGINT: pause, SIGTERM: detach, SIGHUP: detach, uncaughtException: fail });
+  // This one stays: the workflow's timers start when its file is loaded, and outlive the run.
+  process.on("uncaughtException", (error) => {
+    const message = `Code in the workflow threw outside any task: ${describeThrown(error)}`;
+    stopper.abort(new SmithersError("UNCAUGHT_ERROR", message));
+  });
+  const handlers = Object.entries({ SIGINT: pause, SIGTERM: detach, SIGHUP: detach });
   const onStart: JobOptions["onStart"] = (run, planner) => {
     for (const [event, handler] of handlers) process.on(event, handler);
+    // Whatever the workflow starts inherits this, so it can be found after a crash even if nobody reported it.
+    process.env[TAG_VARIABLE] = `${run.tag}/`;
     options.onStart?.(run, planner);
   };
   try {
-    const run = await drive(db, job, { ...options, settings: job.settings, signal: stopper.signal, onStart });
-    if (stray) throw stray;
-    return run;
+    return await drive(db, job, { ...options, settings: job.settings, signal: stopper.signal, onStart });
   } finally {
     for (const [event, handler] of handlers) process.off(event, handler);
   }

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { takeTurn } from "../seats/pool.ts";
 import { addressOf, type Validated } from "../store/records.ts";
-import { messageOf, SmithersError } from "../system/errors.ts";
-import { describeLocation, thrownAt } from "../workflow/author-errors.ts";
+import { SmithersError } from "../system/errors.ts";
+import { describeThrown } from "../workflow/author-errors.ts";
 import type { TaskRun } from "../workflow/components.ts";
 import { withContext } from "../workflow/context.ts";
 import { promptText } from "../workflow/prompt.ts";
@@ -225,9 +225,4 @@ export class TaskRunner {
 function endOf(ending: Exclude<Ending<unknown>, { kind: "returned" }>): AttemptEnd {
   if (ending.kind === "stopped") return { ...ending, genuine: ending.outcome === "timeout" };
   return { outcome: "other", message: describeThrown(ending.error), genuine: true };
-}
-
-function describeThrown(error: unknown): string {
-  const place = SmithersError.is(error) ? undefined : thrownAt(error);
-  return place ? `${messageOf(error)} (at ${describeLocation(place)})` : messageOf(error);
 }

@@ -124,10 +124,16 @@ export class Database {
   #explain(error: unknown): SmithersError {
     if (SmithersError.is(error)) return error;
     const cause = messageOf(error);
-    const message = /disk is full|ENOSPC|EDQUOT|disk I\/O/i.test(cause)
-      ? `Cannot write to ${this.path}: the disk is full or failing (${cause}). Free some space.`
-      : `Cannot use the store at ${this.path}: ${cause}. Check that file, or set SMITHERS_HOME to another folder.`;
-    return new SmithersError("STORE_UNAVAILABLE", message, {}, { cause: error });
+    const unavailable = (message: string) => new SmithersError("STORE_UNAVAILABLE", message, {}, { cause: error });
+    if (/disk is full|ENOSPC|EDQUOT|disk I\/O/i.test(cause)) {
+      return unavailable(`Cannot write to ${this.path}: the disk is full or failing (${cause}). Free some space.`);
+    }
+    if (/database is locked/i.test(cause)) {
+      const advice = "It may be suspended (Ctrl-Z): continue it or end it.";
+      return unavailable(`Another process has held the store at ${this.path} for over a minute. ${advice}`);
+    }
+    const advice = "Check that file, or set SMITHERS_HOME to another folder.";
+    return unavailable(`Cannot use the store at ${this.path}: ${cause}. ${advice}`);
   }
 }
 

@@ -14,7 +14,7 @@ export type ErrorCode =
   | "STORED_OUTPUT_MISMATCH"
   /** A task's output was asked for, and it has none. */
   | "NO_OUTPUT"
-  /** The workflow's code threw where no task could be charged with it: in a timer, say. The run can be resumed. */
+  /** The workflow's code threw where no task could be charged with it: in a timer, say. The run is paused. */
   | "UNCAUGHT_ERROR"
   /** No run, or more than one, matches an id. */
   | "RUN_NOT_FOUND"

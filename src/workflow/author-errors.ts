@@ -28,6 +28,11 @@ export function thrownAt(error: unknown): SourceLocation | undefined {
   return undefined;
 }
 
+export function describeThrown(error: unknown): string {
+  const place = SmithersError.is(error) ? undefined : thrownAt(error);
+  return place ? `${messageOf(error)} (at ${describeLocation(place)})` : messageOf(error);
+}
+
 /** Turns what the author's code threw, while loading or rendering, into one message with no stack trace. */
 export function asWorkflowError(error: unknown, near?: SourceLocation): SmithersError {
   if (SmithersError.is(error) && error.details.source) return error;

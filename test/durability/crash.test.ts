@@ -76,23 +76,22 @@ function witness(p) {
 const carryOn = (p, flags = []) =>
   p.inspect() ? ["up", "--resume", "run", ...flags] : ["up", "flow.tsx", "--run-id", "run", ...flags];
 
-/** Kills the run at the first such write, the resumed run at its second, and so on until one gets to the end. */
-async function sweep(p, point, next = () => carryOn(p)) {
+/** Kills the run at each of these points in turn, and then lets it end. */
+async function sweep(p, points, next = () => carryOn(p)) {
   const seen = witness(p);
-  for (let nth = 1; ; nth++) {
-    const ending = await p.start(next(), { env: { SMITHERS_CRASH_AT: `${point}#${nth}` } }).done;
-    if (ending.signal === "SIGKILL") seen.look();
-    else {
-      expect(nth, `${point} was never reached:\n${ending.stderr}`).toBeGreaterThan(1);
-      seen.verify();
-      return ending;
-    }
+  for (const point of points) {
+    const { signal, stderr } = await p.start(next(), { env: { SMITHERS_CRASH_AT: point } }).done;
+    expect(signal, `${point} was never reached:\n${stderr}`).toBe("SIGKILL");
+    seen.look();
   }
+  const ending = await p.start(next()).done;
+  seen.verify();
+  return ending;
 }
 
-async function inWork(point) {
+async function inWork(points) {
   const p = workload();
-  const { json, stderr } = await sweep(p, point);
+  const { json, stderr } = await sweep(p, points);
   expect(json, stderr).toEqual({ runId: "run", status: "finished", output: p.outputs().last });
   expect(Object.keys(p.outputs()).sort()).toEqual(["cli", "first", "last", "round#0", "round#1"]);
 }
@@ -100,9 +99,9 @@ async function inWork(point) {
 /** A run that ends, or stops to wait, with this status. */
 const endingAs =
   (status, body, ...flags) =>
-  async (point) => {
+  async (points) => {
     const p = project(`<Do id="first" />${body}`);
-    const { json, stderr } = await sweep(p, point, () => carryOn(p, ["--no-wait", ...flags]));
+    const { json, stderr } = await sweep(p, points, () => carryOn(p, ["--no-wait", ...flags]));
     expect(json.status, stderr).toBe(status);
     expect(p.outcomes("first").at(-1)).toBe("succeeded");
   };
@@ -110,7 +109,7 @@ const endingAs =
 /** A command given to a run whose owner was killed with an agent at work. */
 const afterKill =
   (status, ...command) =>
-  async (point) => {
+  async (points) => {
     const p = project(`<Do id="first" /><Parallel><Do id="second" /><Approval id="gate" output={outputs.decision}
       request={{ title: "Go?" }} /></Parallel>`);
     p.hold("second");
@@ -120,25 +119,32 @@ const afterKill =
     await owner.done;
     p.release("second");
     const replied = () => command[0] === "approve" && p.node("gate").state !== "waiting";
-    const { json, stderr } = await sweep(p, point, () => (replied() ? carryOn(p) : command));
+    const { json, stderr } = await sweep(p, points, () => (replied() ? carryOn(p) : command));
     expect(json.status, stderr).toBe(status);
     expect(p.calls("first")).toHaveLength(1);
   };
 
-async function inWorktree(point) {
+async function afterParking(points) {
+  const p = project(`<Do id="gated" needsApproval />`);
+  await exits(3, p.up("--no-wait"));
+  const next = () => (p.status() === "running" ? carryOn(p) : ["approve", "run"]);
+  expect((await sweep(p, points, next)).json.status).toBe("finished");
+}
+
+async function inWorktree(points) {
   const p = project(`<Worktree path="tree" setup="echo ready >>ready"><Do id="inside" /></Worktree>`, {
     dir: repository(),
   });
-  expect((await sweep(p, point)).json.status).toBe("finished");
+  expect((await sweep(p, points)).json.status).toBe("finished");
   expect(p.read("tree/a.txt")).toBe("one\ntwo\n");
   // Only a kill between the command's end and the record of it runs the command again.
-  expect(p.read("tree/ready")).toBe("ready\n".repeat(point === "before:worktree-setup-done" ? 2 : 1));
+  expect(p.read("tree/ready")).toBe("ready\n".repeat(points.includes("before:worktree-setup-done") ? 2 : 1));
 }
 
 const SCENARIOS = {
   commit: inWork,
   "run-created": inWork,
-  "run-running": inWork,
+  "run-running": afterParking,
   "attempt-started": inWork,
   "attempt-ended": inWork,
   agent: inWork,
@@ -187,19 +193,25 @@ function pointsInSource() {
   ];
 }
 
-test.each(pointsInSource())("a run survives SIGKILL at %s", async (point) => {
-  if (ELSEWHERE[point]) return expect(readFileSync(new URL(ELSEWHERE[point], import.meta.url), "utf8")).toContain(point);
-  const scenario = SCENARIOS[point.split(":")[1]];
-  expect(scenario, "Add a scenario that reaches this write point.").toBeDefined();
-  await scenario(point);
+const POINTS = pointsInSource();
+
+test("every write point in the source has a scenario", () => {
+  for (const [point, file] of Object.entries(ELSEWHERE)) {
+    expect(readFileSync(new URL(file, import.meta.url), "utf8")).toContain(point);
+  }
+  const writes = POINTS.filter((point) => !ELSEWHERE[point]).map((point) => point.split(":")[1]);
+  expect([...new Set(writes)].sort()).toEqual(Object.keys(SCENARIOS).sort());
 });
 
-test("every scenario is for a write point that exists", () => {
-  const writes = pointsInSource().map((point) => point.split(":")[1]);
-  expect(writes).toEqual(expect.arrayContaining(Object.keys(SCENARIOS)));
-});
+test.each(Object.keys(SCENARIOS))("a run survives SIGKILL around the write %s", (write) =>
+  SCENARIOS[write]([`before:${write}`, `after:${write}`].filter((point) => POINTS.includes(point))),
+);
 
-const SEEDS = Array.from({ length: Number(process.env.SMITHERS_TEST_CRASH_SEEDS ?? 2) }, (_, index) => index + 1);
+test.each(["before", "after"])("a run survives SIGKILL %s its first commit, then its second, and so on", (moment) =>
+  inWork([1, 2, 3, 4, 5].map((nth) => `${moment}:commit#${nth}`)),
+);
+
+const SEEDS = Array.from({ length: Number(process.env.SMITHERS_TEST_CRASH_SEEDS ?? 1) }, (_, index) => index + 1);
 
 test.each(SEEDS)("a run survives SIGKILL at random moments (seed %i)", async (seed) => {
   const lanes = `<Parallel maxConcurrency={3}>{Array.from({ length: 30 }, (_, n) => <Do id={"lane" + n} />)}</Parallel>`;

@@ -34,7 +34,8 @@ async function work({ nodeId, iteration, attempt }, more = {}, signal) {
   while (holds.some((name) => has("hold-" + name))) await sleep(10, null, { signal });
   return { value };
 }
-const lingering = (options) => spawn("sleep", ["${sleep}"], { stdio: "ignore", ...options });
+const SLEEP = "${sleep}";
+const lingering = (options) => spawn("sleep", [SLEEP], { stdio: "ignore", ...options });
 const worker = (id, before = () => {}) => ({
   id,
   model: id + "-1",

@@ -44,6 +44,7 @@ async function jobOf(db: Database, file: string | undefined, flags: Flags): Prom
   if (flags.resume !== undefined) {
     const id = flags.resume === true ? flags.runId : flags.resume;
     if (id === undefined) throw refuse("Say which run to resume: smithers up --resume RUN_ID");
+    if ((flags.runId ?? id) !== id) throw refuse("--resume and --run-id name different runs. Give only one of them.");
     if (flags.input !== undefined) throw refuse("A run keeps the input that it began with. Leave --input out.");
     return { kind: "resume", runId: findRun(db, id).id, file, settings };
   }
