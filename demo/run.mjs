@@ -37,7 +37,10 @@ const server = await startModelServer(({ format }) =>
 env.DEMO_SERVER_URL = server.url;
 
 async function smithers(...args) {
-  const [code] = await once(spawn(process.execPath, [project("dist/cli/main.js"), ...args], { cwd: shop, env, stdio: "inherit" }), "close");
+  const [code] = await once(
+    spawn(process.execPath, [project("dist/cli/main.js"), ...args], { cwd: shop, env, stdio: "inherit" }),
+    "close",
+  );
   if (code !== 0) process.exit(code ?? 1);
 }
 
@@ -53,5 +56,14 @@ console.log("\n$ git diff");
 git("--no-pager", "diff");
 await server.close();
 
-const real = shellCommand("node", project("dist/cli/main.js"), "up", project("examples/fix-bug.tsx"), "--input", '{"bug":"Say what is wrong"}');
-console.log(`\nTo do this with real agents, log in to claude, codex or gemini, and in your own repository run:\n  ${real}`);
+const real = shellCommand(
+  "node",
+  project("dist/cli/main.js"),
+  "up",
+  project("examples/fix-bug.tsx"),
+  "--input",
+  '{"bug":"Say what is wrong"}',
+);
+console.log(
+  `\nTo do this with real agents, log in to claude, codex or gemini, and in your own repository run:\n  ${real}`,
+);

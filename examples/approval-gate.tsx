@@ -27,7 +27,12 @@ export default smithers((ctx) => {
         {({ head }) => `Write release notes for ${version} from the commits between the last tag and ${head.hash}.`}
       </Task>
       <Approval id="decision" output={outputs.decision} request={{ title: `Tag ${version}?`, summary: draft?.notes }} />
-      <Task id="tag" output={outputs.output} deps={{ head: outputs.head, draft: outputs.draft, decision: outputs.decision }} noRetry>
+      <Task
+        id="tag"
+        output={outputs.output}
+        deps={{ head: outputs.head, draft: outputs.draft, decision: outputs.decision }}
+        noRetry
+      >
         {async ({ head, draft, decision }, run) => {
           const tagged = await git(run, "tag", "--list", version, "--points-at", head.hash);
           if (!tagged) await git(run, "tag", "--cleanup=whitespace", "--message", draft.notes, version, head.hash);

@@ -24,17 +24,30 @@ export default smithers((ctx) => {
     <Workflow name="fan-out">
       <Parallel maxConcurrency={4}>
         {Object.entries(jobs).map(([name, prompt]) => (
-          <Worktree path={`.worktrees/${ctx.runId}/${name}`} branch={`job/${ctx.runId}/${name}`} baseBranch="HEAD" setup={setup}>
+          <Worktree
+            path={`.worktrees/${ctx.runId}/${name}`}
+            branch={`job/${ctx.runId}/${name}`}
+            baseBranch="HEAD"
+            setup={setup}
+          >
             <Task id={name} output={outputs.change} agent={[codex, claude]} continueOnFail>
               {`${prompt}\n\nLeave your changes uncommitted.`}
             </Task>
-            <Task id={`commit ${name}`} output={outputs.commit} deps={{ change: outputs.change }} needs={{ change: name }} noRetry continueOnFail>
+            <Task
+              id={`commit ${name}`}
+              output={outputs.commit}
+              deps={{ change: outputs.change }}
+              needs={{ change: name }}
+              noRetry
+              continueOnFail
+            >
               {async ({ change }, run) => {
                 const { passed, output } = await check(ctx.input.check, run);
                 if (!passed) throw new Error(`The check fails:\n${output}`);
                 await git(run, "add", "--all");
                 // After a crash this task runs again, and may find its commit already made.
-                if (await git(run, "status", "--porcelain")) await git(run, "commit", "--message", change.commitMessage);
+                if (await git(run, "status", "--porcelain"))
+                  await git(run, "commit", "--message", change.commitMessage);
                 return { hash: await git(run, "rev-parse", "HEAD") };
               }}
             </Task>
@@ -43,7 +56,14 @@ export default smithers((ctx) => {
       </Parallel>
       <MergeQueue>
         {names.map((job) => (
-          <Task id={`merge ${job}`} output={outputs.merge} deps={{ commit: outputs.commit }} needs={{ commit: `commit ${job}` }} noRetry continueOnFail>
+          <Task
+            id={`merge ${job}`}
+            output={outputs.merge}
+            deps={{ commit: outputs.commit }}
+            needs={{ commit: `commit ${job}` }}
+            noRetry
+            continueOnFail
+          >
             {async ({ commit }, run) => {
               // Finds a conflict without touching the checkout, so that the next merge starts clean.
               await git(run, "merge-tree", "--write-tree", "HEAD", commit.hash);

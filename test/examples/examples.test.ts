@@ -52,20 +52,28 @@ it("fix-bug fails when an agent only says that it has fixed the bug", async () =
 });
 
 it("plan-build-review goes round until the tests pass and the reviewer agrees", async () => {
-  const { json } = await example("plan-build-review.tsx", { goal: "Fix it", check }, {
-    claude: `[{ steps: ["Edit state.txt"] }]`,
-    codex: `[{ summary: "Nothing" }, (call) => write(call, "state.txt", "fixed", { summary: "Terse" }),
+  const { json } = await example(
+    "plan-build-review.tsx",
+    { goal: "Fix it", check },
+    {
+      claude: `[{ steps: ["Edit state.txt"] }]`,
+      codex: `[{ summary: "Nothing" }, (call) => write(call, "state.txt", "fixed", { summary: "Terse" }),
       ({ prompt }) => ({ summary: prompt.includes("Too terse") ? "Polished" : "Deaf" })]`,
-    gemini: `[{ approved: false, objections: ["Too terse"] }, { approved: true, objections: [] }]`,
-  });
+      gemini: `[{ approved: false, objections: ["Too terse"] }, { approved: true, objections: [] }]`,
+    },
+  );
   expect(json).toMatchObject({ status: "finished", output: { summary: "Polished", rounds: 3 } });
 });
 
 it("fan-out merges the jobs that pass, and leaves those that fail or conflict on their branches", async () => {
   const jobs = { first: "state.txt", rival: "state.txt", other: "other.txt", bad: "bad.txt" };
-  const { json, cwd, git } = await example("fan-out.tsx", { jobs, check: "test ! -e bad.txt" }, {
-    codex: `(call) => write(call, call.prompt.split("\\n")[0], call.taskContext.nodeId, { commitMessage: "Do it" })`,
-  });
+  const { json, cwd, git } = await example(
+    "fan-out.tsx",
+    { jobs, check: "test ! -e bad.txt" },
+    {
+      codex: `(call) => write(call, call.prompt.split("\\n")[0], call.taskContext.nodeId, { commitMessage: "Do it" })`,
+    },
+  );
   expect(json).toMatchObject({ status: "finished", output: { merged: ["first", "other"], left: ["rival", "bad"] } });
   expect(readFileSync(join(cwd, "state.txt"), "utf8")).toBe("first");
   expect(existsSync(join(cwd, "other.txt"))).toBe(true);
@@ -74,15 +82,24 @@ it("fan-out merges the jobs that pass, and leaves those that fail or conflict on
 });
 
 it("cheap-first asks the strong model only when the cheap one is unsure", async () => {
-  const { json } = await example("cheap-first.tsx", { failure: "CI fails" }, {
-    gemini: `[{ cause: "Luck", confidence: 0.2 }]`,
-    claude: `[{ cause: "A race", confidence: 0.9 }]`,
-  });
+  const { json } = await example(
+    "cheap-first.tsx",
+    { failure: "CI fails" },
+    {
+      gemini: `[{ cause: "Luck", confidence: 0.2 }]`,
+      claude: `[{ cause: "A race", confidence: 0.9 }]`,
+    },
+  );
   expect(json).toMatchObject({ status: "finished", output: { cause: "A race" } });
 });
 
 it("approval-gate tags nothing until a person approves", async () => {
-  const { code, git } = await example("approval-gate.tsx", { version: "v1" }, { gemini: `[{ notes: "# News" }]` }, "--no-wait");
+  const { code, git } = await example(
+    "approval-gate.tsx",
+    { version: "v1" },
+    { gemini: `[{ notes: "# News" }]` },
+    "--no-wait",
+  );
   expect([code, git("tag")]).toEqual([3, ""]);
   const { json } = await smithers(["approve", "r", "--by", "owner", "--json"]);
   expect(json).toMatchObject({ status: "finished", output: { tag: "v1", approvedBy: "owner" } });
