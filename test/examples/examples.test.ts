@@ -38,7 +38,10 @@ it("type-checks every example", () => {
 });
 
 it("npm start fails over, parks, wakes and changes a file", () => {
-  const { status, stdout, stderr } = spawnSync(process.execPath, [project("demo/run.mjs")], { encoding: "utf8" });
+  const { status, stdout, stderr } = spawnSync(process.execPath, [project("demo/run.mjs")], {
+    encoding: "utf8",
+    timeout: 100_000,
+  });
   expect(stderr).toMatch(/triage attempt 1 on .*: quota[\s\S]*run demo waiting-quota[\s\S]*run demo finished/);
   expect(stdout).toMatch(/the model is a script[\s\S]*\n\+.*Math\.round[\s\S]*with real agents/);
   expect(status).toBe(0);

@@ -119,7 +119,7 @@ export abstract class BaseCliAgent<Options extends CliAgentOptions = CliAgentOpt
     if (apiKey) {
       const key = digest(apiKey);
       const endpoint = baseUrl ? baseUrl.replace(/\/\/[^/]*@|[?#].*/g, (cut) => (cut[0] === "/" ? "//" : "")) : "";
-      return { id: `${endpoint || this.engine}#${key}`, label: id ?? `${this.engine} key ${key.slice(0, 6)}`, variant };
+      return { id: `${this.engine}:${endpoint}#${key}`, label: id ?? `${this.engine}:${key.slice(0, 6)}`, variant };
     }
     const label = this.#options.configDir && configDir ? `${this.engine} (${basename(configDir)})` : this.engine;
     return { id: `${this.engine}:${configDir ? realPath(configDir) : "default"}`, label: id ?? label, variant };

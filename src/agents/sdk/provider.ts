@@ -54,11 +54,15 @@ export function checkConnection(agent: string, provider: SdkProvider, { baseURL,
   }
 }
 
-export function seatOf({ baseURL, apiKey }: Connection): Seat {
+/** A gateway serves several vendors under one URL and key, so the API that is spoken is part of the endpoint. */
+export function seatOf({ engine, defaultURL }: SdkProvider, { baseURL, apiKey }: Connection): Seat {
   const url = endpointOf(baseURL);
   const key = apiKey ? createHash("sha256").update(apiKey).digest("hex").slice(0, 16) : "no-key";
   const host = url?.host ?? "invalid baseURL";
-  return { id: `api:${url?.href ?? host}#${key}`, label: apiKey ? `${host} (key ${key.slice(0, 6)})` : host };
+  const label = [engine, apiKey && `:${key.slice(0, 6)}`, baseURL !== defaultURL && `@${host}`]
+    .filter(Boolean)
+    .join("");
+  return { id: `${engine}:${url?.href ?? host}#${key}`, label };
 }
 
 function endpointOf(baseURL: string): URL | undefined {

@@ -45,7 +45,7 @@ export abstract class SdkAgent implements AgentLike {
     this.contextWindow = contextWindow;
     this.permissions = permissions;
     this.supportsNativeStructuredOutput = sendsSchema && !settings.output;
-    if (typeof model === "string") this.seat = () => seatOf(this.#connect());
+    if (typeof model === "string") this.seat = () => seatOf(provider, this.#connect());
     this.capabilities = {
       tools,
       mcp: "unsupported",

@@ -82,7 +82,9 @@ describe("a seat", () => {
     const { id } = seat({ apiKey: KEY });
     expect(seat({ env: { ANTHROPIC_API_KEY: KEY }, configDir: "/elsewhere" }).id).toBe(id);
     expect(seat({ apiKey: "another" }).id).not.toBe(id);
-    expect(seat({ apiKey: KEY, baseUrl: "http://me:password@127.0.0.1:9" }).id).toMatch(/^http:\/\/127.0.0.1:9\/?#/);
+    expect(seat({ apiKey: KEY, baseUrl: "http://me:password@127.0.0.1:9" }).id).toMatch(
+      /^claude-code:http:\/\/127.0.0.1:9\/?#/,
+    );
   });
 
   test("has another variant for another binary", () => {

@@ -254,6 +254,11 @@ test("a seat is an endpoint and a key, whatever the label, model or spelling", (
   expect(new Set([seat({}), seat({ apiKey: "another" }), seat({ baseURL: "http://127.0.0.1:1" })]).size).toBe(3);
 });
 
+test("two vendors behind one gateway and key are two seats", () => {
+  const options = { model: "a", apiKey: KEY, baseURL: "http://127.0.0.1:1/v1" };
+  expect(new AnthropicAgent(options).seat().id).not.toBe(new OpenAIAgent(options).seat().id);
+});
+
 test("a limit on one model blocks only that model", async () => {
   const message = "Rate limit reached for gpt-5.5 in organization org-1 on tokens per min (TPM).";
   const { fail } = await setUp(AGENTS.responses, [{ fail: "rate-limit", message }, { fail: "quota" }]);
