@@ -23,6 +23,9 @@ const requestBody = z.object({
   stream_options: z.object({ include_usage: z.boolean().optional() }).nullish(),
 });
 
+/** OpenClaw ends each request with a user message of its own. */
+const OPENCLAW_NOTE = "<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>";
+
 export const openAiChat: WireFormat = {
   name: "openai-chat",
   path: /\/chat\/completions$/,
@@ -35,7 +38,7 @@ export const openAiChat: WireFormat = {
     const faults: string[] = [];
     for (const [index, { role, content: text, tool_call_id, tool_calls }] of body.messages.entries()) {
       if (tool_calls?.length === 0) faults.push(`messages[${index}].tool_calls must not be an empty array`);
-      if (role === "user") messages.push({ role, text });
+      if (role === "user" && !text.startsWith(OPENCLAW_NOTE)) messages.push({ role, text });
       else if (role === "tool") messages.push({ role, text, toolCallId: tool_call_id });
       else if (role === "assistant") {
         const toolCalls = (tool_calls ?? []).map(({ id, function: called }) => ({
