@@ -14,8 +14,11 @@ export function columnWidth(texts: readonly string[], most = Infinity): number {
 
 /** The longest start of `text` that fits. */
 function head(text: string, limit: number): string {
-  // The library can cut between the halves of a rare Han character.
-  return text.slice(0, measure(text, { limit }).index).replace(/[\ud800-\udbff]$/, "");
+  // The library's cut can come late after a symbol such as `›`, or between the halves of a rare Han character.
+  const start = text.slice(0, measure(text, { limit }).index).replace(/[\ud800-\udbff]$/, "");
+  const characters = [...start];
+  while (characters.length > 0 && widthOf(characters.join("")) > limit) characters.pop();
+  return characters.join("");
 }
 
 /** The longest end of `text` that fits. */
