@@ -29,6 +29,7 @@ export async function terminal(cwd, { columns = 100, rows = 30 } = {}) {
     enter: (line) => void tmux("send-keys", "-l", `${line}\r`),
     paste: (text) => void tmux("set-buffer", text, ";", "paste-buffer", "-p"),
     resize: (x, y) => void tmux("resize-window", "-x", String(x), "-y", String(y)),
+    hangUp: () => void tmux("respawn-pane", "-k"),
     /** Runs a command, and then prints `exit N`. */
     run: (command) => term.enter(`${command}; echo "exit $?"`),
     /** Waits until the screen matches, and returns it. */

@@ -3,6 +3,7 @@ import type { Planner } from "../../engine/planner.ts";
 import type { Database } from "../../store/database.ts";
 import type { RunRecord, TaskRecord } from "../../store/records.ts";
 import { closeRequest, fateOf, submitRequest } from "../../store/requests.ts";
+import { toJson } from "../../system/codec.ts";
 import { messageOf } from "../../system/errors.ts";
 import { inForeground } from "../../system/processes.ts";
 import { Form, type Question } from "./form.ts";
@@ -14,6 +15,7 @@ const DRAIN_MS = 50;
 
 interface Asking {
   record: TaskRecord;
+  text: string;
   form: Form;
   /** When it came up, until it has been shown. */
   hiddenSince?: number;
@@ -59,7 +61,7 @@ export class Asker {
     const { typed, caret } = this.#keyboard;
     const { form, problem, sent } = asking;
     const input = { hint: form.hint, label: sent === undefined ? form.label : "Sending…", typed, caret };
-    return { nodeId: record.nodeId, text: record.wait.text, others: waiting.length - 1, problem, ...input };
+    return { nodeId: record.nodeId, text: asking.text, others: waiting.length - 1, problem, ...input };
   }
 
   /** Gives the terminal's keyboard back, until `refresh` next needs it. */
@@ -70,9 +72,11 @@ export class Asker {
 
   #begin(record: TaskRecord, question: Question): void {
     const work = this.planner.lastTree?.tasks.get(record.nodeId)?.work;
-    const approvable = work?.kind === "question" && (work.optional || work.suggestion !== undefined);
-    const form = new Form(record.seq, question, approvable);
-    this.#asking = { record, form, hiddenSince: performance.now() };
+    const { optional, suggestion } = work?.kind === "question" ? work : {};
+    const form = new Form(record.seq, question, optional || suggestion !== undefined);
+    const text =
+      question.text + (suggestion === undefined ? "" : `\nWith /approve, the answer is ${toJson(suggestion)}`);
+    this.#asking = { record, text, form, hiddenSince: performance.now() };
   }
 
   #enter(line: string): void {

@@ -73,7 +73,7 @@ test("a narrow window keeps states, times and progress", () => {
     demo  r1  running  1m 35s
     ✓ plan     claud…        42s
     ▸ parallel  1/3  1 failed
-     ⠋ build   claud…        12s  ↪ from…
+     ⠋ build   claud…        12s  ↪ fro…
      ◷ 文档            in 2h 10m  parke…
      ✗ lint                       No su…
     ○ tidy  round 2 of 5  0/1
@@ -145,15 +145,13 @@ const pieces = [
 ];
 const text = fc.string({ unit: fc.constantFrom(...pieces), maxLength: 60, size: "max" });
 const states = fc.constantFrom("pending", "running", "finished", "failed", "skipped", "cancelled");
-const anyTask = fc
-  .tuple(text, states, text)
-  .map(([id, state, said]) =>
-    task(id, state, {
-      reason: said,
-      activity: said,
-      attempts: [{ engine: said, seat: said, model: id, startedAt: 0 }],
-    }),
-  );
+const anyTask = fc.tuple(text, states, text).map(([id, state, said]) =>
+  task(id, state, {
+    reason: said,
+    activity: said,
+    attempts: [{ engine: said, seat: said, model: id, startedAt: 0 }],
+  }),
+);
 const { items } = fc.letrec((tie) => ({
   items: fc.array(
     fc.oneof({ maxDepth: 4 }, { arbitrary: anyTask, weight: 3 }, { arbitrary: tie("section"), weight: 1 }),

@@ -181,6 +181,26 @@ describe("prompts", () => {
     expect(await outputOf("ask")).toEqual({ version: "1.4", notes: "Faster.\n更小。" });
   });
 
+  test("show a suggestion, which /approve takes", async () => {
+    const term = await terminal(project(ASK.replace("/>", `suggestion={{ version: "3.0", notes: "" }} />`)));
+    term.run(UP);
+    await term.sees('With /approve, the answer is {"version":"3.0"');
+    term.enter("/approve");
+    await term.sees("exit 0");
+    expect(await outputOf("ask")).toEqual({ version: "3.0", notes: "" });
+  });
+
+  test("do not keep a process alive once its terminal is closed", async () => {
+    const term = await terminal(project(SHIP));
+    const status = async () => (await smithers(["status", "r1", "--json"])).json;
+    term.run(UP);
+    await term.sees("(y/n)");
+    expect(await status()).toHaveProperty("pid");
+    term.hangUp();
+    await expect.poll(status, { timeout: 60_000 }).not.toHaveProperty("pid");
+    expect((await smithers(["approve", "r1", "--json"])).json.status).toBe("finished");
+  });
+
   test("go away when someone else replies, and what was half typed goes with them", async () => {
     const term = await terminal(
       project(`<Parallel>${SHIP}${SHIP.replace("ship", "next").replace("Ship it", "And this")}</Parallel>`),
