@@ -37,7 +37,7 @@ const AccountEntry = z.object({
   addedAt: optional,
 });
 const AccountsFile = z.object({
-  version: z.literal(1, "expected 1; a later version needs a newer Smithers").optional(),
+  version: z.literal(1, "must be the number 1; a later one needs a newer Smithers").optional(),
   accounts: z.array(AccountEntry),
 });
 

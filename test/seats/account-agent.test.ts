@@ -27,6 +27,7 @@ test.each([
   ["claude-code", "claude"],
   ["codex", "codex"],
   ["gemini", "gemini"],
+  ["antigravity", "agy"],
   ["kimi", "kimi"],
 ])("an account of %s starts its CLI on its own login", async (provider, binary) => {
   const bin = onPath({ [binary]: 'env > "$(dirname "$0")/env"' });
