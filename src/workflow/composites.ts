@@ -1,6 +1,7 @@
 // Components made only of the public ones, as an author could write them.
-import type { ZodType } from "zod";
+import { type ZodType, z } from "zod";
 import type { AnyAgent } from "../agents/adopt.ts";
+import { toJson } from "../system/codec.ts";
 import { workflowError } from "./author-errors.ts";
 import {
   type HumanRequest,
@@ -44,6 +45,8 @@ export interface EscalationChainProps<Outputs extends readonly OutputTarget[] = 
   children: Children;
 }
 
+/** An answer that is passed on has met its schema, and must not go through the schema's transforms again. */
+const AS_IT_IS = z.unknown();
 const ESCALATION_PROPS = "id levels escalationOutput humanFallback humanRequest skipIf continueOnFail".split(" ");
 
 /** Tries each level in turn, cheapest first, until an answer is accepted. That answer is readable as `id`. */
@@ -57,8 +60,8 @@ export function EscalationChain<const Outputs extends readonly OutputTarget[]>(p
 
   const ctx = useCtx();
   const steps: Children[] = [];
-  let accepted: { output: OutputTarget; answer: Record<string, unknown> } | undefined;
-  let suggestion: Record<string, unknown> | undefined;
+  let accepted: { output: OutputTarget; answer: Answer } | undefined;
+  let suggestion: Answer | undefined;
   let below = "";
 
   // In a Sequence, a step is reached only when those before it have ended, so by then "no output" means "failed".
@@ -68,11 +71,12 @@ export function EscalationChain<const Outputs extends readonly OutputTarget[]>(p
     const prompt = [children, below && `\n\nEarlier answers to this task were not accepted. Do better.${below}`];
     steps.push(Task({ id: nodeId, label, output, agent, continueOnFail: true, skipIf: settled, children: prompt }));
 
-    const answer = Object(ctx.outputMaybe(output, { nodeId }) ?? NONE);
-    if (check) steps.push(Sequence({ skipIf: settled || answer === NONE, children: check }));
-    if (answer !== NONE && !settled && !escalateIf(answer)) accepted = { output, answer };
-    if (answer !== NONE && output === top.output) suggestion = answer;
-    below += `\n\n${label ?? `Level ${index}`}: ${answer === NONE ? "failed, with no answer." : JSON.stringify(answer)}`;
+    // The type is for the usual case. Any other value is only passed along.
+    const answer = ctx.outputMaybe(output, { nodeId }) as Answer | undefined;
+    if (check) steps.push(Sequence({ skipIf: settled || answer === undefined, children: check }));
+    if (answer !== undefined && !settled && !escalateIf(answer)) accepted = { output, answer };
+    if (answer !== undefined && output === top.output) suggestion = answer;
+    below += `\n\n${label ?? `Level ${index}`}: ${answer === undefined ? "failed, with no answer." : toJson(answer)}`;
 
     if (escalationOutput && (humanFallback || index < levels.length - 1)) {
       const decision = { escalated: !accepted, fromLevel: index, toLevel: accepted ? index : index + 1 };
@@ -81,7 +85,7 @@ export function EscalationChain<const Outputs extends readonly OutputTarget[]>(p
   }
 
   if (accepted) {
-    steps.push(Task({ id, output: accepted.output, children: accepted.answer }));
+    steps.push(Task({ id, output: accepted.output, outputSchema: AS_IT_IS, children: accepted.answer }));
   } else if (humanFallback) {
     const { title = `No level of "${id}" gave an acceptable answer.`, summary } = humanRequest ?? {};
     const prompt = [title, summary && `\n${summary}`, "\n\nThe task: ", children, below];
@@ -89,7 +93,7 @@ export function EscalationChain<const Outputs extends readonly OutputTarget[]>(p
     const output = top.output as ZodType; // A key works too; the cast only lets any suggestion through.
     steps.push(
       HumanTask({ id: needs.human, output, prompt, suggestion, optional: true, continueOnFail }),
-      Task({ id, output, deps: { human: output }, needs, noRetry: true, children: ({ human }) => human }),
+      Task({ id, output, deps: { human: output }, needs, outputSchema: AS_IT_IS, children: ({ human }) => human }),
     );
   } else {
     const giveUp = () => {
@@ -100,8 +104,9 @@ export function EscalationChain<const Outputs extends readonly OutputTarget[]>(p
   return Sequence({ label: id, skipIf, children: steps });
 }
 
-const NONE = {};
+type Answer = Record<string, unknown>;
 
-function signalsTrouble({ error, failed, ok }: Record<string, unknown>): boolean {
+function signalsTrouble(answer: unknown): boolean {
+  const { error, failed, ok } = Object(answer);
   return (error !== undefined && error !== null && error !== false) || failed === true || ok === false;
 }
