@@ -22,6 +22,8 @@ export interface SeatRecord {
   aliases?: string[];
   /** Expired ones stay until the seat next works, so that waits can double. */
   blocks: Block[];
+  /** Grows whenever the blocks change, so that a watcher also notices one that came and went. */
+  revision?: number;
   windows: (LimitWindow & { seenAt: number })[];
   /** The attempts that pools have running here. */
   turns: (ProcessIdentity & { token: string })[];
@@ -62,7 +64,9 @@ export function changeSeat<T>(
         .slice(0, MOST_ALIASES);
       seat.label = label;
     }
+    const blocks = JSON.stringify(seat.blocks);
     const result = change(seat);
+    if (JSON.stringify(seat.blocks) !== blocks) seat.revision = (seat.revision ?? 0) + 1;
     const after = JSON.stringify(seat);
     if (after !== before) db.run("INSERT OR REPLACE INTO seats VALUES (?, ?)", id, after);
     return result;
