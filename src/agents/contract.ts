@@ -43,7 +43,7 @@ export interface GenerateArgs {
   taskContext?: TaskContext;
   /** A session id that this seat reported earlier. */
   resumeSession?: string;
-  /** Messages sent to the attempt while it runs. It ends when the attempt does. */
+  /** Messages sent to the attempt while it runs. Those left unread become the next turn of its session. */
   steering?: AsyncIterable<string>;
   /** Never throws. Every event also counts as a sign of life. */
   onEvent?: (event: AgentEvent) => void;

@@ -3,7 +3,14 @@ import type { AgentEvent, GenerateArgs, Usage } from "../agents/contract.ts";
 import type { Failure } from "../agents/failure.ts";
 import { generateValidated } from "../agents/structured/generate-validated.ts";
 import { inTaskScope } from "../agents/task-scope.ts";
-import { type Attempt, addressOf, describePerformer, type RungNote, type Validated } from "../store/records.ts";
+import {
+  type Attempt,
+  addressOf,
+  describePerformer,
+  type RungNote,
+  type TaskRecord,
+  type Validated,
+} from "../store/records.ts";
 import { codeOf } from "../system/errors.ts";
 import { closeAttempt, openAttempt, watch } from "./attempt-log.ts";
 import { overspent, tokensOf } from "./budget.ts";
@@ -12,11 +19,12 @@ import type { Ending, LiveAttempt } from "./live-attempt.ts";
 import type { Step } from "./place.ts";
 import type { Candidate } from "./roster.ts";
 import type { RunContext } from "./run-context.ts";
-import { Transcript } from "./transcript.ts";
+import { clip, Transcript } from "./transcript.ts";
 import { toStored } from "./values.ts";
 
 /** An agent can stream without ever yielding, so past this much its events are committed on the spot. */
 const MOST_UNCOMMITTED = 1024 * 1024;
+const STEERING_KEPT = { messages: 5, length: 2_000 };
 
 export interface Assignment {
   rung: Candidate;
@@ -43,18 +51,18 @@ export class AgentAttempt {
     const { rung, passedOver, rootDir } = assignment;
     const dir = node.worktree && rootDir;
     this.#earlier = record.attempts;
-    this.#transcript = new Transcript(context.redact, (event, size, stored) => this.#log(event, size, stored));
+    this.#transcript = new Transcript(context.redact, context.secrets, (event, size, stored) =>
+      this.#log(event, size, stored),
+    );
     this.#attempt = openAttempt(context, record, {
       ...rung.who,
       rung: rung.key,
       seatId: rung.seat.id,
       dir,
-      sessionId:
-        rung.agent.capabilities?.resume === false ? undefined : sessionToResume(this.#earlier, rung.seat.id, dir),
+      sessionId: rung.agent.capabilities?.resume === false ? undefined : sessionToResume(this.#earlier, rung, dir),
       passedOver: passedOver.length > 0 ? passedOver : undefined,
     });
     this.#live = watch(context, record);
-    this.#live.steerable = (rung.agent.capabilities?.steering ?? "mid-turn") === "mid-turn";
     context.spending.attempts++;
   }
 
@@ -77,6 +85,9 @@ export class AgentAttempt {
     if (ending.kind === "returned") {
       closeAttempt(context, step.record, this.#attempt, { outcome: "succeeded" });
       finish(ending.value);
+      for (const text of this.#live.steering.takeUnread()) {
+        context.notify(`${describePerformer(assignment.rung.who)} finished "${step.node.id}" without reading: ${text}`);
+      }
       context.roster.succeeded(assignment.rung, this.#attempt.startedAt);
     } else if (ending.kind === "stopped" && ending.outcome !== "timeout") {
       closeAttempt(context, step.record, this.#attempt, ending);
@@ -87,6 +98,20 @@ export class AgentAttempt {
       if (genuine && resumed) this.#attempt.sessionId = undefined;
       closeAttempt(context, step.record, this.#attempt, { ...failure, outcome: failure.kind, genuine });
     }
+  }
+
+  get record(): TaskRecord {
+    return this.step.record;
+  }
+
+  /** Passes a person's message on, and keeps it for whoever takes over. False if the agent takes none. */
+  steer(text: string): boolean {
+    if (this.assignment.rung.agent.capabilities?.steering === "none") return false;
+    const kept = clip(this.context.redact(text), STEERING_KEPT.length);
+    this.#live.steering.send(text);
+    this.#attempt.steering = [...(this.#attempt.steering ?? []), kept].slice(-STEERING_KEPT.messages);
+    this.#save();
+    return true;
   }
 
   /** Saves what has streamed lately, so that a crash leaves a trail. */
@@ -123,7 +148,9 @@ export class AgentAttempt {
       onProcess: (report) => this.#guarded(() => this.#track(report)),
     } satisfies GenerateArgs;
     const generate = (given: typeof args) =>
-      inTaskScope(given, () => generateValidated(rung.agent, given, maxCorrections));
+      inTaskScope(given, () =>
+        generateValidated(rung.agent, given, maxCorrections, () => this.#live.steering.takeUnread()),
+      );
     const { output, raw } = await generate(args).catch((error: unknown) => {
       if (!args.resumeSession || codeOf(error) !== "AGENT_SESSION_LOST") throw error;
       this.#attempt.sessionId = undefined;

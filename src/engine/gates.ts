@@ -1,13 +1,14 @@
 // Tasks that wait for the clock or for a person.
 
 import type { Wait } from "../store/records.ts";
+import type { Redact } from "../system/secrets.ts";
 import { promptText } from "../workflow/prompt.ts";
 import type { Step } from "./place.ts";
 import type { TaskChange } from "./state.ts";
 import { describeSchema } from "./values.ts";
 
 /** What becomes of a task that takes no slot, as of `now`. */
-export function passGate({ node, record }: Step, now: number): TaskChange {
+export function passGate({ node, record }: Step, now: number, redact: Redact): TaskChange {
   const { work } = node;
   const { reply, since = now } = record;
   if (work.kind === "timer") {
@@ -37,5 +38,5 @@ export function passGate({ node, record }: Step, now: number): TaskChange {
       schema: describeSchema(node.output?.schema),
     });
   }
-  return { state: "waiting", since, wait };
+  return { state: "waiting", since, wait: { ...wait, text: redact(wait.text) } };
 }

@@ -27,8 +27,6 @@ export interface TimeLimits {
 /** Watches over one piece of the user's or an agent's code: its time limits, its processes, and stopping it. */
 export class LiveAttempt {
   readonly steering = new Mailbox<string>();
-  /** False if nobody would read `steering`. */
-  steerable = true;
   readonly processes = new Map<number, ProcessIdentity>();
   /** Once this is true, whatever the code still reports is ignored. */
   over = false;

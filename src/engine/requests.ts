@@ -1,5 +1,6 @@
 // Carries out what other processes ask of a run.
 import type { Request, TaskRecord } from "../store/records.ts";
+import type { Planner } from "./planner.ts";
 import { replyTo } from "./replies.ts";
 import { resetFrom, resetTask } from "./reset.ts";
 import type { RunContext } from "./run-context.ts";
@@ -13,13 +14,7 @@ export async function carryOut(context: RunContext, request: Request, started: b
   if (request.kind === "cancel") return void context.stop({ status: "cancelled" }, "cancelled");
   const record = request.task === undefined ? undefined : state.tasks[request.task];
   if (request.kind === "retry") return retry(context, record, started);
-  if (request.kind === "steer") {
-    const listeners = [...context.live].filter(([task]) => (record ?? task) === task && task.attempts.at(-1)?.seatId);
-    const reachable = listeners.filter(([, attempt]) => attempt.steerable);
-    for (const [, attempt] of reachable) attempt.steering.send(request.text);
-    if (listeners.length === 0) return "No agent is at work there just now.";
-    return reachable.length > 0 ? undefined : CANNOT_STEER;
-  }
+  if (request.kind === "steer") return steer(context, record, request.text);
   // A later release may know more kinds.
   if (request.kind !== "decide" && request.kind !== "answer") return "The Smithers that runs this is too old for that.";
 
@@ -44,18 +39,16 @@ function retry(context: RunContext, record: TaskRecord | undefined, started: boo
   if (started && record && record.state !== "waiting") {
     return `The run is still going, and "${record.nodeId}" is ${record.state}. Wait for it to end, or stop it first.`;
   }
-  const stuck = ({ state: now, wait }: TaskRecord) =>
-    started ? wait?.kind === "waiting-quota" : now !== "finished" && now !== "skipped";
-  const targets = record ? [record] : state.tasks.filter(stuck);
-  if (started) {
-    for (const target of targets) Object.assign(target, { attempts: [], forgiven: target.attemptCount });
+  const unfinished = ({ state: now }: TaskRecord) => now !== "finished" && now !== "skipped";
+  const parked = ({ wait }: TaskRecord) => wait?.kind === "waiting-quota" || wait?.kind === "retry-backoff";
+  const targets = record ? [record] : state.tasks.filter(started ? parked : unfinished);
+  if (record?.state === "waiting") {
+    renew(context, record);
   } else if (record) {
     resetFrom(planner, [record]);
   } else {
-    const { tasks } = planner.render();
-    for (const target of targets)
-      if (target.state === "failed" && !tasks.get(target.nodeId)?.continueOnFail) resetTask(state, target);
-    for (const loop of state.loops) if (loop.state === "failed") state.moveLoop(loop, "running", loop.iteration);
+    for (const target of targets.filter(parked)) renew(context, target);
+    if (!started) reopenFailures(planner);
   }
   const tree = started ? planner.plan.tree : planner.render();
   const rungs = targets.flatMap(({ nodeId }) => {
@@ -64,4 +57,29 @@ function retry(context: RunContext, record: TaskRecord | undefined, started: boo
   });
   for (const rung of new Map(rungs.map((rung) => [rung.key, rung])).values()) context.roster.pardon(rung);
   return undefined;
+}
+
+/** Ends a task's wait and gives it its retries back. Unlike a reset, this keeps its sessions and its hand-off. */
+function renew({ state, journal }: RunContext, record: TaskRecord): void {
+  for (const attempt of record.attempts) {
+    attempt.genuine = undefined;
+    journal.attempt(record, attempt);
+  }
+  record.since = undefined;
+  state.change(record, { state: "pending" });
+}
+
+function reopenFailures(planner: Planner): void {
+  const { state } = planner;
+  const { tasks } = planner.render();
+  for (const record of state.tasks) {
+    if (record.state === "failed" && !tasks.get(record.nodeId)?.continueOnFail) resetTask(state, record);
+  }
+  for (const loop of state.loops) if (loop.state === "failed") state.moveLoop(loop, "running", loop.iteration);
+}
+
+function steer({ agents }: RunContext, record: TaskRecord | undefined, text: string): string | undefined {
+  const atWork = [...agents].filter((attempt) => (record ?? attempt.record) === attempt.record);
+  if (atWork.length === 0) return "No agent is at work there just now.";
+  return atWork.filter((attempt) => attempt.steer(text)).length > 0 ? undefined : CANNOT_STEER;
 }

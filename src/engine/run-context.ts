@@ -5,6 +5,7 @@ import type { Journal } from "../store/journal.ts";
 import { addressOf, isoTime, type RunError, type RunRecord, type TaskRecord } from "../store/records.ts";
 import { totalsByModel } from "../store/tasks.ts";
 import { providerKeysIn, redactor, secretsIn } from "../system/secrets.ts";
+import type { AgentAttempt } from "./agent-attempt.ts";
 import { Spending } from "./budget.ts";
 import type { LiveAttempt, Stop } from "./live-attempt.ts";
 import type { Planner } from "./planner.ts";
@@ -25,11 +26,13 @@ export class RunContext {
   readonly rungs: Rungs;
   readonly roster: Roster;
   readonly spending: Spending;
+  readonly secrets = secretsIn(process.env);
   /** For logs and errors. */
-  readonly redact = redactor(secretsIn(process.env));
+  readonly redact = redactor(this.secrets);
   /** For outputs. */
   readonly redactKeys = redactor(providerKeysIn(process.env));
   readonly live = new Map<TaskRecord, LiveAttempt>();
+  readonly agents = new Set<AgentAttempt>();
   halted: Halt | undefined;
   /** The store failed, or we did. The run stops as a crash would leave it, and this is thrown. */
   fault: { error: unknown } | undefined;

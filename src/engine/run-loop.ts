@@ -91,7 +91,7 @@ export class RunLoop {
     this.#polledAt = performance.now();
     if (context.fault) return;
     const { exhausted, budget } = context.spending;
-    for (const attempt of this.#runner.attempts) {
+    for (const attempt of context.agents) {
       attempt.tick();
       if (exhausted) attempt.windDown(exhausted);
     }
@@ -110,7 +110,7 @@ export class RunLoop {
       if (record && this.#waits.delete(record)) this.#wake([record]);
     }
     if (this.#waits.size === 0) return;
-    const blocks = JSON.stringify(context.roster.ledger.all().map((seat) => seat.blocks));
+    const blocks = JSON.stringify(context.roster.ledger.all().map((seat) => seat.revision));
     this.#wake(this.#waits.takeDue(Date.now(), pardoned || blocks !== this.#blocksSeen));
     this.#blocksSeen = blocks;
   }

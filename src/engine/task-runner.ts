@@ -33,7 +33,6 @@ interface Job extends Pick<Step, "node" | "record"> {
 
 /** Takes a ready task one step further: through a gate, into a wait, or through one attempt. */
 export class TaskRunner {
-  readonly attempts = new Set<AgentAttempt>();
   readonly #worktrees = new Map<string, Promise<string>>();
   /** Resolves when an attempt in this process gives a pool's seat back. */
   #turnEnded: { promise: Promise<void>; resolve(): void } | undefined;
@@ -48,13 +47,15 @@ export class TaskRunner {
       if (!needsSlot(step)) {
         return void state.change(
           record,
-          withContext(planner.ctx, () => passGate(step, Date.now())),
+          withContext(planner.ctx, () => passGate(step, Date.now(), this.context.redact)),
         );
       }
       const { tree } = planner.plan;
       const job: Job = { node, record, rungs: this.context.rungs.of(node, tree), inputs: {} };
       const choice = this.#choose(job);
-      if (choice && choice.kind !== "run") return void this.#refuse(job, choice);
+      // Before a task first parks, its prompt is measured: the rungs that it would wait for may be too small for it.
+      const unmeasured = choice?.kind === "wait" && record.state === "pending" && record.attemptCount === 0;
+      if (choice && choice.kind !== "run" && !unmeasured) return void this.#refuse(job, choice);
       if (node.dependencies.length > 0) job.inputs = inputsOf(node, record, tree, state);
       return this.#work(job, choice).catch((error) => this.#broke(job, error));
     } catch (error) {
@@ -174,8 +175,8 @@ export class TaskRunner {
           rootDir,
           maxCorrections: work.maxCorrections,
         });
-        this.attempts.add(attempt);
-        return await attempt.run((output) => this.#finish(job, output)).finally(() => this.attempts.delete(attempt));
+        context.agents.add(attempt);
+        return await attempt.run((output) => this.#finish(job, output)).finally(() => context.agents.delete(attempt));
       } finally {
         endTurn?.();
         this.#turnEnded?.resolve();

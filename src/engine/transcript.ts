@@ -1,12 +1,14 @@
 import type { AgentEvent } from "../agents/contract.ts";
 import type { Trail } from "../store/records.ts";
 import { toJson } from "../system/codec.ts";
-import type { Redact } from "../system/secrets.ts";
+import { type Redact, unfinishedSecret } from "../system/secrets.ts";
 
 const LONGEST_EVENT = 64 * 1024;
 const MOST_STORED = 16 * 1024 * 1024;
 /** What an event costs to store beside its text. */
 const EVENT_OVERHEAD = 150;
+/** Ordinary text often ends in the first few letters of a key. */
+const TELLING_PREFIX = 6;
 const TRAIL = { messages: 3, messageLength: 1_500, actions: 15, actionLength: 240 };
 
 /** Bounds what an attempt streams: the size of each event, how much is stored, and a trail for the next agent. */
@@ -14,12 +16,15 @@ export class Transcript {
   readonly trail: Trail = { messages: [], actions: [] };
   /** Text is held back until something else arrives, so that its pieces are redacted and stored as one. */
   #text = "";
+  /** The end of the text sent so far, if a key starts that way. */
+  #sentTail = "";
   #speaking = false;
   #size = 0;
   #active = false;
 
   constructor(
     private readonly redact: Redact,
+    private readonly secrets: readonly string[],
     private readonly emit: (event: AgentEvent, size: number, stored: boolean) => void,
   ) {}
 
@@ -33,7 +38,7 @@ export class Transcript {
     this.flush(true);
     if (event.type === "tool-call") {
       const input = this.redact(toJson(event.input));
-      keep(this.trail.actions, `${event.name} ${clip(input, TRAIL.actionLength)}`, TRAIL.actions);
+      keep(this.trail.actions, clip(`${event.name} ${input}`, TRAIL.actionLength), TRAIL.actions);
       this.#speaking = false;
       const shown = input.length > LONGEST_EVENT ? clip(input, LONGEST_EVENT) : JSON.parse(input);
       this.#send({ ...event, input: shown }, input.length);
@@ -51,17 +56,22 @@ export class Transcript {
 
   /** Call this a few times a second. Returns whether the trail may have changed. */
   tick(): boolean {
-    const changed = this.#active || this.#text !== "";
-    this.flush(!this.#active);
+    const changed = this.#active;
+    this.flush(false);
     this.#active = false;
     return changed;
   }
 
-  /** Unless `all`, a last word that may be half of a key waits for its other half. */
+  /** Unless `all`, an ending that is clearly the start of a key waits for the rest. */
   flush(all: boolean): void {
-    const held = all ? 0 : (/\s(\S*)$/.exec(` ${this.#text.slice(-256)}`)?.[1]?.length ?? 0);
-    const text = this.redact(this.#text.slice(0, this.#text.length - held));
-    this.#text = this.#text.slice(this.#text.length - held);
+    if (this.#text === "") return;
+    const joined = this.redact(this.#sentTail + this.#text);
+    const from = joined.startsWith(this.#sentTail) ? this.#sentTail.length : 0;
+    const open = unfinishedSecret(joined, this.secrets);
+    const to = all || open < TELLING_PREFIX ? joined.length : Math.max(from, joined.length - open);
+    const text = joined.slice(from, to);
+    this.#sentTail = joined.slice(joined.length - open, to);
+    this.#text = joined.slice(to);
     if (!text) return;
     const begun = this.#speaking ? (this.trail.messages.pop() ?? "") : "";
     keep(this.trail.messages, (begun + text.slice(-TRAIL.messageLength)).slice(-TRAIL.messageLength), TRAIL.messages);

@@ -29,14 +29,14 @@ export class Waits {
     this.#nextAt = Infinity;
   }
 
-  /** Removes and returns the tasks whose time has come and, if `seatsChanged`, those that wait for a seat. */
-  takeDue(now: number, seatsChanged: boolean): TaskRecord[] {
-    if (now < this.#nextAt && !seatsChanged) return [];
+  /** Removes and returns the tasks whose time has come and, if there is `news`, all that it may concern. */
+  takeDue(now: number, news: boolean): TaskRecord[] {
+    if (now < this.#nextAt && !news) return [];
     const due: TaskRecord[] = [];
     this.#nextAt = Infinity;
     for (const [record, wait] of this.#tasks) {
       const at = this.#dueAt(wait);
-      if (at <= now || (seatsChanged && wait.kind === "waiting-quota")) due.push(record);
+      if (at <= now || (news && (wait.kind === "waiting-quota" || record.state !== "waiting"))) due.push(record);
       else this.#nextAt = Math.min(this.#nextAt, at);
     }
     for (const record of due) this.#tasks.delete(record);

@@ -174,6 +174,8 @@ export interface Attempt extends Performer {
   dir?: string;
   passedOver?: RungNote[];
   trail?: Trail;
+  /** The last messages that a person sent it. */
+  steering?: string[];
   processes?: ProcessIdentity[];
 }
 

@@ -9,6 +9,11 @@ export class Mailbox<T> implements AsyncIterable<T> {
     this.#notify?.();
   }
 
+  /** Removes the messages that nobody has read. */
+  takeUnread(): T[] {
+    return this.#unread.splice(0);
+  }
+
   close(): void {
     this.#closed = true;
     this.#notify?.();

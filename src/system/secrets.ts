@@ -22,3 +22,13 @@ export function redactor(secrets: Iterable<string | undefined>): Redact {
     .sort((a, b) => b.length - a.length);
   return (text) => hidden.reduce((rest, secret) => rest.replaceAll(secret, "[redacted]"), text);
 }
+
+/** The length of the longest ending of `text` that one of `secrets` starts with. */
+export function unfinishedSecret(text: string, secrets: readonly string[]): number {
+  const overlap = (secret: string) => {
+    let length = Math.min(text.length, secret.length - 1);
+    while (length > 0 && !secret.startsWith(text.slice(-length))) length--;
+    return length;
+  };
+  return Math.max(0, ...secrets.map(overlap));
+}

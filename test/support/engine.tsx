@@ -58,7 +58,7 @@ export function start(given, options = {}) {
 /** Runs until the end, or until there is nothing to do but wait. */
 export const run = (given, options) => start(given, { wait: false, ...options }).done;
 export const resume = (given, { runId }, options) => run(given, { runId, resume: true, ...options });
-export const until = (holds) => vi.waitUntil(holds, { timeout: 60_000, interval: 10 });
+export const until = (holds) => vi.waitUntil(holds, { timeout: 30_000, interval: 10 });
 
 const noticesIn = (events) => events.filter(({ type }) => type === "notice").map(({ text }) => text);
 

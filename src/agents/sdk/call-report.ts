@@ -1,7 +1,7 @@
 import { inspect } from "node:util";
 import type { FinishReason, StepResult, TextStreamPart, ToolSet } from "ai";
 import { messageOf, SmithersError } from "../../system/errors.ts";
-import { type Redact, redactor, secretsIn } from "../../system/secrets.ts";
+import { type Redact, redactor, secretsIn, unfinishedSecret } from "../../system/secrets.ts";
 import { readApiError } from "../api-error.ts";
 import { limitsOneModel } from "../classify.ts";
 import type { GenerateArgs, Usage } from "../contract.ts";
@@ -87,18 +87,11 @@ export class CallReport {
   /** A key can be split between two pieces, so an ending that might be the start of one waits for the next. */
   private text(piece: string, last: boolean): void {
     const text = this.redact(this.heldText + piece);
-    const held = last ? 0 : Math.max(0, ...this.secrets.map((secret) => overlap(text, secret)));
+    const held = last ? 0 : unfinishedSecret(text, this.secrets);
     const ready = text.slice(0, text.length - held);
     this.heldText = text.slice(ready.length);
     if (ready) this.args.onEvent?.({ type: "text", text: ready });
   }
-}
-
-/** The length of the longest ending of `text` that `secret` starts with. */
-function overlap(text: string, secret: string): number {
-  let length = Math.min(text.length, secret.length - 1);
-  while (length > 0 && !secret.startsWith(text.slice(-length))) length--;
-  return length;
 }
 
 function show(output: unknown): string {

@@ -10,6 +10,8 @@ import { schemaInstructions } from "./json-schema.ts";
 /** With the fields that AI SDK results, and agents written for smithers-orchestrator 0.32, have besides. */
 type Result = AgentResult & { _output?: unknown; totalUsage?: unknown };
 
+const STEERED = "The user sent this while you worked. Act on it, then give your answer to the whole task again.";
+
 interface Reply {
   text: string;
   output: unknown;
@@ -17,17 +19,23 @@ interface Reply {
 
 /**
  * Gets an answer that fits `args.outputSchema`, asking the agent to correct one that does not.
- * `raw` is what zod was given, and `output` what it returned.
+ * `raw` is what zod was given, and `output` what it returned. `takeUnread` gives the messages for a further turn.
  */
 export async function generateValidated(
   agent: AgentLike,
   args: GenerateArgs & { outputSchema: ZodType },
   maxCorrections = 3,
+  takeUnread: () => string[] = () => [],
 ): Promise<{ raw: unknown; output: unknown }> {
   const schema = args.outputSchema;
   const conversation = new Conversation(agent, args);
-  const prompt = agent.supportsNativeStructuredOutput ? args.prompt : args.prompt + schemaInstructions(schema);
-  let reply: Reply | undefined = await conversation.ask(prompt, args.resumeSession);
+  const instructions = agent.supportsNativeStructuredOutput ? "" : schemaInstructions(schema);
+  let reply: Reply | undefined = await conversation.ask(args.prompt + instructions, args.resumeSession);
+  while (conversation.resumable) {
+    const messages = takeUnread();
+    if (messages.length === 0) break;
+    reply = await conversation.ask([STEERED, ...messages].join("\n\n") + instructions, conversation.sessionId);
+  }
   let previous = "";
   for (let corrections = 0; ; corrections++) {
     const answer = await readAnswer(reply, schema);
@@ -48,6 +56,10 @@ class Conversation {
     readonly agent: AgentLike,
     private readonly args: GenerateArgs,
   ) {}
+
+  get resumable(): boolean {
+    return !!this.sessionId && this.agent.capabilities?.resume !== false;
+  }
 
   async ask(prompt: string, resumeSession?: string): Promise<Reply> {
     this.args.abortSignal?.throwIfAborted();
@@ -79,7 +91,7 @@ class Conversation {
 
 /** Undefined if there is nothing to correct: no session, and no answer to show. */
 async function askAgain(conversation: Conversation, answer: WrongAnswer, schema: ZodType, previous: string) {
-  if (conversation.sessionId && conversation.agent.capabilities?.resume !== false) {
+  if (conversation.resumable) {
     try {
       return await conversation.ask(correctionPrompt(answer, schema), conversation.sessionId);
     } catch (error) {
