@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { scratch } from "./scratch.ts";
 
 /** Lets a fake speak as Claude Code does: `echo "$OK"`, `say TEXT`, `fail TEXT`. */
-const PRELUDE = String.raw`#!/bin/sh
+export const PRELUDE = String.raw`#!/bin/sh
 OK='{"type":"result","subtype":"success","is_error":false,"result":"done"}'
 say()  { printf '{"type":"result","subtype":"success","is_error":false,"result":"%s"}\n' "$1"; }
 fail() { printf '{"type":"result","subtype":"success","is_error":true,"result":"%s"}\n' "$1"; }

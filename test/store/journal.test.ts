@@ -1,0 +1,78 @@
+import { hostname } from "node:os";
+import { expect, test } from "vitest";
+import { withDatabase } from "../../src/store/database.ts";
+import { eventsAfter } from "../../src/store/events.ts";
+import { Journal } from "../../src/store/journal.ts";
+import { claimRun, createRun, findRun, HEARTBEAT_MS, hasLiveOwner } from "../../src/store/runs.ts";
+import { loadTasks } from "../../src/store/tasks.ts";
+
+const create = (db, id = "run") =>
+  createRun(db, { id, name: "n", tag: id, origin: { cwd: "/", executable: [] }, settings: {}, input: { value: "{}" } });
+const task = (fields) => ({
+  seq: 0,
+  nodeId: "a",
+  loops: [],
+  scope: [],
+  state: "finished",
+  attemptCount: 1,
+  attempts: [],
+  ...fields,
+});
+
+test("a run is found by its id or a prefix that only it has, and a prefix is no pattern", () =>
+  withDatabase((db) => {
+    for (const id of ["fix", "fix-2", "build"]) create(db, id);
+    expect(["fix", "fix-", "b"].map((id) => findRun(db, id).id)).toEqual(["fix", "fix-2", "build"]);
+    expect(() => findRun(db, "f")).toThrow('Several runs start with "f": fix, fix-2.');
+    for (const id of ["", "%", "_ix", "*", "fix\0"]) expect(() => findRun(db, id)).toThrow("There is no run");
+  }));
+
+test("an owner that has been fenced out can neither write nor release the new owner's lease", () =>
+  withDatabase((db) => {
+    const old = new Journal(db, create(db));
+    db.run("UPDATE runs SET owner = NULL");
+    const current = claimRun(db, "run");
+    old.task(task());
+    old.status({ status: "finished" });
+    expect(() => old.release()).toThrow(expect.objectContaining({ code: "LEASE_LOST" }));
+    expect(findRun(db, "run")).toMatchObject({ status: "running", fence: current.fence, owner: current.owner });
+    expect([loadTasks(db, current.num), [...eventsAfter(db, current, 0)]]).toEqual([[], []]);
+  }));
+
+test("an owner here lives as long as its very process, and one elsewhere as long as its heartbeat", () =>
+  withDatabase((db) => {
+    const run = create(db);
+    const stale = Date.now() - 4 * HEARTBEAT_MS;
+    const reusedPid = { pid: process.pid, started: "before the reboot", host: hostname() };
+    const remote = { ...reusedPid, host: "elsewhere" };
+    expect(hasLiveOwner({ ...run, updatedAt: stale })).toBe(true);
+    expect(hasLiveOwner({ ...run, owner: reusedPid })).toBe(false);
+    expect(hasLiveOwner({ ...run, owner: remote })).toBe(true);
+    expect(hasLiveOwner({ ...run, owner: remote, updatedAt: stale })).toBe(false);
+  }));
+
+test("a commit that fails stores none of its changes, announces none, and is the last", () =>
+  withDatabase((db) => {
+    const journal = new Journal(db, create(db));
+    const heard = [];
+    journal.onEvent = (event) => heard.push(event);
+    db.get("PRAGMA max_page_count = 50");
+    journal.task(task());
+    journal.task(task({ seq: 1, output: { value: JSON.stringify("x".repeat(1e6)) } }));
+    journal.event({ type: "notice", text: "Done." });
+    expect(() => journal.commit()).toThrow("the disk is full");
+    db.get("PRAGMA max_page_count = 50000");
+    expect(() => journal.commit()).toThrow("the disk is full");
+    expect([loadTasks(db, journal.run.num), heard]).toEqual([[], []]);
+  }));
+
+test("text with a NUL or half a surrogate pair reads back whole", () =>
+  withDatabase((db) => {
+    const journal = new Journal(db, create(db));
+    const text = "a\0b\ud83d c😀";
+    journal.task(task({ reason: text, output: { value: JSON.stringify(text) } }));
+    journal.status({ status: "failed", error: { code: "TASK_FAILED", message: text } });
+    journal.commit();
+    expect(loadTasks(db, journal.run.num)).toMatchObject([{ reason: text, output: { value: JSON.stringify(text) } }]);
+    expect(findRun(db, "run").error.message).toBe(text);
+  }));
