@@ -13,6 +13,7 @@ export default defineConfig({
     ],
   },
   test: {
+    globalSetup: ["test/support/modules.ts"],
     setupFiles: ["test/support/isolate.ts"],
     // These only catch hangs. They are generous because many tests start real processes on a busy machine.
     testTimeout: 120_000,

@@ -4,7 +4,6 @@ import { once } from "node:events";
 import { cpSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { shellCommand } from "../dist/system/shell-quote.js";
 import { startModelServer } from "../dist/testing/index.js";
 
 const HOUR = 3_600_000;
@@ -56,14 +55,8 @@ console.log("\n$ git diff");
 git("--no-pager", "diff");
 await server.close();
 
-const real = shellCommand(
-  "node",
-  project("dist/cli/main.js"),
-  "up",
-  project("examples/fix-bug.tsx"),
-  "--input",
-  '{"bug":"Say what is wrong"}',
-);
+const quoted = (path) => `'${project(path).replaceAll("'", "'\\''")}'`;
+const real = `node ${quoted("dist/cli/main.js")} up ${quoted("examples/fix-bug.tsx")} --input '{"bug":"Say what is wrong"}'`;
 console.log(
   `\nTo do this with real agents, log in to claude, codex or gemini, and in your own repository run:\n  ${real}`,
 );

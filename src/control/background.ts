@@ -17,7 +17,7 @@ export function runInBackground(job: Job & { runId: string }): Promise<RunResult
   const path = printoutPath(job.runId);
   const isNew = job.kind === "start" && !existsSync(path);
   const printout = openSync(path, "a", 0o600);
-  const child = fork(new URL("./background-main.js", import.meta.url), {
+  const child = fork(new URL("../control/background-main.js", import.meta.url), {
     detached: true,
     stdio: ["ignore", printout, printout, "ipc"],
   });

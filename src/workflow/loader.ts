@@ -58,7 +58,7 @@ async function importWithoutHooks(path: string): Promise<Record<string, unknown>
 async function installHooks(): Promise<void> {
   await prepare();
   if (registerHooks) registerHooks({ ...(await import("./module-hooks.ts")) });
-  else nodeModule.register("./module-hooks.js", import.meta.url);
+  else nodeModule.register("../workflow/module-hooks.js", import.meta.url);
 }
 
 /** Source maps and hooks slow every later import, so the hundred files that each workflow needs come first. */

@@ -5,7 +5,7 @@ import { classifyFailure, isRefreshRace, limitsOneModel } from "../../src/agents
 import cases from "../fixtures/provider-errors.json" with { type: "json" };
 import heldOut from "../fixtures/provider-errors-held-out.json" with { type: "json" };
 import recorded from "../fixtures/recorded-errors.json" with { type: "json" };
-import { runnable } from "../support/runnable.ts";
+import { MODULES } from "../support/modules.ts";
 
 const NOW = "2026-06-15T12:00:00.000Z";
 
@@ -158,7 +158,7 @@ test("no text makes it throw, nor does a bad zone or clock", () => {
 
 test("the date libraries load only when a message holds a clock time", () => {
   const script = `import { createRequire } from "node:module";
-    import { classifyFailure } from ${JSON.stringify(runnable("agents/classify"))};
+    import { classifyFailure } from "${MODULES}agents/classify.js";
     for (const phrase of ["try again in 5s", "resets 3pm"]) {
       classifyFailure("Usage limit reached, " + phrase);
       console.log(Object.keys(createRequire(process.execPath).cache).some((path) => /luxon|chrono/.test(path)));

@@ -65,7 +65,7 @@ describe("the cap on a seat", () => {
   const RUN = `import { appendFileSync, readFileSync } from "node:fs";
     import { setTimeout as sleep } from "node:timers/promises";
     const { createElement: h, createSmithers, runWorkflow, seatPool } = await dist("index");
-    const { z } = await dist("../node_modules/zod/index");
+    const { z } = await dist("../../../node_modules/zod/index");
     const [log, cap, count, fate] = args;
     async function generate() {
       appendFileSync(log, "+");

@@ -6,6 +6,7 @@ import { onTestFinished, vi } from "vitest";
 import { z } from "zod";
 import { Ledger } from "../../src/seats/ledger.ts";
 import { Database } from "../../src/store/database.ts";
+import { MODULES } from "../support/modules.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 
 export const KEY = "sk-made-up-0123456789";
@@ -60,7 +61,7 @@ export function runTasks(agent, count = 1, { group = "Sequence", retries = undef
 
 /** Runs `program` in another Node process. `dist(module)` imports from the build, and `args` holds the arguments. */
 export function inProcess(program, { args = [], env = {}, cwd = process.env.HOME } = {}) {
-  const dist = JSON.stringify(new URL("../../dist/", import.meta.url).href);
+  const dist = JSON.stringify(MODULES);
   const head = `const dist = (name) => import(${dist} + name + ".js"); const args = process.argv.slice(1);`;
   const argv = ["--input-type=module", "-e", head + program, ...args];
   return promisify(execFile)(process.execPath, argv, { cwd, env: { ...process.env, ...env } });

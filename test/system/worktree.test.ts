@@ -6,7 +6,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { identify } from "../../src/system/processes.ts";
 import { ensureWorktree, removeWorktreeIfClean } from "../../src/system/worktree.ts";
 import { UNFINISHED } from "../../src/system/worktree-records.ts";
-import { runnable } from "../support/runnable.ts";
+import { MODULES } from "../support/modules.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import { git, repository } from "./repository.ts";
 
@@ -25,7 +25,7 @@ function commit(dir, name = "work.txt") {
 
 /** Makes all the requests at once in another process. */
 function elsewhere(requests, env = {}) {
-  const script = `import { ensureWorktree } from ${JSON.stringify(runnable("system/worktree"))};
+  const script = `import { ensureWorktree } from "${MODULES}system/worktree.js";
     await Promise.all(${JSON.stringify(requests)}.map((request) => ensureWorktree(request)));`;
   const child = spawn("node", ["--input-type=module", "-e", script], {
     env: { ...process.env, ...env },

@@ -1,9 +1,8 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { MODULES } from "../support/modules.ts";
 import { scratch } from "../support/scratch.ts";
-
-export const DIST = new URL("../../dist/", import.meta.url).href;
 
 // Module hooks work only in a plain Node process, and only on the build.
 const SCRIPT = `
@@ -24,7 +23,7 @@ const SCRIPT = `
   }`;
 
 /** Loads the first of `files` from a folder with an awkward name, and gives the prompt or the result of task "a". */
-export async function load(files, { dist = DIST, prepare = (_dir) => {} } = {}) {
+export async function load(files, { dist = MODULES, prepare = (_dir) => {} } = {}) {
   const folder = "my flows #1 é";
   const dir = join(
     scratch(Object.fromEntries(Object.entries(files).map(([name, text]) => [`${folder}/${name}`, text]))),

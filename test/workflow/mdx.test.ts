@@ -2,10 +2,11 @@ import { cpSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { expect, it } from "vitest";
+import { MODULES } from "../support/modules.ts";
 import { scratch } from "../support/scratch.ts";
-import { DIST, load, workflow } from "./load.ts";
+import { load, workflow } from "./load.ts";
 
-function prompt(mdx, { props = "", files = {}, dist = DIST } = {}) {
+function prompt(mdx, { props = "", files = {}, dist = MODULES } = {}) {
   const flow = workflow('import Prompt from "./prompt.mdx";', `<Prompt ${props} />`, "agent={{ generate() {} }}");
   return load({ "flow.tsx": flow, "prompt.mdx": mdx, ...files }, { dist });
 }
@@ -135,12 +136,13 @@ it("gives the file and line of an expression that throws", async () => {
 });
 
 it("says what to install when the compiler is absent", async () => {
-  const project = fileURLToPath(new URL("..", DIST));
+  const project = fileURLToPath(new URL("..", MODULES));
   const copy = scratch();
   for (const name of ["dist", "package.json"]) cpSync(join(project, name), join(copy, name), { recursive: true });
   mkdirSync(join(copy, "node_modules"));
-  for (const name of readdirSync(join(project, "node_modules")).filter((name) => name !== "@mdx-js")) {
-    symlinkSync(join(project, "node_modules", name), join(copy, "node_modules", name));
+  const installed = fileURLToPath(new URL("../../node_modules", import.meta.url));
+  for (const name of readdirSync(installed).filter((name) => name !== "@mdx-js")) {
+    symlinkSync(join(installed, name), join(copy, "node_modules", name));
   }
   const { message } = await prompt("Hello", { dist: pathToFileURL(join(copy, "dist/")).href });
   expect(message).toMatch(/prompt\.mdx: .*npm install @mdx-js\/mdx$/);
