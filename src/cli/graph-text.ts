@@ -97,5 +97,5 @@ export function graphMermaid({ tasks, plan }: Graph): string {
 
 /** Mermaid reads quotes, HTML, Markdown and directives inside a label, but not behind its own entity codes. */
 function mermaidText(text: string): string {
-  return oneLine(text).replace(/["#%&<>`*$\\:]/g, (mark) => `#${mark.charCodeAt(0)};`);
+  return oneLine(text).replace(/["#%&<>`*$\\:]|(?<=direction) /g, (mark) => `#${mark.charCodeAt(0)};`);
 }

@@ -35,7 +35,7 @@ export function draw(scene: Scene, { columns, rows, colour }: Window): string[] 
 }
 
 /** Whether `draw` has room for all of a question. */
-export function showsWhole(text: string, { columns, rows }: Window): boolean {
+export function showsWhole(text: string, { columns, rows }: Omit<Window, "colour">): boolean {
   return text.length <= LONGEST_QUESTION && questionLines(text, columns).length <= roomForQuestion(rows);
 }
 
@@ -92,21 +92,18 @@ function treeLines(rows: Row[], scene: Scene, columns: number): Line[] {
 
   return texts.map(({ margin, mark, name: [name, colour], cells, notes }): Line => {
     const lead: Line = [[margin], mark, [" "]];
+    const ending: Line = notes.length > 0 ? [GAP, ...notes] : [];
     if (!cells) {
-      const room = Math.max(columns >> 1, columns - widthOfLine([...lead, GAP, ...notes]));
-      return [
-        ...lead,
-        ...(notes.length > 0 ? [[fit(name, room), colour] as const, GAP, ...notes] : [[name, colour] as const]),
-      ];
+      const room = Math.max(columns >> 1, columns - widthOfLine([...lead, ...ending]));
+      return [...lead, [fit(name, room), colour], ...ending];
     }
     const room = Math.max(1, nameWidth - margin.length);
-    const agent = cells[form] || !notes[0] ? oneLine(cells[form]) : "";
     const row = spaced([
       [pad(fitMiddle(name, room), room), colour],
-      [pad(fit(agent, agentWidth), agentWidth)],
+      [pad(fit(oneLine(cells[form]), agentWidth), agentWidth)],
       [cells.time.padStart(timeWidth), "dim"],
     ]);
-    return [...lead, ...row, ...(notes.length > 0 ? [GAP, ...notes] : [])];
+    return [...lead, ...row, ...ending];
   });
 }
 
@@ -149,7 +146,7 @@ function promptLines(prompt: Prompt, columns: number, rows: number): Line[] {
       ],
     );
   const question = questionLines(text, columns).slice(0, roomForQuestion(rows));
-  if (!showsWhole(text, { columns, rows, colour: false })) question.push("… (in full above)");
+  if (!showsWhole(text, { columns, rows })) question.push("… (in full above)");
   const title: Line = [
     ["? ", "yellow"],
     ...spaced([
