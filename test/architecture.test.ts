@@ -1,0 +1,47 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { dirname, join, normalize } from "node:path";
+import { fileURLToPath } from "node:url";
+import { expect, it } from "vitest";
+
+const ROOT = fileURLToPath(new URL("..", import.meta.url));
+const read = (path) => readFileSync(join(ROOT, path), "utf8");
+const filesIn = (folder, pattern) =>
+  readdirSync(join(ROOT, folder), { recursive: true }).filter((name) => pattern.test(name));
+
+it("imports point down the table of the architecture page", () => {
+  const rows = read("docs/architecture.md").match(/^\| `\w+\/`.*/gm);
+  const layerOf = (path) => rows.findIndex((row) => row.split("|")[1].includes(`\`${path.split("/")[0]}/\``));
+  const upward = filesIn("src", /\/.*\.ts$/).flatMap((file) => {
+    expect(layerOf(file), file).toBeGreaterThanOrEqual(0);
+    return [...read(`src/${file}`).matchAll(/(?:^import (?!type )[^;]*?|import\()"(\.\.\/[^"]+)"/gm)]
+      .map(([, imported]) => normalize(join(dirname(file), imported)))
+      .filter((target) => target.includes("/") && layerOf(target) < layerOf(file))
+      .map((target) => `${file} imports ${target}`);
+  });
+  expect(upward).toEqual([]);
+});
+
+it("every link in the docs leads to a file, and to a heading in it", () => {
+  const slug = (heading) =>
+    heading
+      .toLowerCase()
+      .replace(/^#+ |[^\w -]/g, "")
+      .replaceAll(" ", "-");
+  const pages = ["README.md", ...filesIn("docs", /\.md$/).map((name) => `docs/${name}`)];
+  const broken = pages.flatMap((page) =>
+    [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].flatMap(([link, path, anchor]) => {
+      const target = path ? join(dirname(page), path) : page;
+      const found = readdirSync(join(ROOT, dirname(target))).includes(target.split("/").at(-1));
+      return found &&
+        (!anchor ||
+          read(target)
+            .match(/^#+ .*/gm)
+            .map(slug)
+            .includes(anchor))
+        ? []
+        : `${page}: ${link}`;
+    }),
+  );
+  expect(broken).toEqual([]);
+  expect(pages.slice(1).filter((page) => !read("README.md").includes(`(${page})`))).toEqual([]);
+});
