@@ -5,6 +5,7 @@ import type { Database } from "../store/database.ts";
 import { addressOf, type RunRecord, type TaskRecord } from "../store/records.ts";
 import { loadAttempts, loadLoops, loadTasks } from "../store/tasks.ts";
 import { SmithersError } from "../system/errors.ts";
+import { removePrivateFolders } from "../system/private-folders.ts";
 import { isAlive, stopProcesses } from "../system/processes.ts";
 import { shellCommand } from "../system/shell-quote.ts";
 import type { Tree } from "../workflow/tree.ts";
@@ -23,10 +24,11 @@ export function loadState(db: Database, run: RunRecord): RunState {
   return new RunState(tasks, loadLoops(db, run.num));
 }
 
-/** Stops the agents of an owner that died. */
-export function stopLeftovers(run: RunRecord, state: RunState): Promise<void> {
+/** Stops the agents of an owner that died, and removes their temporary files. */
+export async function stopLeftovers(run: RunRecord, state: RunState): Promise<void> {
   const processes = state.tasks.flatMap(({ attempts }) => attempts.at(-1)?.processes ?? []);
-  return stopProcesses({ pids: processes.filter(isAlive).map(({ pid }) => pid), tag: `${run.tag}/` });
+  await stopProcesses({ pids: processes.filter(isAlive).map(({ pid }) => pid), tag: `${run.tag}/` });
+  removePrivateFolders(run.tag);
 }
 
 /**

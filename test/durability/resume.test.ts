@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { renameSync } from "node:fs";
+import { readdirSync, renameSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { Ledger } from "../../src/seats/ledger.ts";
@@ -55,6 +55,17 @@ test("a process that a task started and never reported is stopped before the run
   expect(p.leftovers()).toHaveLength(1);
   await exits(0, p.resume());
   if (process.platform === "linux") expect(p.leftovers()).toEqual([]);
+});
+
+test("the private files of an agent that was cut off are removed", async () => {
+  const setup = `const claude = new S.ClaudeCodeAgent({ binary: DIR + "/vendor", systemPrompt: "Private." });`;
+  const p = project(`<Do id="a" agent={claude} />`, { setup });
+  p.write({ vendor: `#!/bin/sh\nsleep ${p.sleep}\n` });
+  const env = { TMPDIR: scratch({ "smithers-agent-0123-other/prompt": "Another run's." }) };
+  await killWhen(p.start(["up", "flow.tsx", "--run-id", "run"], { env }), () => p.leftovers()[0]);
+  expect(readdirSync(env.TMPDIR)).toHaveLength(2);
+  await exits(0, p.start(["cancel", "run"], { env }));
+  expect(readdirSync(env.TMPDIR)).toEqual(["smithers-agent-0123-other"]);
 });
 
 describe("signals", () => {
@@ -151,6 +162,18 @@ describe("a workflow file that was edited meanwhile", () => {
     expect(p.order()).toEqual(["a", "gone", "b", "added", "b"]);
     expect(p.outputs().a).toEqual(a);
     expect(p.calls("b")[1]).toMatchObject({ seat: "other", prompt: expect.stringContaining(`New ${a.value}`) });
+  });
+
+  test("gives stored outputs a new default, and treats a task that has moved into a loop as new", async () => {
+    const p = await killedAtB(`<Do id="moved" />${TWO}`);
+    p.edit(
+      `<Loop id="loop" maxIterations={1}><Do id="moved" /></Loop><Do id="a" />
+      <Do id="b" deps={{ a: outputs.step }}>{({ a }) => "Size " + a.size}</Do>`,
+      { schemas: `step: Value.extend({ size: z.number().default(7) })` },
+    );
+    await exits(0, p.resume());
+    expect(p.order()).toEqual(["moved", "a", "b", "moved", "b"]);
+    expect(p.calls("b")[1].prompt).toContain("Size 7");
   });
 
   const STRICTER = { schemas: `step: z.object({ value: z.string(), size: z.number() })` };

@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { homedir, tmpdir } from "node:os";
+import { existsSync, mkdirSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { type Child, type Environment, findExecutable, startChild } from "../../system/child-process.ts";
 import { codeOf, messageOf, SmithersError } from "../../system/errors.ts";
+import { makePrivateFolder } from "../../system/private-folders.ts";
 import type { AgentCapabilities, AgentLike, AgentResult, GenerateArgs, PreflightArgs, Seat } from "../contract.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "./adapter.ts";
 import { inheritedEnvironment, taskEnvironment } from "./environment.ts";
@@ -205,7 +206,7 @@ export abstract class BaseCliAgent<Options extends CliAgentOptions = CliAgentOpt
         mcpServers: options.mcpServers ?? {},
         flags: flagsOf(options, this.#harness),
         file(name, content) {
-          folder ??= mkdtempSync(join(tmpdir(), "smithers-agent-"));
+          folder ??= makePrivateFolder(args.processTag);
           const path = join(folder, name);
           mkdirSync(dirname(path), { recursive: true });
           writeFileSync(path, content, { mode: 0o600 });
