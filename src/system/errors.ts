@@ -24,6 +24,8 @@ export type ErrorCode =
   | "LEASE_LOST"
   /** The store cannot be opened or written: a full disk, say, or a newer format. */
   | "STORE_UNAVAILABLE"
+  /** An error of the system, or a bug of ours. Only the command line reports it. */
+  | "INTERNAL"
   /** A task ran out of retries or of rungs. */
   | "TASK_FAILED"
   /** A loop with `onMaxReached="fail"` ran its last iteration. */

@@ -1,6 +1,6 @@
 // The JSON of the commands that only read.
 import { expect, test } from "vitest";
-import { exits, killWhen, project } from "../support/project.ts";
+import { exits, killWhen, project, whileRunning } from "../support/project.ts";
 
 const ISO = expect.stringMatching(/^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/);
 const json = async (running) => (await exits(0, running)).json;
@@ -93,6 +93,16 @@ test("why names each rung of a parked task, its reason, its time and a command t
   p.write({ lifted: "" });
   expect((await json(p.run(...wordsOf(why.blockers[1].unblocker)))).status).toBe("finished");
   expect(p.calls().at(-1).seat).toBe("late");
+});
+
+test("the command that why gives for a blocked rung wakes a parked run", async () => {
+  const p = project(`<Do id="a" agent={walled("spent", 600_000)} />`);
+  const owner = p.up();
+  await whileRunning(owner, () => p.status() === "waiting-quota");
+  const [{ rungs }] = (await json(p.run("why", "run"))).blockers;
+  p.write({ lifted: "" });
+  await exits(0, p.run(...wordsOf(rungs[0].unblocker)));
+  await exits(0, owner);
 });
 
 test("why lists every kind of wait, and says when no process is running the run", async () => {

@@ -78,6 +78,18 @@ describe("retry-task", () => {
     expect(p.outcomes("b")).toEqual(["quota", "succeeded"]);
   });
 
+  test("with no task goes on after a loop's limit was raised, or a dependency mended", async () => {
+    const flow = (most, id) => `<Loop id="loop" maxIterations={${most}} onMaxReached="fail"
+      until={ctx.iterationCount(outputs.step, "a") >= 2}><Do id="a" /></Loop><Do id="b" dependsOn={["${id}"]} />`;
+    const p = project(flow(1, "ghost"));
+    expect((await exits(1, p.up())).json.error.code).toBe("LOOP_MAX_REACHED");
+    p.edit(flow(3, "ghost"));
+    expect((await exits(4, p.run("retry-task", "run"))).json.error.code).toBe("DEPENDENCY_DEADLOCK");
+    p.edit(flow(3, "a"));
+    await exits(0, p.run("retry-task", "run"));
+    expect(p.order()).toEqual(["a", "a", "b"]);
+  });
+
   test("that is killed takes effect once when it is given again", async () => {
     const p = project(`<Do id="a" />`);
     await exits(0, p.up());
