@@ -25,7 +25,15 @@ export function nameOf({ nodeId, iteration }: TaskAddress): string {
 /** Undefined for an event that another says as well. Further lines are indented, so that none can pass for an event. */
 export function eventLine(event: RunEvent): string | undefined {
   const text = describe(event);
-  return text && `${new Date(event.at).toTimeString().slice(0, 8)} ${plain(text).replaceAll("\n", `\n${MARGIN}`)}`;
+  return text && `${clockTime(event.at)} ${plain(text).replaceAll("\n", `\n${MARGIN}`)}`;
+}
+
+let clock = { second: "-", text: "" };
+
+/** By this machine's clock. Thousands of events may share a second, and a time zone is slow to look up. */
+function clockTime(at: string): string {
+  if (!at.startsWith(clock.second)) clock = { second: at.slice(0, 19), text: new Date(at).toTimeString().slice(0, 8) };
+  return clock.text;
 }
 
 function describe(event: RunEvent): string | undefined {

@@ -5,6 +5,7 @@ export type Colour = "red" | "green" | "yellow" | "cyan" | "dim" | "bold";
 
 /** Without escape codes, control characters (but for line breaks and tabs) and marks that reorder text. */
 export function plain(text: string): string {
+  if (!/[^ -~]/.test(text)) return text;
   return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, "");
 }
 

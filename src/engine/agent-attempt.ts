@@ -55,7 +55,9 @@ export class AgentAttempt {
       this.#log(event, size, stored),
     );
     this.#attempt = openAttempt(context, record, {
-      ...rung.who,
+      engine: rung.who.engine,
+      model: rung.who.model,
+      seat: rung.who.seat,
       rung: rung.key,
       seatId: rung.seat.id,
       dir,

@@ -36,7 +36,6 @@ export class Roster {
     // The user is about to be told to unblock the seat by this label, which may not be the one that met the wall.
     if (seat && closure && !labelsOf(seat).includes(rung.seat.label)) this.ledger.name(rung.seat);
     return {
-      ...rung,
       out,
       disabledUntil,
       closure,
@@ -44,6 +43,8 @@ export class Roster {
       contextWindow: agent.contextWindow ?? contextWindowOf(who.model),
       pressure: pool && pressureOn(seat, who.model, pool, now),
       full: pool && !hasRoom(seat, pool, now),
+      // Last, because V8 is slow to add fields to a copy, and this runs for every rung of every attempt.
+      ...rung,
     };
   }
 

@@ -36,7 +36,10 @@ export class Rungs {
   constructor(private readonly run: Pick<RunRecord, "tag" | "origin">) {}
 
   of(node: TaskNode, tree: Tree): Rung[] {
-    return membersOf(node).map((member) => ({ ...member, ...this.#identify(member.agent, node, tree) }));
+    return membersOf(node).map(({ agent, position, pool }) => {
+      const { seat, key, who } = this.#identify(agent, node, tree);
+      return { agent, seat, key, who, position, pool };
+    });
   }
 
   #identify(agent: AgentLike, node: TaskNode, tree: Tree) {

@@ -19,7 +19,7 @@ export function toStored(output: unknown, raw: unknown): Validated {
     throw new SmithersError("INVALID_OUTPUT", `The value cannot be stored: ${messageOf(error)}.`);
   }
   try {
-    const given = encode(raw);
+    const given = raw === output ? value : encode(raw);
     return given === value || given.length > LARGEST ? { value } : { value, raw: given };
   } catch {
     // What could not be stored is something that the schema dropped.

@@ -1,26 +1,32 @@
+// A row holds a list of events that were committed together, under the number of the last.
 import type { Database } from "./database.ts";
 import type { RunEvent } from "./records.ts";
 import type { RunSummary } from "./runs.ts";
 
-const PAGE = 200;
+const MOST_IN_A_ROW = 64;
+const ROWS_IN_A_PAGE = 32;
 
 export function lastEventSeq(db: Database, run: number): number {
   return db.get<{ seq: number | null }>("SELECT max(seq) AS seq FROM events WHERE run = ?", run)?.seq ?? 0;
 }
 
-export function saveEvent(db: Database, run: number, seq: number, event: RunEvent): void {
-  db.run("INSERT INTO events VALUES (?, ?, ?)", run, seq, JSON.stringify(event));
+/** Numbers the events from `after + 1`. */
+export function saveEvents(db: Database, run: number, after: number, events: readonly RunEvent[]): void {
+  for (let from = 0; from < events.length; from += MOST_IN_A_ROW) {
+    const row = events.slice(from, from + MOST_IN_A_ROW);
+    db.run("INSERT INTO events VALUES (?, ?, ?)", run, after + from + row.length, JSON.stringify(row));
+  }
 }
 
 /** The events after number `after`, read a page at a time. */
 export function* eventsAfter(db: Database, run: RunSummary, after: number): Generator<RunEvent & { seq: number }> {
-  const sql = `SELECT seq, detail FROM events WHERE run = ? AND seq > ? ORDER BY seq LIMIT ${PAGE}`;
+  const sql = `SELECT seq, detail FROM events WHERE run = ? AND seq > ? ORDER BY seq LIMIT ${ROWS_IN_A_PAGE}`;
   for (let last = after; ; ) {
     const rows = db.all<{ seq: number; detail: string }>(sql, run.num, last);
     for (const { seq, detail } of rows) {
-      last = seq;
-      yield { seq, ...JSON.parse(detail) };
+      const events: RunEvent[] = JSON.parse(detail);
+      for (const event of events.slice(last - seq)) yield { seq: ++last, ...event };
     }
-    if (rows.length < PAGE) return;
+    if (rows.length < ROWS_IN_A_PAGE) return;
   }
 }

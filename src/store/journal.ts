@@ -1,6 +1,6 @@
 import { faultPoint } from "../system/fault-points.ts";
 import type { Database } from "./database.ts";
-import { lastEventSeq, saveEvent } from "./events.ts";
+import { lastEventSeq, saveEvents } from "./events.ts";
 import {
   type Attempt,
   type EventBody,
@@ -23,6 +23,8 @@ export class Journal {
   #writes: (() => void)[] = [];
   #events: { event: RunEvent; stored: boolean }[] = [];
   #eventSeq: number;
+  /** Formatting a time costs more than the rest of an event. */
+  #clock = { now: 0, at: "" };
   #runChanged = false;
   #beatAt = Date.now();
   /** After a failed commit, memory is ahead of the disk, so nothing more may be written. */
@@ -57,7 +59,9 @@ export class Journal {
 
   /** An event that is not `stored` still reaches `onEvent`, in order. */
   event(body: EventBody, stored = true): void {
-    this.#events.push({ event: { runId: this.run.id, at: new Date().toISOString(), ...body }, stored });
+    const now = Date.now();
+    if (now !== this.#clock.now) this.#clock = { now, at: isoTime(now) };
+    this.#events.push({ event: { runId: this.run.id, at: this.#clock.at, ...body }, stored });
   }
 
   update(changes: Partial<RunRecord>): void {
@@ -121,7 +125,8 @@ export class Journal {
     for (const task of this.#tasks) saveTask(db, run.num, task);
     for (const [attempt, task] of this.#attempts) saveAttempt(db, run.num, task.seq, attempt);
     for (const write of this.#writes) write();
-    for (const event of events) saveEvent(db, run.num, ++this.#eventSeq, event);
+    saveEvents(db, run.num, this.#eventSeq, events);
+    this.#eventSeq += events.length;
     if (this.#runChanged) {
       saveRun(db, run);
       this.#beatAt = Date.now();

@@ -27,6 +27,8 @@ export async function validate(raw: unknown, schema: ZodType): Promise<Answer> {
 
 /** The JSON value in `text` that is meant as the answer, or else what is wrong with it. */
 export async function extractJson(text: string, schema: ZodType): Promise<Answer> {
+  const whole = /^\s*\{/.test(text) ? parse(text) : undefined;
+  if (whole !== undefined && !isEchoOf(schema, whole)) return validate(whole, schema);
   const spans = findSpans(text).slice(-MAX_CANDIDATES);
   const scalar = parse(lastLine(text.slice(spans.at(-1)?.end)));
   const scalarAnswer = scalar === undefined ? undefined : await validate(scalar, schema);
