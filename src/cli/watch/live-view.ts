@@ -12,7 +12,7 @@ import type { View } from "./view.ts";
 const FRAME_MS = 100;
 /** The pause after a frame is this many times what the frame took, so a huge run is drawn less often. */
 const REST_FACTOR = 30;
-const LONGEST_PAUSE_MS = 2_000;
+const LONGEST_PAUSE_MS = 5_000;
 const MOST_REMEMBERED = 1_000;
 
 /** A tree of the run's tasks, redrawn in place. With `asks`, it also takes approvals and answers from the keyboard. */
