@@ -101,12 +101,13 @@ export class TaskRunner {
     const { context } = this;
     const key = JSON.stringify(spec);
     const make = async () => {
-      const { ensureWorktree } = await import("../system/worktree.ts");
+      const { ensureWorktree, worktreePath } = await import("../system/worktree.ts");
+      const request = { repoDir: context.run.origin.cwd, ...spec };
+      // Recorded first, so that `gc` also finds one whose set-up fails.
+      context.journal.worktree(worktreePath(request));
       await context.durable();
       const supervision = { abortSignal: context.stopSignal, processTag: `${context.run.tag}/setup/` };
-      const { path } = await ensureWorktree({ repoDir: context.run.origin.cwd, ...spec }, supervision);
-      context.journal.worktree(path);
-      return path;
+      return (await ensureWorktree(request, supervision)).path;
     };
     const made = this.#worktrees.get(key) ?? make();
     this.#worktrees.set(key, made);

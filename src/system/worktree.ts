@@ -65,6 +65,8 @@ export async function ensureWorktree(request: WorktreeRequest, supervision: Supe
   return { path, branch: (await branchOf(admin)) ?? target.branch, repository };
 }
 
+export const worktreePath = ({ repoDir, path }: WorktreeRequest) => realPath(resolve(repoDir, path));
+
 async function locate({ repoDir, path: given, branch, baseBranch }: WorktreeRequest): Promise<Target> {
   for (const [name, value] of Object.entries({ path: given, branch, baseBranch })) {
     if (value === undefined || /^\P{Cc}+$/u.test(value)) continue;
@@ -79,7 +81,7 @@ async function locate({ repoDir, path: given, branch, baseBranch }: WorktreeRequ
   const commonDir = realPath(found.stdout.toString().slice(0, -1));
   // A bare repository has no checkout.
   const repository = (await askGit(repoDir, ["rev-parse", "--show-toplevel"])) ?? commonDir;
-  const path = realPath(resolve(repoDir, given));
+  const path = worktreePath({ repoDir, path: given });
   if (path === repository)
     throw refusal(`${path} is the checkout that the run is in. Give the worktree a path of its own.`);
   if (branch !== undefined && !(await isBranchName(repository, branch))) {

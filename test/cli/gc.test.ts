@@ -79,6 +79,13 @@ test("keeps a clean worktree that a remaining run uses, or was started in", asyn
   expect(await gcAll()).toMatchObject({ removed: { worktrees: [path] }, kept: [] });
 });
 
+test("removes a worktree whose set-up failed", async () => {
+  const task = ONE.replace("<Task", "<Task noRetry");
+  const dir = repository({ "flow.tsx": workflowSource(`<Worktree path="wt" setup="false">${task}</Worktree>`) });
+  expect((await up(dir, "r1")).code).toBe(1);
+  expect((await gcAll()).removed.worktrees).toEqual([join(dir, "wt")]);
+});
+
 test("the store's file shrinks", async () => {
   const dir = project(
     `<Task id="a" output={outputs.release}>{{ version: "1.0", notes: "x".repeat(8_000_000) }}</Task>`,
