@@ -1,10 +1,12 @@
 // What an upgrade would do to a project, found by reading it.
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import { z } from "zod";
 import { messageOf, SmithersError } from "../system/errors.ts";
 
 export const PACKAGE = "smithers-orchestrator";
+export const WORKFLOW = fileURLToPath(new URL("../upgrade/workflow.js", import.meta.url));
 
 export const Plan = z.object({
   /** The folder of the package.json that lists Smithers. */

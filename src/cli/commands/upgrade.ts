@@ -1,4 +1,3 @@
-import { fileURLToPath } from "node:url";
 import type { Command } from "commander";
 import type { AgentLike } from "../../agents/contract.ts";
 import { withDatabase } from "../../store/database.ts";
@@ -6,7 +5,7 @@ import { SmithersError } from "../../system/errors.ts";
 import { smithersHome } from "../../system/home.ts";
 import { shellCommand } from "../../system/shell-quote.ts";
 import { chainsFor } from "../../upgrade/chains.ts";
-import { type Plan, planUpgrade } from "../../upgrade/plan.ts";
+import { type Plan, planUpgrade, WORKFLOW } from "../../upgrade/plan.ts";
 import { addDriveFlags, type DriveFlags, drive } from "../drive.ts";
 import { divertStdout, print } from "../print.ts";
 import { plain } from "../text.ts";
@@ -15,8 +14,6 @@ interface Flags extends DriveFlags {
   dryRun?: boolean;
   to?: string;
 }
-
-const WORKFLOW = fileURLToPath(new URL("../../upgrade/workflow.js", import.meta.url));
 
 export function define(command: Command): void {
   command
