@@ -1,7 +1,8 @@
-// Builds a fresh dist/. The code is bundled because Node spends longer on finding two hundred small modules than a
-// short run takes. Dependencies stay outside, so that Smithers and its users share one zod.
+// Builds a fresh dist/. The code is bundled because Node spends longer on finding three hundred small modules than a
+// short run takes.
 import { execFileSync } from "node:child_process";
-import { chmodSync, rmSync } from "node:fs";
+import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { build } from "rolldown";
 
 /** The package's exports, and the files that are started or loaded by path. Each keeps its place. */
@@ -15,16 +16,49 @@ const ENTRIES = [
   "workflow/jsx-runtime",
   "workflow/mdx-plugin",
   "workflow/module-hooks",
+  "workflow/zod",
 ];
+/** The dependencies that nearly every command loads. The rest stay outside, and load on first use. */
+const BUNDLED = ["zod", "commander"];
+/** Each chunk takes all that its roots import, less what an earlier one took. Without these there would be eighty. */
+const CHUNKS = {
+  store: ["control/status", "control/why", "control/inspect"],
+  terminal: ["cli/exit", "cli/flags", "cli/run-text", "cli/event-lines"],
+  library: ["index", "workflow/jsx-runtime"],
+};
+
+function importedFrom(roots) {
+  let reached;
+  return (id, graph) => {
+    if (!reached) {
+      reached = new Set(roots.map((root) => resolve(`src/${root}.ts`)));
+      for (const each of reached) for (const next of graph.getModuleInfo(each)?.importedIds ?? []) reached.add(next);
+    }
+    return reached.has(id);
+  };
+}
+
+const groups = Object.entries(CHUNKS).map(([name, roots]) => {
+  const holds = importedFrom(roots);
+  return { debugName: name, name: (id, graph) => (holds(id, graph) ? name : null) };
+});
 
 rmSync("dist", { recursive: true, force: true });
 execFileSync("tsc", ["--emitDeclarationOnly"], { stdio: "inherit" });
 await build({
   input: Object.fromEntries(ENTRIES.map((name) => [name, `./src/${name}`])),
   platform: "node",
-  external: /^[^./]/,
+  external: (id) => /^[^./]/.test(id) && !BUNDLED.includes(id),
   preserveEntrySignatures: "strict",
   // One folder deep like the sources, so that a path from `import.meta.url` means the same in both.
-  output: { dir: "dist", chunkFileNames: "chunks/[name].js", minifyInternalExports: false },
+  output: {
+    dir: "dist",
+    chunkFileNames: "chunks/[name].js",
+    codeSplitting: { groups },
+    comments: false,
+    charset: "ascii",
+  },
 });
 chmodSync("dist/cli/main.js", 0o755);
+const licences = BUNDLED.map((name) => `${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`);
+writeFileSync("dist/BUNDLED-LICENSES.txt", licences.join("\n"));

@@ -8,6 +8,7 @@ import { messageOf } from "../system/errors.ts";
 import { compile, moduleText, readSource } from "./compile.ts";
 import { loadError } from "./load-error.ts";
 import { compileMdx } from "./mdx.ts";
+import { ownZod } from "./own-zod.ts";
 
 interface Context {
   parentURL?: string;
@@ -31,7 +32,7 @@ export function resolve<T>(specifier: string, context: Context, next: (specifier
   // A second copy of Smithers or of Zod would not recognise the first one's objects.
   const ours = name === "smithers-orchestrator" || (byAuthor && name === "zod");
   if (ours || (byAuthor && LENT.test(name) && !isInstalled(name, parentURL))) {
-    return next(specifier, { ...context, parentURL: import.meta.url });
+    return next(ownZod(specifier) ?? specifier, { ...context, parentURL: import.meta.url });
   }
   if (!byAuthor) return next(specifier, context);
   const advice = adviceOn(name);

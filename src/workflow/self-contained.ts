@@ -2,6 +2,7 @@
 // file that needs no hooks. This file can go when Node 20 does.
 import { isBuiltin } from "node:module";
 import { compile, moduleText, readSource } from "./compile.ts";
+import { ownZod } from "./own-zod.ts";
 
 /** The lines that oxc prints first. Being sticky, it stops at any other, and so never rewrites a prompt. */
 const HEADER = /(?:(import (?:[\w$*{}, ]+ from )?)"([^"]+)";|var _jsxFileName = .*|\/\/.*|\/\*[\s\S]*?\*\/)\s*/gy;
@@ -19,7 +20,8 @@ export function selfContainedUrl(path: string): string | undefined {
     end += text.length;
     if (specifier === undefined || isBuiltin(specifier)) header += text;
     else if (!OURS.test(specifier)) return undefined;
-    else header += `${clause}"${import.meta.resolve(specifier)}"${text.slice(text.lastIndexOf(";"))}`;
+    else
+      header += `${clause}"${ownZod(specifier) ?? import.meta.resolve(specifier)}"${text.slice(text.lastIndexOf(";"))}`;
   }
   const body = code.slice(end);
   if (MAY_IMPORT.test(body)) return undefined;

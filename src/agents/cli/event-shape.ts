@@ -7,7 +7,10 @@ import { type output, type ZodType, z } from "zod";
 export function eventShape<Shape extends Record<string, ZodType>>(
   shape: Shape,
 ): ZodType<{ [Name in keyof Shape]?: output<Shape[Name]> }> {
-  const fields = Object.entries(shape).map(([name, field]) => [name, field.optional().catch(undefined)]);
+  // Every adapter is loaded, and most are never used.
+  const fields = () => Object.entries(shape).map(([name, field]) => [name, field.optional().catch(undefined)]);
   // `fromEntries` forgets the names, which are those of `shape`.
-  return z.object(Object.fromEntries(fields)).catch({}) as ZodType<{ [Name in keyof Shape]?: output<Shape[Name]> }>;
+  return z.lazy(() => z.object(Object.fromEntries(fields())).catch({})) as ZodType<{
+    [Name in keyof Shape]?: output<Shape[Name]>;
+  }>;
 }
