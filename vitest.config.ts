@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
 
@@ -18,6 +19,8 @@ export default defineConfig({
     // These only catch hangs. They are generous because many tests start real processes on a busy machine.
     testTimeout: 120_000,
     hookTimeout: 120_000,
+    // Most tests wait on child processes, so the default of one worker on two cores leaves half the machine idle.
+    maxWorkers: Math.max(2, availableParallelism() - 1),
     projects: [
       { extends: true, test: { name: "unit", include: ["test/**/*.test.{ts,tsx}"], exclude: ["test/live/**"] } },
       { extends: true, test: { name: "live", include: ["test/live/**/*.test.{ts,tsx}"] } },

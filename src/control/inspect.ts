@@ -10,7 +10,7 @@ import {
   type TaskState,
   type Wait,
 } from "../store/records.ts";
-import { findRun, withValues } from "../store/runs.ts";
+import { readRun, withValues } from "../store/runs.ts";
 import { listTasks, loadAttempts } from "../store/tasks.ts";
 import { decode } from "../system/codec.ts";
 import { overviewOf, type RunOverview } from "./runs.ts";
@@ -50,8 +50,8 @@ export interface Inspection {
 }
 
 export function inspect(db: Database, id: string, options: { pool?: boolean } = {}): Inspection {
-  return db.snapshot(() => {
-    const run = withValues(db, findRun(db, id));
+  return readRun(db, id, (found) => {
+    const run = withValues(db, found);
     const attempts = loadAttempts(db, run.num, "all");
     const nodes = listTasks(db, run.num)
       .filter(({ state, seq }) => state !== "dropped" || attempts.has(seq))

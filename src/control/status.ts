@@ -1,6 +1,6 @@
 import type { Database } from "../store/database.ts";
 import type { TaskState } from "../store/records.ts";
-import { findRun } from "../store/runs.ts";
+import { readRun } from "../store/runs.ts";
 import { countTasks, listTasks, totalsByModel } from "../store/tasks.ts";
 import { overviewOf, type RunOverview } from "./runs.ts";
 import { verdictOf } from "./verdict.ts";
@@ -24,8 +24,7 @@ export interface Status extends RunOverview {
 }
 
 export function statusOf(db: Database, id: string): Status {
-  return db.snapshot(() => {
-    const run = findRun(db, id);
+  return readRun(db, id, (run) => {
     const overview = overviewOf(run);
     const { dropped: _, ...found } = countTasks(db, run.num);
     const total = Object.values(found).reduce((sum, count) => sum + count, 0);

@@ -10,7 +10,7 @@ import {
   type TaskRecord,
   type Wait,
 } from "../store/records.ts";
-import { findRun, hasLiveOwner, type RunSummary } from "../store/runs.ts";
+import { hasLiveOwner, type RunSummary, readRun } from "../store/runs.ts";
 import { listTasks } from "../store/tasks.ts";
 import { shellCommand } from "../system/shell-quote.ts";
 import { verdictOf } from "./verdict.ts";
@@ -41,8 +41,7 @@ export interface Explanation {
 }
 
 export function explain(db: Database, id: string): Explanation {
-  return db.snapshot(() => {
-    const run = findRun(db, id);
+  return readRun(db, id, (run) => {
     const tasks = listTasks(db, run.num, "running", "waiting", "failed");
     const live = hasLiveOwner(run);
     const ofTasks = run.status === "finished" ? [] : tasks.flatMap((task) => taskBlocker(run, task) ?? []);

@@ -40,6 +40,10 @@ export type Choice<Rung> = { kind: "run"; rung: Rung; passedOver: RungNote[] } |
  * primary that recovers gets its work back.
  */
 export function chooseRung<Rung extends RungFacts>(rungs: readonly Rung[], task: TaskFacts, now: number): Choice<Rung> {
+  const [first] = rungs;
+  const unrivalled = first && task.attempts.length === 0 && rungs[1]?.position !== first.position;
+  if (unrivalled && !obstacle(first, task, now)) return { kind: "run", rung: first, passedOver: [] };
+
   const retry = mayRetry(task, now);
   const notes = new Map(rungs.map((rung) => [rung, obstacle(rung, task, now)]));
   const obstacles = () => [...notes.values()].filter((note) => note !== undefined);

@@ -19,12 +19,12 @@ export interface Rung {
 type Member = Pick<Rung, "agent" | "position" | "pool">;
 
 function membersOf({ work }: TaskNode): Member[] {
-  if (work.kind !== "agent") return [];
-  return work.chain.flatMap((agent, position) =>
-    isPool(agent)
-      ? agent.members.map((member) => ({ agent: member.agent, position, pool: member.terms }))
-      : { agent, position },
-  );
+  const members: Member[] = [];
+  for (const [position, agent] of work.kind === "agent" ? work.chain.entries() : []) {
+    if (!isPool(agent)) members.push({ agent, position });
+    else for (const member of agent.members) members.push({ agent: member.agent, position, pool: member.terms });
+  }
+  return members;
 }
 
 /** Gives the agents of a run their seats. */

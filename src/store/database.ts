@@ -39,8 +39,9 @@ export class Database {
     return this.#use(sql, (statement) => statement.all(...parameters) as Row[]);
   }
 
-  run(sql: string, ...parameters: Parameter[]): void {
-    this.#use(sql, (statement) => statement.run(...parameters));
+  /** Returns how many rows it changed. */
+  run(sql: string, ...parameters: Parameter[]): number {
+    return Number(this.#use(sql, (statement) => statement.run(...parameters)).changes);
   }
 
   /** All of `work` is on disk when this returns, or none of it. */

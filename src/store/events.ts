@@ -1,4 +1,5 @@
-// A row holds a list of events that were committed together, under the number of the last.
+// A row holds a list of consecutive events, under the number of the last. Rows overlap where both a reader and the
+// owner have filed the same backlog.
 import type { Database } from "./database.ts";
 import type { RunEvent } from "./records.ts";
 import type { RunSummary } from "./runs.ts";
@@ -14,7 +15,7 @@ export function lastEventSeq(db: Database, run: number): number {
 export function saveEvents(db: Database, run: number, after: number, events: readonly RunEvent[]): void {
   for (let from = 0; from < events.length; from += MOST_IN_A_ROW) {
     const row = events.slice(from, from + MOST_IN_A_ROW);
-    db.run("INSERT INTO events VALUES (?, ?, ?)", run, after + from + row.length, JSON.stringify(row));
+    db.run("INSERT OR REPLACE INTO events VALUES (?, ?, ?)", run, after + from + row.length, JSON.stringify(row));
   }
 }
 

@@ -1,6 +1,7 @@
-import { faultPoint } from "../system/fault-points.ts";
+import { CRASH_IS_PLANNED, faultPoint } from "../system/fault-points.ts";
+import { appendChanges, type Changes, fileChanges } from "./changes.ts";
 import type { Database } from "./database.ts";
-import { lastEventSeq, saveEvents } from "./events.ts";
+import { lastEventSeq } from "./events.ts";
 import {
   type Attempt,
   type EventBody,
@@ -12,7 +13,12 @@ import {
 } from "./records.ts";
 import { closeRequest } from "./requests.ts";
 import { checkLease, HEARTBEAT_MS, markAbandoned, releaseRun, saveRun } from "./runs.ts";
-import { saveAttempt, saveLoop, saveTask, saveWorktree } from "./tasks.ts";
+import { saveWorktree, taskRow } from "./tasks.ts";
+
+/** For this long after the backlog was filed, small commits are appended to it. */
+const BURST_MS = 100;
+/** In records and events. */
+const LARGEST_APPEND = 24;
 
 /** The owner's way of writing to a run. Changes gather here, and `commit` stores them together, under the lease. */
 export class Journal {
@@ -21,7 +27,12 @@ export class Journal {
   readonly #tasks = new Set<TaskRecord>();
   readonly #attempts = new Map<Attempt, TaskRecord>();
   #writes: (() => void)[] = [];
-  #events: { event: RunEvent; stored: boolean }[] = [];
+  #loops: LoopRecord[] = [];
+  #events: RunEvent[] = [];
+  #stored: RunEvent[] = [];
+  /** On disk, but not yet filed. */
+  #backlog: Changes[] = [];
+  #filedAt = 0;
   #eventSeq: number;
   /** Formatting a time costs more than the rest of an event. */
   #clock = { now: 0, at: "" };
@@ -45,8 +56,8 @@ export class Journal {
     this.#attempts.set(attempt, task);
   }
 
-  loop({ ...loop }: LoopRecord): void {
-    this.#writes.push(() => saveLoop(this.db, this.run.num, loop));
+  loop(loop: LoopRecord): void {
+    this.#loops.push({ ...loop });
   }
 
   worktree(path: string): void {
@@ -61,7 +72,9 @@ export class Journal {
   event(body: EventBody, stored = true): void {
     const now = Date.now();
     if (now !== this.#clock.now) this.#clock = { now, at: isoTime(now) };
-    this.#events.push({ event: { runId: this.run.id, at: this.#clock.at, ...body }, stored });
+    const event = { runId: this.run.id, at: this.#clock.at, ...body };
+    this.#events.push(event);
+    if (stored) this.#stored.push(event);
   }
 
   update(changes: Partial<RunRecord>): void {
@@ -80,22 +93,25 @@ export class Journal {
   commit(): void {
     if (this.#failure) throw this.#failure;
     const events = this.#events;
-    this.#events = [];
-    this.#runChanged ||= Math.abs(Date.now() - this.#beatAt) > HEARTBEAT_MS;
-    const queued = this.#tasks.size + this.#attempts.size + this.#writes.length;
-    if (queued > 0 || this.#runChanged || events.some(({ stored }) => stored)) {
-      faultPoint("before", "commit");
-      for (const { event } of events) faultPoint("before", pointOf(event));
+    const now = Date.now();
+    this.#runChanged ||= Math.abs(now - this.#beatAt) > HEARTBEAT_MS;
+    const changes = this.#takeChanges();
+    const size = changes.tasks.length + changes.attempts.length + changes.loops.length + changes.events.length;
+    const inBurst = Math.abs(now - this.#filedAt) < BURST_MS;
+    const needsTransaction = this.#runChanged || this.#writes.length > 0 || (!inBurst && this.#backlog.length > 0);
+    if (size > 0 || needsTransaction) {
+      faultPoints("before", events);
       try {
-        this.db.transaction(() => this.#write(events.filter(({ stored }) => stored).map(({ event }) => event)));
+        this.#backlog.push(changes);
+        const mayAppend = inBurst && !needsTransaction && size <= LARGEST_APPEND;
+        if (!mayAppend || !appendChanges(this.db, this.run, changes)) this.db.transaction(() => this.#write());
       } catch (error) {
         this.#failure = error;
         throw error;
       }
-      for (const { event } of events) faultPoint("after", pointOf(event));
-      faultPoint("after", "commit");
+      faultPoints("after", events);
     }
-    for (const { event } of events) this.onEvent?.(event);
+    for (const event of events) this.onEvent?.(event);
   }
 
   /** Commits what is left, and gives the run up in the same transaction. */
@@ -119,26 +135,48 @@ export class Journal {
     }
   }
 
-  #write(events: RunEvent[]): void {
-    const { db, run } = this;
-    checkLease(db, run);
-    for (const task of this.#tasks) saveTask(db, run.num, task);
-    for (const [attempt, task] of this.#attempts) saveAttempt(db, run.num, task.seq, attempt);
-    for (const write of this.#writes) write();
-    saveEvents(db, run.num, this.#eventSeq, events);
-    this.#eventSeq += events.length;
-    if (this.#runChanged) {
-      saveRun(db, run);
-      this.#beatAt = Date.now();
-    }
+  #takeChanges(): Changes {
+    const changes: Changes = {
+      tasks: [],
+      attempts: [],
+      loops: this.#loops,
+      events: this.#stored,
+      after: this.#eventSeq,
+    };
+    for (const task of this.#tasks) changes.tasks.push(taskRow(task));
+    for (const [attempt, task] of this.#attempts) changes.attempts.push([task.seq, attempt]);
+    this.#eventSeq += this.#stored.length;
     this.#tasks.clear();
     this.#attempts.clear();
+    this.#loops = [];
+    this.#events = [];
+    this.#stored = [];
+    return changes;
+  }
+
+  #write(): void {
+    const { db, run } = this;
+    checkLease(db, run);
+    fileChanges(db, run.num, this.#backlog);
+    for (const write of this.#writes) write();
+    this.#filedAt = Date.now();
+    if (this.#runChanged) {
+      saveRun(db, run);
+      this.#beatAt = this.#filedAt;
+    }
+    this.#backlog = [];
     this.#writes = [];
     this.#runChanged = false;
   }
 }
 
 /** A commit is also a fault point under the name of each event in it. */
+function faultPoints(moment: "before" | "after", events: RunEvent[]): void {
+  if (!CRASH_IS_PLANNED) return;
+  faultPoint(moment, "commit");
+  for (const event of events) faultPoint(moment, pointOf(event));
+}
+
 function pointOf(event: RunEvent): string {
   if (event.type === "run") return `run-${event.status}`;
   return event.type === "task" ? `task-${event.state}` : event.type;

@@ -3,6 +3,7 @@ import { SmithersError } from "../system/errors.ts";
 import { faultPoint } from "../system/fault-points.ts";
 import { identify, isAlive } from "../system/processes.ts";
 import { shellCommand } from "../system/shell-quote.ts";
+import { fileBacklog, hasBacklog } from "./changes.ts";
 import type { Database } from "./database.ts";
 import type { Owner, RunRecord, RunStatus } from "./records.ts";
 
@@ -73,7 +74,7 @@ export function createRun(
     const sql = "INSERT INTO runs VALUES (NULL, ?, 'running', 1, ?, NULL, ?, ?, ?)";
     db.run(sql, id, JSON.stringify(thisProcess()), now, now, detailOf(fields));
     db.run("INSERT INTO run_values VALUES (last_insert_rowid(), ?, NULL)", JSON.stringify(fields.input));
-    return { ...findRun(db, id), input: fields.input };
+    return { ...lookUp(db, id), input: fields.input };
   });
   faultPoint("after", "run-created");
   return created;
@@ -83,8 +84,25 @@ function detailOf({ name, tag, origin, settings, error }: Partial<RunSummary>): 
   return JSON.stringify({ name, tag, origin, settings, error });
 }
 
-/** Finds a run by its id, or by a prefix that only one id has. */
+/** Finds a run by its id, or by a prefix that only one id has. All that it has committed can then be read. */
 export function findRun(db: Database, id: string): RunSummary {
+  const run = lookUp(db, id);
+  try {
+    if (hasBacklog(db, run.num)) db.transaction(() => fileBacklog(db, run.num));
+  } catch (error) {
+    // On a full disk, a report that lacks the last tenth of a second is better than none.
+    if (!SmithersError.is(error, "STORE_UNAVAILABLE")) throw error;
+  }
+  return run;
+}
+
+/** Several reads of one run that see one moment. */
+export function readRun<T>(db: Database, id: string, read: (run: RunSummary) => T): T {
+  const found = findRun(db, id);
+  return db.snapshot(() => read(lookUp(db, found.id)));
+}
+
+function lookUp(db: Database, id: string): RunSummary {
   const sql = "SELECT * FROM runs WHERE id >= ? AND id < ? ORDER BY id LIMIT 6";
   const rows = id === "" || id.includes("\0") ? [] : db.all<RunRow>(sql, id, `${id}\u{10ffff}`);
   const [first] = rows;
@@ -110,12 +128,13 @@ export function listRuns(db: Database): RunSummary[] {
 export function claimRun(db: Database, id: string): RunRecord {
   faultPoint("before", "run-claimed");
   const claimed = db.transaction(() => {
-    const run = findRun(db, id);
+    const run = lookUp(db, id);
     if (hasLiveOwner(run)) {
       const where = `process ${run.owner?.pid} on ${run.owner?.host}`;
       const follow = shellCommand("smithers", "logs", run.id, "-f");
       throw new SmithersError("RUN_OWNED", `Run ${run.id} is already running, in ${where}. Follow it with: ${follow}`);
     }
+    fileBacklog(db, run.num);
     const owned = { ...withValues(db, run), fence: run.fence + 1, owner: thisProcess() };
     saveRun(db, owned);
     return owned;
@@ -155,7 +174,7 @@ export function checkLease(db: Database, { id, num, fence }: RunSummary): void {
 export function removeRun(db: Database, run: RunSummary): boolean {
   return db.transaction(() => {
     if (!db.get("DELETE FROM runs WHERE num = ? AND fence = ? RETURNING 1", run.num, run.fence)) return false;
-    for (const table of ["run_values", "tasks", "attempts", "loops", "events", "requests"]) {
+    for (const table of ["run_values", "tasks", "attempts", "loops", "events", "backlog", "requests"]) {
       db.run(`DELETE FROM ${table} WHERE run = ?`, run.num);
     }
     db.run("DELETE FROM seats WHERE id GLOB ?", `run:${run.tag}:*`);

@@ -1,8 +1,8 @@
 // A run's tasks, attempts and loops, between rows and records.
 import type { Database } from "./database.ts";
-import type { Attempt, LoopRecord, Performer, TaskRecord, TaskState } from "./records.ts";
+import type { Attempt, LoopRecord, Performer, TaskRecord, TaskState, Validated } from "./records.ts";
 
-interface TaskRow {
+interface TaskColumns {
   seq: number;
   node_id: string;
   state: TaskState;
@@ -13,23 +13,23 @@ interface TaskRow {
 
 const NONE: readonly never[] = [];
 
-export function saveTask(db: Database, run: number, task: TaskRecord): void {
-  const { label, outputKey, rank, reason, rungs, wait, since, reply, attemptCount, forgiven, output } = task;
-  const [loops, scope] = task.loops.length > 0 ? [task.loops, task.scope] : NONE;
+/** A task's columns, less the run. */
+export type TaskRow = [seq: number, nodeId: string, state: TaskState, detail: object, output?: Validated | null];
+
+export function taskRow(task: TaskRecord): TaskRow {
+  const { label, outputKey, rank, reason, rungs, wait, since, reply, attemptCount, forgiven } = task;
+  const loops = task.loops.length > 0 ? task.loops : undefined;
+  const scope = loops && task.scope;
   const detail = { loops, scope, label, outputKey, rank, reason, rungs, wait, since, reply, attemptCount, forgiven };
-  db.run(
-    "INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?)",
-    run,
-    task.seq,
-    task.nodeId,
-    task.state,
-    JSON.stringify(detail),
-    output?.value ?? null,
-    output?.raw ?? null,
-  );
+  return [task.seq, task.nodeId, task.state, detail, task.output];
 }
 
-function taskOf(row: TaskRow): TaskRecord {
+export function saveTask(db: Database, run: number, [seq, nodeId, state, detail, output]: TaskRow): void {
+  const sql = "INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?)";
+  db.run(sql, run, seq, nodeId, state, JSON.stringify(detail), output?.value ?? null, output?.raw ?? null);
+}
+
+function taskOf(row: TaskColumns): TaskRecord {
   const task: TaskRecord = JSON.parse(row.detail);
   task.seq = row.seq;
   task.nodeId = row.node_id;
@@ -44,19 +44,19 @@ function taskOf(row: TaskRow): TaskRecord {
 /** Every task, with its output. */
 export function loadTasks(db: Database, run: number): TaskRecord[] {
   const sql = "SELECT seq, node_id, state, detail, output, raw FROM tasks WHERE run = ? ORDER BY seq";
-  return db.all<TaskRow>(sql, run).map(taskOf);
+  return db.all<TaskColumns>(sql, run).map(taskOf);
 }
 
 /** Tasks without their outputs: all, or those in `states`. */
 export function listTasks(db: Database, run: number, ...states: TaskState[]): TaskRecord[] {
   const filter = states.length > 0 ? `AND state IN (${states.map(() => "?").join()})` : "";
   const sql = `SELECT seq, node_id, state, detail FROM tasks WHERE run = ? ${filter} ORDER BY seq`;
-  return db.all<TaskRow>(sql, run, ...states).map(taskOf);
+  return db.all<TaskColumns>(sql, run, ...states).map(taskOf);
 }
 
 /** One task's records, from every iteration, with their outputs. */
 export function tasksNamed(db: Database, run: number, nodeId: string): TaskRecord[] {
-  return db.all<TaskRow>("SELECT * FROM tasks WHERE run = ? AND node_id = ? ORDER BY seq", run, nodeId).map(taskOf);
+  return db.all<TaskColumns>("SELECT * FROM tasks WHERE run = ? AND node_id = ? ORDER BY seq", run, nodeId).map(taskOf);
 }
 
 export function countTasks(db: Database, run: number): Partial<Record<TaskState, number>> {
@@ -113,8 +113,10 @@ export function totalsByModel(db: Database, run: number): ModelTotals[] {
   );
 }
 
+export const keyOfLoop = ({ id, scope }: LoopRecord) => `${id}\n${scope}`;
+
 export function saveLoop(db: Database, run: number, loop: LoopRecord): void {
-  db.run("INSERT OR REPLACE INTO loops VALUES (?, ?, ?)", run, `${loop.id}\n${loop.scope}`, JSON.stringify(loop));
+  db.run("INSERT OR REPLACE INTO loops VALUES (?, ?, ?)", run, keyOfLoop(loop), JSON.stringify(loop));
 }
 
 export function loadLoops(db: Database, run: number): LoopRecord[] {

@@ -1,5 +1,5 @@
 import { hostname } from "node:os";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { withDatabase } from "../../src/store/database.ts";
 import { eventsAfter } from "../../src/store/events.ts";
 import { Journal } from "../../src/store/journal.ts";
@@ -75,4 +75,41 @@ test("text with a NUL or half a surrogate pair reads back whole", () =>
     journal.commit();
     expect(loadTasks(db, journal.run.num)).toMatchObject([{ reason: text, output: { value: JSON.stringify(text) } }]);
     expect(findRun(db, "run").error.message).toBe(text);
+  }));
+
+/** Commits a task and an event for each `seq`. The clock stands still, so all but the first go to the backlog. */
+function burst(journal, ...seqs) {
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => vi.useRealTimers());
+  for (const seq of seqs) {
+    journal.task(task({ seq, output: { value: `"\\u0000${seq}"` } }));
+    journal.event({ type: "notice", text: String(seq) });
+    journal.commit();
+  }
+}
+const backlogOf = (db) => db.all("SELECT 1 FROM backlog").length;
+const told = (db, run, after = 0) => [...eventsAfter(db, run, after)].map(({ seq, text }) => `${seq}:${text}`);
+
+test("a reader sees every commit of a burst, and each event once, whoever files it", () =>
+  withDatabase((db) => {
+    const journal = new Journal(db, create(db));
+    burst(journal, 0, 1, 2);
+    expect(backlogOf(db)).toBe(2);
+    const run = findRun(db, "run");
+    expect(loadTasks(db, run.num).map(({ output }) => JSON.parse(output.value))).toEqual(["\x000", "\x001", "\x002"]);
+    burst(journal, 3, 4);
+    journal.release();
+    expect([backlogOf(db), loadTasks(db, run.num).length]).toEqual([0, 5]);
+    expect(told(db, run)).toEqual(["1:0", "2:1", "3:2", "4:3", "5:4"]);
+    expect(told(db, run, 2)).toEqual(["3:2", "4:3", "5:4"]);
+  }));
+
+test("a new owner inherits the backlog, and the old one can add nothing to it", () =>
+  withDatabase((db) => {
+    const old = new Journal(db, create(db));
+    burst(old, 0, 1);
+    db.run("UPDATE runs SET owner = NULL");
+    const run = claimRun(db, "run");
+    expect(() => burst(old, 2)).toThrow(expect.objectContaining({ code: "LEASE_LOST" }));
+    expect([backlogOf(db), loadTasks(db, run.num).length, told(db, run)]).toEqual([0, 2, ["1:0", "2:1"]]);
   }));
