@@ -20,7 +20,18 @@ const tagged = (tag: keyof typeof REVIVERS, v?: unknown) => ({ $: tag, v });
 
 /** Throws a TypeError for what cannot be stored: a function, a symbol, a cycle, an instance of another class. */
 export function encode(value: unknown): string {
-  return JSON.stringify(lower(value, 0));
+  return JSON.stringify(isJson(value, 0) ? value : lower(value, 0));
+}
+
+/** Most values need no tags, and finding that out is far cheaper than copying them. */
+function isJson(value: unknown, depth: number): boolean {
+  if (typeof value === "string" || typeof value === "boolean" || value === null) return true;
+  if (typeof value === "number") return Number.isFinite(value) && !Object.is(value, -0);
+  if (typeof value !== "object" || depth > DEEPEST) return false;
+  const prototype = Object.getPrototypeOf(value);
+  if (prototype !== Array.prototype && (prototype !== Object.prototype || "$" in value)) return false;
+  for (const each of Array.isArray(value) ? value : Object.values(value)) if (!isJson(each, depth + 1)) return false;
+  return true;
 }
 
 export function decode(text: string): unknown {

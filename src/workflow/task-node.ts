@@ -1,4 +1,4 @@
-import { adoptAgent } from "../agents/adopt.ts";
+import { type AnyAgent, adoptAgent } from "../agents/adopt.ts";
 import { parseDuration } from "../system/duration.ts";
 import { workflowError } from "./author-errors.ts";
 import type { ApprovalProps, HumanTaskProps, OutputTarget, TaskProps, TimerProps } from "./components.ts";
@@ -18,6 +18,7 @@ export interface Surroundings {
 }
 
 const DEFAULT_RETRIES = 2;
+const NO_AGENTS: readonly AnyAgent[] = [];
 const NO_DEPENDENCIES: readonly Dependency[] = [];
 
 // The casts in this file are safe because `checkProps` has passed.
@@ -71,7 +72,7 @@ const WORK = {
     const { id, children } = props;
     if (children === undefined) throw workflowError(`Task "${id}" is empty. Give it a prompt, a function or a value.`);
     if (props.agent) {
-      const chain = [props.agent, props.fallbackAgent ?? []].flat().map(adoptAgent);
+      const chain = NO_AGENTS.concat(props.agent, props.fallbackAgent ?? NO_AGENTS).map(adoptAgent);
       if (chain.length === 0) throw workflowError(`Task "${id}" has an empty chain. Give it at least one agent.`);
       return { kind: "agent", chain, prompt: props.children as TaskFunction, maxCorrections: props.maxSchemaRetries };
     }
