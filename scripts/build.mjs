@@ -22,7 +22,7 @@ const ENTRIES = [
 const BUNDLED = ["zod", "commander"];
 /** Each chunk takes all that its roots import, less what an earlier one took. Without these there would be eighty. */
 const CHUNKS = {
-  store: ["control/status", "control/why", "control/inspect"],
+  store: ["store/database", "control/status", "control/why", "control/inspect"],
   terminal: ["cli/exit", "cli/flags", "cli/run-text", "cli/event-lines"],
   library: ["index", "workflow/jsx-runtime"],
 };
