@@ -9,9 +9,9 @@ const POLL_MS = 200;
 /** A run's events, oldest first. With `follow`, they keep coming for as long as a process is running it. */
 export async function* eventsOf(db: Database, id: string, follow: boolean): AsyncGenerator<RunEvent & { seq: number }> {
   for (let run = findRun(db, id), last = 0; ; run = findRun(db, run.id)) {
-    // Asked first, so that whatever the owner wrote before it left is still read.
+    // Asked first, so that whatever the owner wrote before it left is still read, its backlog included.
     const more = follow && hasLiveOwner(run);
-    for (const event of eventsAfter(db, run, last)) {
+    for (const event of eventsAfter(db, findRun(db, run.id), last)) {
       last = event.seq;
       yield event;
     }

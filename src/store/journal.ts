@@ -162,7 +162,7 @@ export class Journal {
     this.#filedAt = Date.now();
     if (this.#runChanged) {
       saveRun(db, run);
-      this.#beatAt = this.#filedAt;
+      this.#beatAt = run.updatedAt = this.#filedAt;
     }
     this.#backlog = [];
     this.#writes = [];

@@ -158,8 +158,9 @@ export function saveRun(db: Database, run: RunRecord): void {
   db.run("UPDATE run_values SET output = ?1 WHERE run = ?2 AND output IS NOT ?1", run.output ?? null, run.num);
 }
 
-export function releaseRun(db: Database, { num, fence }: RunSummary): void {
-  db.run("UPDATE runs SET owner = NULL WHERE num = ? AND fence = ?", num, fence);
+/** A claim that led to no commit leaves no trace in `updatedAt`, which says when an ended run ended. */
+export function releaseRun(db: Database, { num, fence, updatedAt }: RunSummary): void {
+  db.run("UPDATE runs SET owner = NULL, updated_at = ? WHERE num = ? AND fence = ?", updatedAt, num, fence);
 }
 
 export function checkLease(db: Database, { id, num, fence }: RunSummary): void {

@@ -1,10 +1,13 @@
 import { hostname } from "node:os";
+import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { eventsOf } from "../../src/control/logs.ts";
 import { withDatabase } from "../../src/store/database.ts";
 import { eventsAfter } from "../../src/store/events.ts";
 import { Journal } from "../../src/store/journal.ts";
 import { claimRun, createRun, findRun, HEARTBEAT_MS, hasLiveOwner } from "../../src/store/runs.ts";
 import { loadTasks } from "../../src/store/tasks.ts";
+import * as processes from "../../src/system/processes.ts";
 
 const create = (db, id = "run") =>
   createRun(db, { id, name: "n", tag: id, origin: { cwd: "/", executable: [] }, settings: {}, input: { value: "{}" } });
@@ -112,4 +115,63 @@ test("a new owner inherits the backlog, and the old one can add nothing to it", 
     const run = claimRun(db, "run");
     expect(() => burst(old, 2)).toThrow(expect.objectContaining({ code: "LEASE_LOST" }));
     expect([backlogOf(db), loadTasks(db, run.num).length, told(db, run)]).toEqual([0, 2, ["1:0", "2:1"]]);
+  }));
+
+test("whatever the order of commits, readers and new owners, a reader sees the last of each task and every event once", () =>
+  withDatabase((db) => {
+    vi.useFakeTimers({ toFake: ["Date"] });
+    onTestFinished(() => vi.useRealTimers());
+    const commit = fc.record({ seq: fc.nat(2), events: fc.constantFrom(0, 1, 20, 23, 64, 70) });
+    const step = fc.oneof({ weight: 3, arbitrary: commit }, fc.constantFrom("read", "read", "pause", "crash"));
+    const property = fc.property(fc.array(step, { maxLength: 30, size: "max" }), (steps) => {
+      const id = crypto.randomUUID();
+      let journal = new Journal(db, create(db, id));
+      const [said, followed, reasons] = [[], [], {}];
+      for (const [index, next] of [...steps, "read"].entries()) {
+        if (next === "pause") vi.advanceTimersByTime(1_000);
+        else if (next === "crash") {
+          journal.abandon();
+          journal = new Journal(db, claimRun(db, id));
+        } else if (next === "read") {
+          const run = findRun(db, id);
+          followed.push(...told(db, run, followed.length));
+          expect([followed, told(db, run)]).toEqual([said, said]);
+          expect(Object.fromEntries(loadTasks(db, run.num).map(({ seq, reason }) => [seq, reason]))).toEqual(reasons);
+        } else {
+          reasons[next.seq] = `step ${index}`;
+          journal.task(task({ seq: next.seq, reason: reasons[next.seq] }));
+          for (let n = 0; n < next.events; n++) {
+            journal.event({ type: "notice", text: `${index}.${n}` });
+            said.push(`${said.length + 1}:${index}.${n}`);
+          }
+          journal.commit();
+        }
+      }
+    });
+    fc.assert(property, { seed: 1, numRuns: 40 });
+  }));
+
+test("a follower gets the backlog of an owner that dies just as it looks", () =>
+  withDatabase(async (db) => {
+    const journal = new Journal(db, create(db));
+    burst(journal, 0);
+    vi.spyOn(processes, "isAlive").mockImplementationOnce(() => {
+      burst(journal, 1);
+      return false;
+    });
+    const texts = [];
+    for await (const { text } of eventsOf(db, "run", true)) texts.push(text);
+    expect(texts).toEqual(["0", "1"]);
+  }));
+
+test("claiming a run that has ended, and letting it go, does not move its end", () =>
+  withDatabase((db) => {
+    const journal = new Journal(db, create(db));
+    burst(journal, 0);
+    journal.status({ status: "finished" });
+    journal.release();
+    const { updatedAt } = findRun(db, "run");
+    vi.advanceTimersByTime(60_000);
+    new Journal(db, claimRun(db, "run")).abandon();
+    expect(findRun(db, "run").updatedAt).toBe(updatedAt);
   }));
