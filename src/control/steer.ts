@@ -2,6 +2,7 @@ import type { Database } from "../store/database.ts";
 import { closeRequest, submitRequest } from "../store/requests.ts";
 import { findRun, type RunSummary } from "../store/runs.ts";
 import { SmithersError } from "../system/errors.ts";
+import { shellCommand } from "../system/shell-quote.ts";
 import { delivery } from "./requests.ts";
 import { recordsOf } from "./tasks.ts";
 
@@ -9,10 +10,17 @@ const PATIENCE_MS = 15_000;
 
 /** Sends a message to the agents that are at work in a run, or on one of its tasks. */
 export async function steer(db: Database, id: string, text: string, nodeId?: string): Promise<RunSummary> {
+  if (text.trim() === "")
+    throw new SmithersError("INVALID_INPUT", "The message is empty. Say what the agent should do.");
   const run = findRun(db, id);
   const task = nodeId === undefined ? undefined : recordsOf(db, run, nodeId).at(-1)?.seq;
   const request = submitRequest(db, run.num, { kind: "steer", task, text });
-  if ((await delivery(db, run.id, request, PATIENCE_MS)) === "done") return run;
+  const fate = await delivery(db, run.id, request, PATIENCE_MS);
+  if (fate === "done") return run;
   closeRequest(db, request);
-  throw new SmithersError("INVALID_INPUT", `No agent is at work in run ${run.id}. See: smithers why ${run.id}`);
+  const cause =
+    fate === "unowned"
+      ? `No agent is at work in run ${run.id}.`
+      : `The process that runs ${run.id} does not respond, so the message was withdrawn.`;
+  throw new SmithersError("INVALID_INPUT", `${cause} See: ${shellCommand("smithers", "why", run.id)}`);
 }

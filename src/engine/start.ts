@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import type { Database } from "../store/database.ts";
 import { Journal } from "../store/journal.ts";
 import { hasEnded, type RunEvent, type RunOrigin, type RunRecord, type RunSettings } from "../store/records.ts";
-import { closeRequest, openRequests } from "../store/requests.ts";
+import { closeRequest, fateOf, openRequests } from "../store/requests.ts";
 import { claimRun, createRun } from "../store/runs.ts";
 import { SmithersError } from "../system/errors.ts";
 import { stopProcesses } from "../system/processes.ts";
@@ -84,7 +84,13 @@ export async function resumeRun(
   const journal = new Journal(db, run);
   let context: RunContext;
   try {
+    // Another owner may have come and gone since the request was made.
+    const fate = options.request === undefined ? undefined : fateOf(db, options.request);
+    if (fate?.kind === "refused") throw new SmithersError("INVALID_INPUT", fate.reason);
     if (hasEnded(run.status) && !openRequests(db, run.num).some(({ request }) => request.kind === "retry")) {
+      if (fate?.kind === "open") {
+        throw new SmithersError("INVALID_INPUT", `Run ${run.id} ended before this reached it, so nothing was changed.`);
+      }
       journal.abandon();
       return run;
     }

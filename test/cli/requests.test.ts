@@ -2,6 +2,11 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { decision } from "../../src/control/requests.ts";
+import { resumeRun } from "../../src/engine/start.ts";
+import { withDatabase } from "../../src/store/database.ts";
+import { submitRequest } from "../../src/store/requests.ts";
+import { findRun } from "../../src/store/runs.ts";
 import { exits, killWhen, project, whileRunning } from "../support/project.ts";
 
 describe("cancel", () => {
@@ -155,6 +160,19 @@ describe("approve, deny and answer", () => {
     expect(codes).toEqual(p.outputs().x.approved ? [0, 4] : [4, 0]);
   });
 
+  test("a reply is refused if another process has ended the run before its own could claim it", async () => {
+    const p = project(gate("x"));
+    await exits(3, p.up("--no-wait"));
+    const deny = () => p.store((db) => submitRequest(db, findRun(db, "run").num, decision(0, false)));
+    const early = deny();
+    await exits(0, p.run("approve", "run"));
+    const late = deny();
+    const resumeFor = (request) => withDatabase((db) => resumeRun(db, "run", expect.unreachable, { request }));
+    await expect(resumeFor(early)).rejects.toMatchObject({ code: "INVALID_INPUT" });
+    await expect(resumeFor(late)).rejects.toThrow("ended before this reached it");
+    expect(p.inspect().run).toMatchObject({ status: "finished", pid: undefined });
+  });
+
   test("a reply that cannot be carried out does not take effect later", async () => {
     const p = project(gate("x"));
     await exits(3, p.up("--no-wait"));
@@ -177,6 +195,14 @@ describe("steer", () => {
     expect((await exits(0, p.run("steer", "run", "Use tabs."))).json.runId).toBe("run");
     expect((await exits(0, owner)).json.output).toEqual({ value: "Use tabs." });
     expect((await exits(4, p.run("steer", "run", "Late."))).json.error.message).toContain("No agent is at work");
+  });
+
+  test("is refused when it is empty, or when the owner does not respond", async () => {
+    const block = `() => { note({ task: "a" }); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0); }`;
+    const p = project(`<Task id="a" output={outputs.step}>{${block}}</Task>`);
+    await whileRunning(p.up(), () => p.calls()[0]);
+    expect((await exits(4, p.run("steer", "run", " "))).json.error.message).toContain("is empty");
+    expect((await exits(4, p.run("steer", "run", "Use tabs."))).json.error.message).toContain("does not respond");
   });
 
   test("is refused when the agent would never read it", async () => {
