@@ -10,8 +10,17 @@ import { awaitingPerson, recordsOf } from "./tasks.ts";
 
 const POLL_MS = 40;
 
-export function decision(task: number, approved: boolean, note?: string, by = userInfo().username): Request {
+export function decision(task: number, approved: boolean, note?: string, by = userName()): Request {
   return { kind: "decide", task, approved, note, by, at: new Date().toISOString() };
+}
+
+function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // In a container, a user id often has no name.
+    return `user ${process.getuid?.()}`;
+  }
 }
 
 export function answer(db: Database, run: RunSummary, nodeId: string, value: unknown): Request {
