@@ -9,12 +9,15 @@ export interface JsonFlag {
   json?: boolean;
 }
 
+/** What follows a `--` is never a flag. */
+export const endOfFlags = (args: readonly string[]) => (args.includes("--") ? args.indexOf("--") : args.length);
+
 /** Rewrites `--configDir` as `--config-dir`, and the reverse, to whichever the command declares. */
 export function respell(args: readonly string[], program: Command): string[] {
   const fold = (flag: string) => flag.replaceAll("-", "").toLowerCase();
   let command = program;
   let isValue = false;
-  const end = args.includes("--") ? args.indexOf("--") : args.length;
+  const end = endOfFlags(args);
   return args.map((word, index) => {
     const [, flag, rest = ""] = /^(--[\w-]+)(=.*)?$/s.exec(word) ?? [];
     const known = flag && !isValue && index < end && command.options.find(({ long = "" }) => fold(long) === fold(flag));

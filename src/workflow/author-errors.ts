@@ -17,7 +17,7 @@ export function workflowError(message: string, source?: SourceLocation, code: Er
 }
 
 /** The innermost place in the author's own code that an error passed through. */
-export function thrownAt(error: unknown): SourceLocation | undefined {
+function thrownAt(error: unknown): SourceLocation | undefined {
   const stack = error instanceof Error ? (error.stack ?? "") : "";
   for (const [, place = "", line] of stack.matchAll(FRAME)) {
     const fileName = place.startsWith("file:") ? fileURLToPath(place) : place;

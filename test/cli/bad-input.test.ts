@@ -97,3 +97,8 @@ test("without --json, the message goes to stderr alone", async () => {
   const { stdout, stderr } = await exits(4, smithers(["logs", "ID", "-f"]));
   expect([stdout, stderr]).toEqual(["", 'error: There is no run "ID". List the runs with: smithers ps\n']);
 });
+
+test("--json may come before the command, also when a -- follows", async () => {
+  const error = await refusal(smithers(["--json", "steer", "ID", "--", "-v is wrong"]));
+  expect(error.code).toBe("RUN_NOT_FOUND");
+});
