@@ -165,14 +165,16 @@ describe.each(HARNESSES)("the real CLI behind $Agent.name", { timeout: 900_000 }
     expect((await runChain(chain, rootDir)).outcomes).toEqual([`${engine} succeeded`]);
   });
 
-  test.runIf(engine === "kimi")("says what to do when its settings name no default model", async () => {
+  test("says what to do when its settings name no default model", async ({ skip }) => {
+    skip(engine !== "kimi", "only Kimi needs a default model");
     const { run, settings, home } = await setUp("Done.");
     writeFiles(settings.configDir, { "config.toml": home["config.toml"].replace(/default_model.*/, "") });
     const advice = { code: "AGENT_CONFIG_INVALID", message: expect.stringContaining("Set default_model") };
     await expect(run()).rejects.toMatchObject(advice);
   });
 
-  test.runIf(engine === "openclaw")("continues the session that sessionId names, in the task's directory", async () => {
+  test("continues the session that sessionId names, in the task's directory", async ({ skip }) => {
+    skip(engine !== "openclaw", "only OpenClaw takes sessionId");
     const script = [{ shell: "cat notes.txt" }, "The word is quince.", "Still quince."];
     const { run, server, rootDir } = await setUp(script, { sessionId: "task-1" });
     await run();
@@ -181,7 +183,8 @@ describe.each(HARNESSES)("the real CLI behind $Agent.name", { timeout: 900_000 }
     expect(readdirSync(rootDir)).toEqual([".git", "notes.txt"]);
   });
 
-  test.runIf(harness.tools)("reads but writes nothing when read-only, also in a resumed session", async () => {
+  test("reads but writes nothing when read-only, also in a resumed session", async ({ skip }) => {
+    skip(!harness.tools, "OpenClaw cannot be read-only");
     const { shell, read, write, path } = harness.tools;
     const turn = [
       call(shell, { command: "touch new.txt", description: "Touch" }),
@@ -213,7 +216,8 @@ describe.each(HARNESSES)("the real CLI behind $Agent.name", { timeout: 900_000 }
     if (capabilities.resume) expect(await run({ resumeSession: sessionId })).toMatchObject({ text: "Resumed." });
   });
 
-  test.runIf(harness.tools)("does not take an answer that was cut off for finished work", async () => {
+  test("does not take an answer that was cut off for finished work", async ({ skip }) => {
+    skip(!harness.tools, "for OpenClaw, the contract suite replays a recording of this");
     const { run } = await setUp({ text: "Half of", truncated: true }, { endpoint: true });
     await expect(run()).rejects.toMatchObject({ code: "AGENT_FAILED", message: expect.stringContaining("cut off") });
   });

@@ -73,13 +73,15 @@ describe.each(ADAPTERS)(
       expect(of("usage").at(-1)?.usage).toEqual(result.usage);
     });
 
-    test.skipIf(lacks.includes("stdin"))("keeps prompts out of the command line", async () => {
+    test("keeps prompts out of the command line", async ({ skip }) => {
+      skip(lacks.includes("stdin"), "its CLI takes a prompt only as an argument");
       const { run, read } = replay("tool-call", { systemPrompt: "private words" });
       await run({ prompt: "private words" });
       expect(read("argv")).not.toContain("private words");
     });
 
-    test.skipIf(lacks.includes("apiKey"))("shows its key neither in the command line nor in itself", async () => {
+    test("shows its key neither in the command line nor in itself", async ({ skip }) => {
+      skip(lacks.includes("apiKey"), "it takes no apiKey");
       const { agent, run, read } = replay("tool-call", { apiKey: "made-up-own-key" });
       await run();
       const shown = [inspect(agent, { depth: 9, showHidden: true }), JSON.stringify([agent, agent.seat()])];
@@ -94,7 +96,8 @@ describe.each(ADAPTERS)(
       expect(read("env")).not.toContain("stray-key");
     });
 
-    test.runIf(capabilities.resume)("names the session to resume", async () => {
+    test("names the session to resume", async ({ skip }) => {
+      skip(!capabilities.resume, "it cannot resume a session");
       const { run, read } = replay("tool-call");
       await run({ resumeSession: "earlier-session" });
       expect(read(player ? "stdin" : "argv")).toContain("earlier-session");
