@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join, normalize } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, it } from "vitest";
+import { VENDORS } from "./live/support/vendors.mjs";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
@@ -44,4 +45,11 @@ it("every link in the docs leads to a file, and to a heading in it", () => {
   );
   expect(broken).toEqual([]);
   expect(pages.slice(1).filter((page) => !read("README.md").includes(`(${page})`))).toEqual([]);
+});
+
+it("the harness table gives the versions that the live tests install", () => {
+  const rows = read("docs/cli-agents.md").match(/^\| `\w+Agent`.*/gm);
+  for (const [binary, { version }] of Object.entries(VENDORS)) {
+    expect(rows.find((row) => row.includes(`\`${binary}\``))).toContain(` ${version.split("-")[0]}`);
+  }
 });
