@@ -32,6 +32,9 @@ function flatten(children: unknown): (string | Tag)[] {
   if (children === null || children === undefined || typeof children === "boolean") return [];
   if (["string", "number", "bigint"].includes(typeof children)) return [String(children)];
   if (Array.isArray(children)) return children.flatMap(flatten);
+  if (children instanceof Promise) {
+    throw workflowError("A prompt cannot hold a promise. Write it as {async () => ...}, and await the promise there.");
+  }
   if (!isElement(children)) {
     const found = inspect(children, { depth: 0, maxStringLength: 60 });
     throw workflowError(`A prompt must be text or JSX, not ${found}. Use JSON.stringify to put data in it.`);

@@ -85,6 +85,7 @@ it("keeps other tags as tags", () => {
 
 it("refuses data, and workflow components", () => {
   expect(() => promptText(["Fix ", { bug: 1 }])).toThrow("not { bug: 1 }. Use JSON.stringify");
+  expect(() => promptText(Promise.resolve("Fix"))).toThrow("cannot hold a promise");
   expect(() => promptText(<Sequence />)).toThrow("<Sequence> cannot appear inside a prompt");
 });
 
