@@ -99,7 +99,9 @@ export function EscalationChain<const Outputs extends readonly OutputTarget[]>(p
     const giveUp = () => {
       throw new Error(`No level gave an acceptable answer. Add a level, or humanFallback.${below}`);
     };
-    steps.push(Task({ id, output: top.output, noRetry: true, continueOnFail, children: giveUp }));
+    steps.push(
+      Task({ id, output: top.output, outputSchema: AS_IT_IS, noRetry: true, continueOnFail, children: giveUp }),
+    );
   }
   return Sequence({ label: id, skipIf, children: steps });
 }

@@ -19,9 +19,23 @@ export function render(workflow: WorkflowDefinition, ctx: Ctx): Tree {
   try {
     const root = withContext(ctx, () => renderer.group("sequence", workflow.build(ctx), { loops: [], skip: false }));
     const { name, tasks, loops, widest } = renderer;
+    for (const task of tasks.values()) checkDeps(task, tasks, workflow.schemas);
     return { name, root, tasks, loops, widest };
   } catch (error) {
     throw asWorkflowError(error, renderer.source);
+  }
+}
+
+/** A task's function is typed by the keys in its `deps`, so a wrong key would hand it data of another shape. */
+function checkDeps({ id, dependencies, source }: TaskNode, tasks: Tree["tasks"], schemas: SchemaSet): void {
+  for (const { id: producerId, key } of dependencies) {
+    const producer = tasks.get(producerId);
+    if (key === undefined || !producer) continue;
+    const { output } = producer;
+    // With a schema of the task's own, its key says nothing about the shape.
+    if (output && (output.key === key || output.schema !== schemas.byKey[output.key ?? ""])) continue;
+    const truth = output ? `writes outputs.${output.key}. Correct its deps` : "has no output. Use dependsOn";
+    throw workflowError(`Task "${id}" expects outputs.${key} from "${producerId}", which ${truth}.`, source);
   }
 }
 

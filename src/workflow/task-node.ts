@@ -35,7 +35,6 @@ export function taskNode(
   if (work.kind === "agent" && output) {
     work.prompt = withSchema(work.prompt, props.outputSchema ?? output.schema) as typeof work.prompt;
   }
-  for (const name in props.deps) schemas.resolve(props.deps[name]);
   const furtherRungs = work.kind === "agent" ? work.chain.length - 1 : 0;
   const retries = props.noRetry || work.kind === "static" ? 0 : props.retries;
   return {
@@ -45,7 +44,7 @@ export function taskNode(
     loops: around.loops,
     work,
     output: props.outputSchema ? { key: output?.key, schema: props.outputSchema } : output,
-    dependencies: dependenciesOf(props),
+    dependencies: dependenciesOf(props, schemas),
     skip: around.skip || !!props.skipIf,
     continueOnFail: !!props.continueOnFail,
     needsApproval: !!props.needsApproval,
@@ -60,10 +59,12 @@ export function taskNode(
   };
 }
 
-function dependenciesOf({ deps, needs, dependsOn }: AnyTaskProps): readonly Dependency[] {
+function dependenciesOf({ deps, needs, dependsOn }: AnyTaskProps, schemas: SchemaSet): readonly Dependency[] {
   if (!deps && !needs && !dependsOn) return NO_DEPENDENCIES;
   const producers = new Map(Object.entries(needs ?? {}));
-  const read = Object.keys(deps ?? {}).map((name) => ({ id: producers.get(name) ?? name, name }));
+  const read = Object.entries(deps ?? {}).map(([name, target]) => {
+    return { id: producers.get(name) ?? name, name, key: schemas.resolve(target).key };
+  });
   return [...read, ...[...producers.values(), ...(dependsOn ?? [])].map((id) => ({ id }))];
 }
 

@@ -72,6 +72,8 @@ export interface Dependency {
   id: string;
   /** The name under which the task receives the output. Without one, the dependency only orders. */
   name?: string;
+  /** The output key that `deps` says the producer writes. */
+  key?: string;
 }
 
 export type TaskFunction = (deps: Record<string, unknown>, run: TaskRun) => unknown;

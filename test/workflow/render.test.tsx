@@ -121,6 +121,27 @@ describe("what 0.32 has and we lack is named", () => {
   });
 });
 
+describe("deps", () => {
+  const reading = (producer) => () => treeOf(() => [producer, <Step id="reader" deps={{ t: outputs.b }} />]);
+
+  it("must name the key that its producer writes", () => {
+    expect(reading(<Step output={outputs.b} />)).not.toThrow();
+    expect(reading(<Step />)).toThrow('Task "reader" expects outputs.b from "t", which writes outputs.a.');
+    expect(reading(<Timer id="t" duration="1s" />)).toThrow("which has no output. Use dependsOn.");
+  });
+
+  it("may name any level's key for the answer of an EscalationChain", () => {
+    const levels = [outputs.b, outputs.a].map((output) => ({ agent, output }));
+    expect(
+      reading(
+        <api.EscalationChain id="t" levels={levels}>
+          Go.
+        </api.EscalationChain>,
+      ),
+    ).not.toThrow();
+  });
+});
+
 describe("ctx", () => {
   it("reads outputs by key or by schema, and only under their own key", () => {
     expect(ctx.output("a", { nodeId: "done", iteration: 0 })).toEqual({ n: 0 });
