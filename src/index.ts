@@ -38,4 +38,5 @@ export * from "./workflow/composites.ts";
 export { type Ctx, useCtx } from "./workflow/context.ts";
 export type { WorkflowDefinition } from "./workflow/definition.ts";
 export { type Children, createElement, Fragment, type WorkflowElement } from "./workflow/element.ts";
+export { loadWorkflow } from "./workflow/loader.ts";
 export { mdxPlugin } from "./workflow/mdx-plugin.ts";

@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { withDatabase } from "../store/database.ts";
 import {
@@ -78,8 +79,10 @@ export function settingsOf({ maxConcurrency, budget }: Pick<RunOptions, "maxConc
  */
 export async function runWorkflow(workflow: WorkflowDefinition, options: RunOptions = {}): Promise<RunResult> {
   if (!isWorkflowDefinition(workflow)) {
-    throw new SmithersError("INVALID_WORKFLOW", "runWorkflow takes what smithers((ctx) => ...) returns.");
+    const message = "runWorkflow takes what smithers((ctx) => ...) returns. For a file, use await loadWorkflow(path).";
+    throw new SmithersError("INVALID_WORKFLOW", message);
   }
+  checkOptions(options);
   const { input, resume, signal, onProgress, rootDir = "." } = options;
   const runId = typeof resume === "string" ? resume : options.runId;
   const onEvent = (event: RunEvent) => {
@@ -98,6 +101,21 @@ export async function runWorkflow(workflow: WorkflowDefinition, options: RunOpti
     return resumeRun(db, runId, () => workflow, common);
   });
   return resultOf(run);
+}
+
+const OPTIONS = "input runId resume maxConcurrency signal onProgress wait budget rootDir".split(" ");
+
+/** Plain JavaScript can pass anything, and a run that is already stored is too late to find out. */
+function checkOptions(options: RunOptions): void {
+  const refuse = (problem: string) => new SmithersError("INVALID_INPUT", `runWorkflow: ${problem}`);
+  const { signal, onProgress, rootDir } = options;
+  const unknown = Object.keys(options).find((name) => !OPTIONS.includes(name));
+  if (unknown) throw refuse(`there is no option "${unknown}". Its options are: ${OPTIONS.join(", ")}.`);
+  if (signal && !signal.addEventListener) throw refuse("signal must be an AbortSignal, such as controller.signal.");
+  if (onProgress && typeof onProgress !== "function") throw refuse("onProgress must be a function.");
+  if (rootDir !== undefined && !statSync(resolve(rootDir), { throwIfNoEntry: false })?.isDirectory()) {
+    throw refuse(`there is no folder at ${resolve(rootDir)}. Create it, or correct rootDir.`);
+  }
 }
 
 export function originOf(rootDir: string, file?: string): RunOrigin {
