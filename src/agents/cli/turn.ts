@@ -169,8 +169,8 @@ export class Turn implements CliTurn {
       throw new SmithersError("AGENT_FAILED", `${engine} reported success, but did nothing and gave no answer.`);
     }
     const ending = signal ? `was ended by ${signal}` : `exited with code ${code}`;
-    const said = this.remarks.slice(-REMARKS.quoted).join("\n");
-    const message = verdict?.message || `${engine} ${ending} and gave no result${said ? `:\n${said}` : "."}`;
+    const said = errorFirst(this.remarks.slice(-REMARKS.quoted)).join("\n");
+    const message = verdict?.message || `${engine} ${ending} and gave no result${said ? `: ${said}` : "."}`;
     throw explain(this.redact(message), verdict?.known ?? {}, this.request, this.harness);
   }
 
@@ -242,4 +242,10 @@ function hide<T>(data: T, redact: Redact): T {
 /** The result is a copy: a slice would keep the whole of a huge line in memory. */
 function clip(text: string, bytes: number): string {
   return Buffer.byteLength(text) <= bytes ? text : `${Buffer.from(text.slice(0, bytes)).toString("utf8", 0, bytes)}…`;
+}
+
+/** Tables show only a message's first line, so the warnings that a CLI prints ahead of its error go behind it. */
+function errorFirst(lines: string[]): string[] {
+  const at = lines.findIndex((line) => /^\W*(\w*error|fatal)\b/i.test(line));
+  return at > 0 ? [...lines.slice(at), ...lines.slice(0, at)] : lines;
 }

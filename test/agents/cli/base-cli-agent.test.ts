@@ -25,6 +25,11 @@ async function environment(options, args) {
   );
 }
 
+test("a CLI that dies has its error on the first line of the message, and its warnings after it", async () => {
+  const { run } = fake('printf "WARNING: no aliases\\nError: No such profile\\n  in config\\n" >&2; exit 1');
+  await expect(run()).rejects.toThrow("gave no result: Error: No such profile\n  in config\nWARNING: no aliases");
+});
+
 describe("the environment", () => {
   test("loses what would move the bill or mark a parent session, and keeps the rest", async () => {
     const removed = ["ANTHROPIC_API_KEY", "CLAUDE_CODE_USE_BEDROCK", "OPENROUTER_API_KEY", "CLAUDECODE"];
