@@ -51,3 +51,17 @@ it.each([
   expect(prompts[0]).toContain('"description":"A word"');
   expect(prompts[1]).toContain("expected string, received number");
 });
+
+it("descriptions survive a copy of zod that shares no registry with ours, as 4.1.12 does not", async () => {
+  const prompt = await program({
+    "main.mjs": `import { createSmithers, runWorkflow, Task } from "smithers-orchestrator";
+      import { scriptedAgent } from "smithers-orchestrator/testing";
+      delete globalThis.__zod_globalRegistry;
+      const { z } = await import("zod");
+      const { smithers, outputs } = createSmithers({ output: z.object({ word: z.string().describe("A word") }) });
+      const agent = scriptedAgent({ word: "four" });
+      await runWorkflow(smithers(() => Task({ id: "a", output: outputs.output, agent, children: "Go." })));
+      console.log(JSON.stringify(agent.calls[0].prompt));`,
+  });
+  expect(prompt).toContain('"description":"A word"');
+});

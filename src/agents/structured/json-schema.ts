@@ -1,4 +1,4 @@
-import { type core, toJSONSchema, type ZodType } from "zod";
+import { type core, globalRegistry, registry, toJSONSchema, type ZodType } from "zod";
 
 export type JsonSchema = core.JSONSchema.JSONSchema;
 
@@ -34,10 +34,16 @@ export function asNode(node: JsonSchema["items"]): JsonSchema {
   return typeof node === "object" && !Array.isArray(node) ? node : {};
 }
 
+/** Early releases of Zod 4 keep descriptions in a registry of each copy's own, which only the schema can reach. */
+const metadata = Object.assign(registry<core.GlobalMeta>(), {
+  get: (schema: core.$ZodType & Partial<Pick<ZodType, "meta">>) => schema.meta?.() ?? globalRegistry.get(schema),
+});
+
 function convert(schema: ZodType): JsonSchema {
   // Without `$schema`, validators that know only an older draft take the schema too.
   const { $schema, ...root }: JsonSchema = toJSONSchema(schema, {
     io: "input",
+    metadata,
     unrepresentable: "any",
     override({ zodSchema, jsonSchema }) {
       if (zodSchema._zod.def.type === "date") Object.assign(jsonSchema, { type: "string", format: "date-time" });
