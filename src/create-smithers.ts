@@ -48,7 +48,7 @@ export function createSmithers<S extends Schemas>(schemas: S, options: SmithersO
   const set = new SchemaSet(schemas);
   const notices = dbPath ? [`dbPath is not used: runs are kept in ${smithersHome()}.`] : [];
   // The set holds each schema, or a clone of it, under the same key; `ctx` holds what those schemas validated.
-  const outputs = set.byKey as S;
+  const outputs = set.byKey as Schemas as S;
   return {
     ...LACKING,
     ...primitives,

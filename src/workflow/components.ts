@@ -1,12 +1,13 @@
-import type { input, output, ZodType } from "zod";
+import type { input, output } from "zod";
 import type { AnyAgent } from "../agents/adopt.ts";
 import type { TaskContext } from "../agents/contract.ts";
 import type { Children, WorkflowElement } from "./element.ts";
+import type { Schema } from "./schemas.ts";
 
 /** `outputs.<key>`, or the key itself. */
-export type OutputTarget = ZodType | string;
-export type OutputOf<Target> = Target extends ZodType ? output<Target> : Record<string, unknown>;
-type AnswerFor<Target> = Target extends ZodType ? input<Target> : Record<string, unknown>;
+export type OutputTarget = Schema | string;
+export type OutputOf<Target> = Target extends Schema ? output<Target> : Record<string, unknown>;
+type AnswerFor<Target> = Target extends Schema ? input<Target> : Record<string, unknown>;
 type DepTargets = Record<string, OutputTarget>;
 type NoDeps = Record<never, OutputTarget>;
 type DepValues<Deps> = { [Name in keyof Deps]: OutputOf<Deps[Name]> };
@@ -49,7 +50,7 @@ interface StepProps extends Skippable {
 interface CommonTaskProps<Output, Deps> extends StepProps {
   output: Output;
   /** Validates the answer in place of `output`'s own schema. */
-  outputSchema?: ZodType;
+  outputSchema?: Schema;
   /** Outputs to wait for and receive, by task id. */
   deps?: Deps;
   /** Further attempts after genuine failures. Default: 2, or one per further rung if that is more. */
@@ -114,7 +115,7 @@ export interface HumanRequest {
 
 interface HumanStepProps<Output> extends StepProps {
   output: Output;
-  outputSchema?: ZodType;
+  outputSchema?: Schema;
   /** The task fails if nobody has replied by then. */
   timeoutMs?: number;
   continueOnFail?: boolean;

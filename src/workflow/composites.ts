@@ -1,5 +1,5 @@
 // Components made only of the public ones, as an author could write them.
-import { type ZodType, z } from "zod";
+import { z } from "zod";
 import type { AnyAgent } from "../agents/adopt.ts";
 import { toJson } from "../system/codec.ts";
 import { workflowError } from "./author-errors.ts";
@@ -16,6 +16,7 @@ import {
 import { useCtx } from "./context.ts";
 import type { Children } from "./element.ts";
 import { unknownProp } from "./props.ts";
+import type { Schema } from "./schemas.ts";
 
 /** A lane in which tasks run one at a time, in the order written. It merges nothing itself. */
 export function MergeQueue({ maxConcurrency = 1, ...props }: ParallelProps) {
@@ -90,7 +91,7 @@ export function EscalationChain<const Outputs extends readonly OutputTarget[]>(p
     const { title = `No level of "${id}" gave an acceptable answer.`, summary } = humanRequest ?? {};
     const prompt = [title, summary && `\n${summary}`, "\n\nThe task: ", children, below];
     const needs = { human: `${id}-human-fallback` };
-    const output = top.output as ZodType; // A key works too; the cast only lets any suggestion through.
+    const output = top.output as Schema; // A key works too; the cast only lets any suggestion through.
     steps.push(
       HumanTask({ id: needs.human, output, prompt, suggestion, optional: true, continueOnFail }),
       Task({ id, output, deps: { human: output }, needs, outputSchema: AS_IT_IS, children: ({ human }) => human }),

@@ -1,9 +1,9 @@
 import type { output, ZodType } from "zod";
 import { SmithersError } from "../system/errors.ts";
 import type { OutputOf } from "./components.ts";
-import type { SchemaSet, Schemas } from "./schemas.ts";
+import type { Schema, SchemaSet, Schemas } from "./schemas.ts";
 
-type Table<S> = (keyof S & string) | ZodType;
+type Table<S> = (keyof S & string) | Schema;
 type Value<S, T> = OutputOf<T extends keyof S ? S[T] : T>;
 type Row<S, T> = Value<S, T> & { nodeId: string; iteration: number };
 type Address = { nodeId: string; iteration?: number };
@@ -25,7 +25,7 @@ export interface Ctx<S extends Schemas = Schemas> {
   /** How many outputs a task has produced. */
   iterationCount(table: Table<S>, nodeId: string): number;
   /** The entries of a list that fit `schema`. The list may be JSON text, a single value or nothing. */
-  latestArray<T extends ZodType>(value: unknown, schema: T): output<T>[];
+  latestArray<T extends Schema>(value: unknown, schema: T): output<T>[];
   /** Every output under a key, oldest first. */
   readonly outputs: { readonly [Key in keyof S]: Row<S, Key>[] } & (<T extends Table<S>>(table: T) => Row<S, T>[]);
 }

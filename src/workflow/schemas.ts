@@ -2,7 +2,12 @@ import type { ZodError, ZodType } from "zod";
 import { workflowError } from "./author-errors.ts";
 import type { OutputSpec } from "./tree.ts";
 
-export type Schemas = Record<string, ZodType>;
+/** A Zod 4 schema as an author gives it. `ZodType` would refuse `zod/mini`, and every minor version but ours. */
+export interface Schema {
+  _zod: { input: unknown; output: unknown };
+}
+
+export type Schemas = Record<string, Schema>;
 
 export function isSchema(value: unknown): value is ZodType {
   return typeof value === "object" && value !== null && "_zod" in value && "safeParse" in value;
@@ -10,7 +15,7 @@ export function isSchema(value: unknown): value is ZodType {
 
 /** The schemas given to `createSmithers`, found by key or by identity. */
 export class SchemaSet {
-  readonly byKey: Schemas = {};
+  readonly byKey: Record<string, ZodType> = {};
   readonly #specs = new Map<unknown, OutputSpec>();
 
   constructor(schemas: Schemas) {

@@ -32,8 +32,9 @@ export function taskNode(
   const props = given as unknown as AnyTaskProps;
   const work = WORK[type](given as never, given);
   const output = type === "Timer" ? undefined : schemas.resolve(props.output);
+  const ownSchema = props.outputSchema && schemas.resolve(props.outputSchema).schema;
   if (work.kind === "agent" && output) {
-    work.prompt = withSchema(work.prompt, props.outputSchema ?? output.schema) as typeof work.prompt;
+    work.prompt = withSchema(work.prompt, ownSchema ?? output.schema) as typeof work.prompt;
   }
   const furtherRungs = work.kind === "agent" ? work.chain.length - 1 : 0;
   const retries = props.noRetry || work.kind === "static" ? 0 : props.retries;
@@ -43,7 +44,7 @@ export function taskNode(
     label: props.label,
     loops: around.loops,
     work,
-    output: props.outputSchema ? { key: output?.key, schema: props.outputSchema } : output,
+    output: ownSchema ? { key: output?.key, schema: ownSchema } : output,
     dependencies: dependenciesOf(props, schemas),
     skip: around.skip || !!props.skipIf,
     continueOnFail: !!props.continueOnFail,

@@ -2,6 +2,7 @@ import { ToolLoopAgent } from "ai";
 import { type AgentLike, createSmithers, Task } from "smithers-orchestrator";
 import { tools } from "smithers-orchestrator/tools";
 import { z } from "zod";
+import * as mini from "zod/mini";
 
 declare const agent: AgentLike;
 
@@ -10,6 +11,15 @@ const { Workflow, smithers, outputs } = createSmithers({
   triage: z.object({ suspects: z.array(z.string()) }),
   size: z.object({ files: z.string().transform(Number) }),
 });
+
+export const withMini = createSmithers({ input: mini.object({ bug: mini.string() }) }).smithers((ctx) => {
+  ctx.input.bug satisfies string;
+  // @ts-expect-error: the input has no such field
+  return ctx.input.title;
+});
+
+// @ts-expect-error: a shape is not a schema
+createSmithers({ input: { bug: z.string() } });
 
 export const withTools = new ToolLoopAgent({ model: "any", tools });
 
