@@ -7,12 +7,13 @@ const DOC = fileURLToPath(new URL("../../docs/models.md", import.meta.url));
 const GENERATED = /(?<=<!-- generated -->\n).*(?=<!-- end -->)/s;
 
 const code = (text) => `\`${text}\``;
-const table = (headings, rows) =>
-  [
-    `| ${headings.join(" | ")} |`,
-    `|${"---|".repeat(headings.length)}`,
-    ...rows.map((row) => `| ${row.join(" | ")} |`),
-  ].join("\n");
+
+/** Padded as Biome formats it. */
+function table(headings, rows) {
+  const widths = headings.map((_, column) => Math.max(...[headings, ...rows].map((row) => row[column].length)));
+  const line = (row) => `| ${row.map((cell, column) => cell.padEnd(widths[column])).join(" | ")} |`;
+  return [headings, widths.map((width) => "-".repeat(width)), ...rows].map(line).join("\n");
+}
 
 test("docs/models.md has the registry's tables (to rewrite them, run this file with -u)", async () => {
   const { roles, contextWindows, ...families } = models;

@@ -171,12 +171,11 @@ const SCENARIOS = {
 /** Writes that belong to no run, and the test that kills a process at each. */
 const ELSEWHERE = { "before:file-replaced": "../seats/accounts.test.ts" };
 
-/** Every point in the source: those named in a call, and one on each side of a commit for each kind of event. */
+/** Every point in the source: those named in a call, and one on each side of a commit, also under each kind of event. */
 function pointsInSource() {
   const read = (name) => readFileSync(join(SRC, name), "utf8");
   const files = readdirSync(SRC, { recursive: true }).filter((name) => name.endsWith(".ts"));
   const calls = files.flatMap((name) => [...read(name).matchAll(/faultPoint\("(\w+)", (.*?)\);/g)]);
-  const named = calls.filter(([, , write]) => write !== "pointOf(event)");
 
   const records = read("store/records.ts");
   const words = (text, pattern = /"([\w-]+)"/g) => [...text.matchAll(pattern)].map(([, word]) => word);
@@ -188,8 +187,8 @@ function pointsInSource() {
     ...words(records, /\btype: "([\w-]+)"/g).filter((type) => type !== "run" && type !== "task"),
   ];
   return [
-    ...new Set(named.map(([, moment, write]) => `${moment}:${write.replaceAll('"', "")}`)),
-    ...events.flatMap((write) => [`before:${write}`, `after:${write}`]),
+    ...new Set(calls.map(([, moment, write]) => `${moment}:${write.replaceAll('"', "")}`)),
+    ...["commit", ...events].flatMap((write) => [`before:${write}`, `after:${write}`]),
   ];
 }
 
