@@ -29,7 +29,10 @@ describe("pipes", () => {
 
   test("a CLI that leaves without reading its prompt is reported in its own words", async () => {
     const error = await fake("echo 'it broke' >&2; exit 3").error({ prompt: "x".repeat(5_000_000) });
-    expect(error).toMatchObject({ code: "AGENT_FAILED", message: expect.stringMatching(/code 3.*\nit broke/) });
+    expect(error).toMatchObject({
+      code: "AGENT_FAILED",
+      message: expect.stringMatching(/code 3 and gave no result: it broke/),
+    });
   });
 
   test("an enormous line is skipped with a notice, and the result after it counts", async () => {
