@@ -34,6 +34,8 @@ test("a store in a newer format is refused and left as it is", async () => {
   await withDatabase((db) => {
     db.run(`PRAGMA user_version = ${MIGRATIONS.length + 1}`);
     db.run("UPDATE format SET oldest_reader = ?", MIGRATIONS.length + 1);
+    // Otherwise the log would be folded into the file whenever the driver gets round to closing it.
+    db.get("PRAGMA wal_checkpoint(TRUNCATE)");
   });
   const before = readFileSync(storePath());
   const { code, json } = await smithers(["ps", "--json"]);
