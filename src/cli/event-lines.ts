@@ -1,5 +1,7 @@
 // A run's events as lines of text.
 import type { AgentEvent } from "../agents/contract.ts";
+import { replyCommand } from "../control/why.ts";
+import { tokensOf } from "../engine/budget.ts";
 import {
   addressOf,
   describePerformer,
@@ -10,7 +12,6 @@ import {
 } from "../store/records.ts";
 import { toJson } from "../system/codec.ts";
 import { formatDuration, formatMoment } from "../system/duration.ts";
-import { shellCommand } from "../system/shell-quote.ts";
 import { formatCost, formatTokens, outcomeText, plain } from "./text.ts";
 
 const LONGEST_TOOL_TEXT = 300;
@@ -52,7 +53,7 @@ function describe(event: RunEvent): string | undefined {
     case "attempt-ended": {
       const { outcome, usage, durationMs, error } = event;
       if (outcome === "succeeded" && !usage) return undefined;
-      const tokens = (usage?.inputTokens ?? 0) + (usage?.outputTokens ?? 0);
+      const tokens = tokensOf(usage);
       const spent = [
         formatDuration(durationMs),
         tokens && `${formatTokens(tokens)} tokens`,
@@ -81,10 +82,7 @@ export function openQuestions(runId: string, tasks: Iterable<TaskRecord>): RunEv
 export function replyHint(event: RunEvent): string | undefined {
   if (event.type !== "task" || event.waitingFor !== "waiting-approval") return undefined;
   const { runId, nodeId, wants } = event;
-  const command =
-    wants === "answer"
-      ? `${shellCommand("smithers", "answer", runId, nodeId, "--value")} JSON`
-      : `${shellCommand("smithers", "approve", runId, "--node", nodeId)} (or deny)`;
+  const command = replyCommand(runId, nodeId, wants) + (wants === "answer" ? "" : " (or deny)");
   return `${MARGIN}To reply: ${plain(command)}`;
 }
 

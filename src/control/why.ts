@@ -57,6 +57,13 @@ export function reportRung({ until, ...note }: RungNote): RungReport {
 
 const smithers = (...words: string[]) => shellCommand("smithers", ...words);
 
+/** How to reply to a task that waits for a person. */
+export function replyCommand(runId: string, nodeId: string, wants: "decision" | "answer" | undefined): string {
+  return wants === "answer"
+    ? `${smithers("answer", runId, nodeId, "--value")} JSON`
+    : smithers("approve", runId, "--node", nodeId);
+}
+
 function runBlocker({ id, status, error, origin }: RunSummary, live: boolean, ofTasks: Blocker[]): Blocker[] {
   const resume = origin.file
     ? smithers("up", "--resume", id)
@@ -96,11 +103,8 @@ function taskBlocker({ id }: RunSummary, task: TaskRecord): Blocker | undefined 
       return { ...common, reason: `Its last attempt failed: ${wait.reason}`, unblocker: retry };
     case "waiting-timer":
       return { ...common, reason: "Its timer has yet to fire.", unblocker: smithers("up", "--resume", id) };
-    case "waiting-approval": {
-      const answer = `${smithers("answer", id, nodeId, "--value")} JSON`;
-      const unblocker = wait.wants === "answer" ? answer : smithers("approve", id, "--node", nodeId);
-      return { ...common, reason: wait.text, unblocker, schema: wait.schema };
-    }
+    case "waiting-approval":
+      return { ...common, reason: wait.text, unblocker: replyCommand(id, nodeId, wait.wants), schema: wait.schema };
   }
 }
 

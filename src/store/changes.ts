@@ -1,6 +1,6 @@
-// A commit that follows close on another is appended to `backlog` as one row, which dirties one page of the file where
-// filing it under its tasks, attempts and events would dirty five. Its owner files the backlog a moment later, all at
-// once. Whoever else wants to read the run files it first.
+// A commit that follows close on another is appended to `backlog` as one row, which dirties about half as many pages as
+// filing it under its tasks, attempts and events would. Its owner files the backlog a moment later, all at once.
+// Whoever else wants to read the run files it first.
 import type { Database } from "./database.ts";
 import { saveEvents } from "./events.ts";
 import type { Attempt, LoopRecord, RunEvent } from "./records.ts";

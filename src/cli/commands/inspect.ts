@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { type AttemptReport, type Inspection, inspect, type NodeReport } from "../../control/inspect.ts";
+import { tokensOf } from "../../engine/budget.ts";
 import { withDatabase } from "../../store/database.ts";
 import { describePerformer } from "../../store/records.ts";
 import { formatDuration } from "../../system/duration.ts";
@@ -60,7 +61,7 @@ function rowsOf({ nodeId, iterations, state, waitingFor, reason, attempts }: Nod
 }
 
 function cellsOf({ engine, model, seat, outcome, startedAt, endedAt, usage, error }: AttemptReport): Cell[] {
-  const tokens = (usage?.inputTokens ?? 0) + (usage?.outputTokens ?? 0);
+  const tokens = tokensOf(usage);
   return [
     describePerformer({ engine, model: model ?? undefined, seat: seat ?? undefined }),
     outcome ? { text: outcomeText(outcome), colour: colourOf(outcome) } : "",
