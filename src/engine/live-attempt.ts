@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AgentEvent } from "../agents/contract.ts";
 import { formatDuration } from "../system/duration.ts";
+import { SmithersError } from "../system/errors.ts";
 import { Mailbox } from "../system/mailbox.ts";
 import { identify, isAlive, type ProcessIdentity, stopProcesses } from "../system/processes.ts";
 
@@ -8,6 +9,8 @@ import { identify, isAlive, type ProcessIdentity, stopProcesses } from "../syste
 const ABORT_GRACE_MS = 500;
 /** How long an attempt that is over a spending limit has to hand in work that it has already done. */
 const WIND_DOWN_MS = 1_000;
+/** Ctrl-C reaches a task's own children too, and the news of their death can arrive just ahead of the signal. */
+const SIGNAL_LAG_MS = 50;
 /** A longer delay makes a timer fire at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -55,11 +58,15 @@ export class LiveAttempt {
     const first = await new Promise<Ending<T> | undefined>((resolve) => {
       this.#onStop = () => resolve(undefined);
       if (this.#stop) resolve(undefined);
-      ending.then(resolve);
+      ending.then((end) => {
+        if (end.kind !== "threw" || SmithersError.is(end.error)) return resolve(end);
+        this.#disarm();
+        setTimeout(resolve, SIGNAL_LAG_MS, end);
+      });
     });
     // Read through a method, since the compiler takes the field to be unchanged by the wait.
     const stop = first ? undefined : this.#stopped();
-    for (const timer of this.#timers) clearTimeout(timer);
+    this.#disarm();
     this.steering.close();
     if (stop || this.processes.size > 0) {
       const pids = [...this.processes.values()].filter(isAlive).map(({ pid }) => pid);
@@ -117,6 +124,10 @@ export class LiveAttempt {
       if (this.#toolsInFlight.size > 0) return;
       expire(`It showed no sign of life for ${formatDuration(heartbeatTimeoutMs)} (heartbeatTimeoutMs).`);
     });
+  }
+
+  #disarm(): void {
+    for (const timer of this.#timers) clearTimeout(timer);
   }
 
   #after(ms: number, act: () => void): NodeJS.Timeout {

@@ -95,6 +95,15 @@ describe("signals", () => {
     expect(p.outcomes("a")).toEqual(["interrupted"]);
   });
 
+  test("a task that fails just ahead of the signal costs no retry either", async () => {
+    const p = project(`<Task id="a" output={outputs.step} noRetry>{() => {
+      process.kill(process.pid, "SIGINT");
+      throw new Error("The child died.");
+    }}</Task>`);
+    await exits(130, p.up());
+    expect(p.outcomes("a")).toEqual(["interrupted"]);
+  });
+
   test("Ctrl-C pauses a parked run too", async () => {
     const p = project(`<Timer id="t" duration="1h" />`);
     const { code, json } = await killWhen(p.up(), () => p.status() === "waiting-timer", "SIGINT");
