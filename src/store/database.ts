@@ -62,6 +62,12 @@ export class Database {
     return this.transaction(read, "DEFERRED");
   }
 
+  /** Differs from the last answer if anyone has written since. It reads no page. */
+  version(): string {
+    const others = this.get<{ data_version: number }>("PRAGMA data_version")?.data_version;
+    return `${others}.${this.get<{ own: number }>("SELECT total_changes() AS own")?.own}`;
+  }
+
   /** Rewrites the file if a tenth of it is free, and returns the bytes gained. Other writers wait meanwhile. */
   shrink(): number {
     const figure = (name: string) => this.get<Record<string, number>>(`PRAGMA ${name}`)?.[name] ?? 0;

@@ -19,13 +19,23 @@ export function saveEvents(db: Database, run: number, after: number, events: rea
   }
 }
 
-/** The events after number `after`, read a page at a time. */
-export function* eventsAfter(db: Database, run: RunSummary, after: number): Generator<RunEvent & { seq: number }> {
-  const sql = `SELECT seq, detail FROM events WHERE run = ? AND seq > ? ORDER BY seq LIMIT ${ROWS_IN_A_PAGE}`;
+/**
+ * The events after number `after`, read a page at a time. `mentioning` passes over the rows whose JSON holds none of
+ * those texts, which is far quicker than parsing a long transcript. Other events of the remaining rows still come.
+ */
+export function* eventsAfter(
+  db: Database,
+  run: Pick<RunSummary, "num">,
+  after: number,
+  mentioning: readonly string[] = [],
+): Generator<RunEvent & { seq: number }> {
+  const filter = mentioning.length > 0 ? `AND (${mentioning.map(() => "instr(detail, ?)").join(" OR ")})` : "";
+  const sql = `SELECT seq, detail FROM events WHERE run = ? AND seq > ? ${filter} ORDER BY seq LIMIT ${ROWS_IN_A_PAGE}`;
   for (let last = after; ; ) {
-    const rows = db.all<{ seq: number; detail: string }>(sql, run.num, last);
+    const rows = db.all<{ seq: number; detail: string }>(sql, run.num, last, ...mentioning);
     for (const { seq, detail } of rows) {
       const events: RunEvent[] = JSON.parse(detail);
+      last = Math.max(last, seq - events.length);
       for (const event of events.slice(last - seq)) yield { seq: ++last, ...event };
     }
     if (rows.length < ROWS_IN_A_PAGE) return;

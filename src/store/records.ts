@@ -48,6 +48,15 @@ export interface RunOrigin {
   /** Node and its script. */
   executable: string[];
   path?: string;
+  seats?: SeatEnvironment;
+}
+
+/** The part of an environment that says whose quota is spent. */
+export interface SeatEnvironment {
+  /** Where logins and endpoints are. */
+  places: Record<string, string>;
+  /** A hash of each provider's key, as a seat's id has it. */
+  keys: Record<string, string>;
 }
 
 export interface Owner extends ProcessIdentity {

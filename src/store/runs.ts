@@ -51,7 +51,7 @@ export function hasLiveOwner({ owner, updatedAt, tag, fence }: RunSummary): bool
   return isAlive(owner) || (owner.host !== hostname() && Date.now() - updatedAt < 3 * HEARTBEAT_MS);
 }
 
-function thisProcess(): Owner {
+export function thisProcess(): Owner {
   return { pid: process.pid, started: identify(process.pid)?.started ?? "", host: hostname() };
 }
 
@@ -122,6 +122,17 @@ export function withValues(db: Database, run: RunSummary): RunRecord {
 /** Newest first. */
 export function listRuns(db: Database): RunSummary[] {
   return db.all<RunRow>("SELECT * FROM runs ORDER BY num DESC").map(summaryOf);
+}
+
+export function runNumbered(db: Database, num: number): RunSummary | undefined {
+  const row = db.get<RunRow>("SELECT * FROM runs WHERE num = ?", num);
+  return row && summaryOf(row);
+}
+
+/** The runs that were made or changed after change number `after`, each once, under the number of its last change. */
+export function changedRuns(db: Database, after: number, limit: number): [change: number, run: RunSummary][] {
+  const sql = "SELECT seq, runs.* FROM run_changes JOIN runs ON num = run WHERE seq > ? ORDER BY seq LIMIT ?";
+  return db.all<RunRow & { seq: number }>(sql, after, limit).map((row) => [row.seq, summaryOf(row)]);
 }
 
 /** Makes this process the run's one owner. */

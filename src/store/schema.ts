@@ -34,4 +34,16 @@ export const MIGRATIONS: readonly string[] = [
 
   CREATE TABLE seats (id TEXT PRIMARY KEY, detail TEXT NOT NULL) STRICT, WITHOUT ROWID;
   `,
+  // Triggers keep `run_changes`, so it also hears of what older releases write.
+  `
+  CREATE TABLE gateway (id INTEGER PRIMARY KEY CHECK (id = 1), detail TEXT NOT NULL) STRICT;
+  CREATE TABLE run_watch (run INTEGER PRIMARY KEY, revival TEXT, notified INTEGER) STRICT;
+  CREATE TABLE run_changes (seq INTEGER PRIMARY KEY AUTOINCREMENT, run INTEGER NOT NULL UNIQUE) STRICT;
+  INSERT INTO run_changes (run) SELECT num FROM runs;
+  CREATE TRIGGER run_created AFTER INSERT ON runs BEGIN REPLACE INTO run_changes (run) VALUES (new.num); END;
+  CREATE TRIGGER run_changed AFTER UPDATE ON runs BEGIN REPLACE INTO run_changes (run) VALUES (new.num); END;
+  CREATE TRIGGER run_removed AFTER DELETE ON runs BEGIN
+    DELETE FROM run_changes WHERE run = old.num; DELETE FROM run_watch WHERE run = old.num;
+  END;
+  `,
 ];

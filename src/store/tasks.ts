@@ -88,6 +88,12 @@ export function attemptsOf(db: Database, run: number, { seq, forgiven = 0 }: Tas
   return db.all<{ detail: string }>(sql, run, seq, forgiven).map((row) => JSON.parse(row.detail));
 }
 
+/** The ids of the seats that a run's attempts have spent. */
+export function seatsUsed(db: Database, run: number): string[] {
+  const sql = "SELECT DISTINCT detail ->> 'seatId' AS id FROM attempts WHERE run = ? AND id IS NOT NULL";
+  return db.all<{ id: string }>(sql, run).map((row) => row.id);
+}
+
 /** What one engine and model did in a run. A total is null if no attempt reported it. */
 export interface ModelTotals extends Pick<Performer, "engine"> {
   model: string | null;

@@ -1,0 +1,110 @@
+// The JSON of the HTTP API, for its clients. This file holds only types, so a browser bundle may import it.
+import type { NodeReport } from "../control/inspect.ts";
+import type { RunOverview } from "../control/runs.ts";
+import type { Status } from "../control/status.ts";
+import type { Blocker, Explanation } from "../control/why.ts";
+import type { UsageBlock, UsageReport } from "../seats/usage.ts";
+import type { RunEvent, RunStatus } from "../store/records.ts";
+
+/** What each `GET` under `/api` answers. Those in `LiveRoute` can also be streamed. */
+export interface Reads {
+  /** `?status=`, `?limit=` (100), `?offset=`. */
+  "/runs": RunList;
+  "/runs/:runId": RunDetail;
+  "/runs/:runId/why": Explanation;
+  "/runs/:runId/view": RunView;
+  /** `?nodeId=`, `?iteration=`. */
+  "/runs/:runId/output": { output: unknown };
+  /**
+   * `?nodeId=`, `?iteration=`, `?after=`, `?limit=` (500). As a stream, each message is one event with its `seq` as id,
+   * and a message named `end` follows the last event of a run that has ended.
+   */
+  "/runs/:runId/events": EventPage;
+  "/approvals": { approvals: Approval[] };
+  "/seats": { reports: UsageReport[] };
+}
+
+/**
+ * Asked for `text/event-stream`, these send a message named `snapshot`, and another whenever the answer changes.
+ * `/runs/:runId/view` sends one `snapshot`, and then a `ViewPatch` named `patch` for each change.
+ */
+export type LiveRoute = "/runs" | "/runs/:runId/view" | "/approvals" | "/seats";
+
+/** What each `POST` under `/api` takes, and what it answers. */
+export interface Writes {
+  "/runs/:runId/approve": [{ nodeId?: string; note?: string; by?: string }, Standing];
+  "/runs/:runId/deny": [{ nodeId?: string; note?: string; by?: string }, Standing];
+  "/runs/:runId/answer": [{ nodeId: string; value: unknown }, Standing];
+  "/runs/:runId/steer": [{ text: string; nodeId?: string }, Standing];
+  "/runs/:runId/retry": [{ nodeId?: string; iteration?: number }, Standing];
+  "/runs/:runId/resume": [Record<string, never>, Standing];
+  "/runs/:runId/cancel": [Record<string, never>, Standing];
+  "/seats/unblock": [{ label: string }, { lifted: UsageBlock[] }];
+  /** Asks the providers, as `smithers usage --fresh` does. */
+  "/seats/refresh": [Record<string, never>, { reports: UsageReport[] }];
+}
+
+/** The body of every answer with a status of 400 or more, and of a stream's message named `error`. */
+export interface ApiError {
+  error: { code: string; message: string };
+}
+
+/** A login link ends in `#login=CODE`. `POST /login` trades that code for the token of `Authorization: Bearer`. */
+export type Login = [{ code: string }, { token: string }];
+
+export interface Standing {
+  runId: string;
+  status: RunStatus;
+}
+
+export interface RunRow extends RunOverview {
+  /** It is paused, or a task of it waits for a decision or an answer. */
+  needsPerson: boolean;
+}
+
+export interface RunList {
+  /** Those that need a person, then those that have not ended, then the rest. Each group has its newest first. */
+  runs: RunRow[];
+  /** Before `limit` and `offset`. */
+  total: number;
+}
+
+export interface RunDetail extends Status {
+  output?: unknown;
+}
+
+export interface Approval extends Blocker {
+  runId: string;
+  /** The workflow's. */
+  name: string;
+  nodeId: string;
+  /** A decision is approved or denied. An answer must fit `schema`. */
+  wants: "decision" | "answer";
+}
+
+export interface TaskRow extends NodeReport {
+  /** Unique in its run. */
+  key: string;
+}
+
+/** All that a page about one run needs, less outputs and transcripts. */
+export interface RunView {
+  run: Status;
+  input: unknown;
+  /** The first 200, with those that wait for a person first. */
+  blockers: Blocker[];
+  /** Each status that the run has had, oldest first, and since when. A timeline takes its parked time from these. */
+  statuses: { status: RunStatus; at: string }[];
+  /** In the order in which the run met them. */
+  tasks: TaskRow[];
+}
+
+/** `tasks` holds only those that are new or have changed, and `removed` the keys of those that are gone. */
+export type ViewPatch = Omit<RunView, "input"> & { removed: string[] };
+
+export interface EventPage {
+  events: (RunEvent & { seq: number })[];
+  /** The `after` of the next page. */
+  next: number;
+  more: boolean;
+}
