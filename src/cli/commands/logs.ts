@@ -16,7 +16,7 @@ export function define(command: Command): void {
     .action((id: string, { json, follow = false, node }: JsonFlag & { follow?: boolean; node?: string }) =>
       withDatabase(async (db) => {
         if (node !== undefined && !follow) recordsOf(db, findRun(db, id), node);
-        const events = eventsOf(db, id, follow);
+        const events = eventsOf(db, id, { follow });
         for await (const event of json ? events : inSentences(events)) {
           if (node !== undefined && !("nodeId" in event && event.nodeId === node)) continue;
           const line = json ? jsonText(event) : eventLine(event);
