@@ -29,9 +29,7 @@ const lacking = (what: string) => () => {
 
 /** Older workflow files take these from `createSmithers`. Using one names it, where undefined would only puzzle. */
 const LACKING: object = {
-  ...Object.fromEntries(
-    ["ContinueAsNew", "Sandbox", "Signal", "UI", "TUI"].map((name) => [name, lacking(`<${name}>`)]),
-  ),
+  ...Object.fromEntries(["ContinueAsNew", "Signal", "UI", "TUI"].map((name) => [name, lacking(`<${name}>`)])),
   continueAsNew: lacking("continueAsNew"),
   db: new Proxy({}, { get: lacking("db") }),
 };

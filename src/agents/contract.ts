@@ -1,4 +1,5 @@
 import type { ZodType } from "zod";
+import type { SandboxRequest } from "../system/sandbox.ts";
 
 /**
  * Anything that can take a task. It reports failure by throwing: a `SmithersError` says exactly what happened, and any
@@ -51,6 +52,8 @@ export interface GenerateArgs {
   onProcess?: (report: { phase: "started" | "exited"; pid: number }) => void;
   /** Child processes should carry this at the start of `SMITHERS_PROCESS_TAG`, for the same purpose. */
   processTag?: string;
+  /** Set below a `<Sandbox>`, and where the process requires one. Confine every command so, or throw. */
+  sandbox?: SandboxRequest;
 }
 
 export interface PreflightArgs {

@@ -1,6 +1,7 @@
 import type { input, output } from "zod";
 import type { AnyAgent } from "../agents/adopt.ts";
 import type { TaskContext } from "../agents/contract.ts";
+import type { SandboxRequest } from "../system/sandbox.ts";
 import type { Children, WorkflowElement } from "./element.ts";
 import type { Schema } from "./schemas.ts";
 
@@ -149,6 +150,8 @@ export interface WorktreeProps extends GroupProps {
   setup?: string;
 }
 
+export interface SandboxProps extends GroupProps, SandboxRequest {}
+
 /** The renderer knows a primitive by its capitalised name, which JSX cannot produce as a string. */
 const primitive = (type: string, props: object): WorkflowElement => ({ type, props: { ...props }, source: undefined });
 
@@ -162,6 +165,8 @@ export const Loop = (props: LoopProps) => primitive("Loop", props);
 export const Ralph = Loop;
 /** Its children run in order, in a git worktree of their own. */
 export const Worktree = (props: WorktreeProps) => primitive("Worktree", props);
+/** Its children run in order, and their agents are confined. */
+export const Sandbox = (props: SandboxProps) => primitive("Sandbox", props);
 
 /** A prompt for an agent, a function to compute, or a static value. */
 export const Task = <Output extends OutputTarget, Deps extends DepTargets = NoDeps>(props: TaskProps<Output, Deps>) =>

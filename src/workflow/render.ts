@@ -1,6 +1,6 @@
 import { inspect } from "node:util";
 import { asWorkflowError, describeLocation, workflowError } from "./author-errors.ts";
-import type { BranchProps, LoopProps, ParallelProps, WorktreeProps } from "./components.ts";
+import type { BranchProps, LoopProps, ParallelProps, SandboxProps, WorktreeProps } from "./components.ts";
 import { type Ctx, withContext } from "./context.ts";
 import type { WorkflowDefinition } from "./definition.ts";
 import { expand, isElement, type Props, type SourceLocation } from "./element.ts";
@@ -121,6 +121,13 @@ class Renderer {
         const { path, branch, baseBranch, setup } = props as unknown as WorktreeProps;
         const inside = { ...around, worktree: { path, branch, baseBranch, setup } };
         into.push(this.group("sequence", props.children, inside, label ?? `worktree ${path}`));
+        return;
+      }
+      case "Sandbox": {
+        const outer = around.sandbox;
+        const { network = true, writable = outer?.writable } = props as SandboxProps;
+        const sandbox = { network: network && outer?.network !== false, writable };
+        into.push(this.group("sequence", props.children, { ...around, sandbox }, label));
         return;
       }
       case "Loop":

@@ -1,5 +1,6 @@
 import { type AnyAgent, adoptAgent } from "../agents/adopt.ts";
 import { parseDuration } from "../system/duration.ts";
+import type { SandboxRequest } from "../system/sandbox.ts";
 import { workflowError } from "./author-errors.ts";
 import type { ApprovalProps, HumanTaskProps, OutputTarget, TaskProps, TimerProps } from "./components.ts";
 import { isElement, type Props, type SourceLocation } from "./element.ts";
@@ -15,6 +16,7 @@ export interface Surroundings {
   loops: readonly string[];
   skip: boolean;
   worktree?: WorktreeSpec;
+  sandbox?: SandboxRequest;
 }
 
 const DEFAULT_RETRIES = 2;
@@ -56,6 +58,7 @@ export function taskNode(
     maxTokens: props.maxTokens,
     maxCostUsd: props.maxCostUsd,
     worktree: around.worktree,
+    sandbox: around.sandbox,
     source,
   };
 }

@@ -1,5 +1,6 @@
 import type { ZodType } from "zod";
 import type { AgentLike } from "../agents/contract.ts";
+import type { SandboxRequest } from "../system/sandbox.ts";
 import type { HumanRequest, RetryPolicy, TaskRun } from "./components.ts";
 import type { Children, SourceLocation } from "./element.ts";
 
@@ -59,6 +60,7 @@ export interface TaskNode {
   maxTokens?: number;
   maxCostUsd?: number;
   worktree?: WorktreeSpec;
+  sandbox?: SandboxRequest;
   source?: SourceLocation;
 }
 

@@ -1,0 +1,86 @@
+// What git needs in order to commit, less all that would make it run a command outside the sandbox later.
+import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { SmithersError } from "./errors.ts";
+import { askGit, entriesOf } from "./git.ts";
+import type { Rule } from "./sandbox-mounts.ts";
+
+/** `commondir` says where the configuration and hooks are. `modules` and `worktrees` hold other checkouts' own. */
+const SETTINGS = ["config", "config.worktree", "hooks", "commondir", "gitdir", "modules", "worktrees"];
+
+interface Repository {
+  top: string;
+  /** This checkout's own. In a linked worktree it lies inside `common`. */
+  gitDir: string;
+  common: string;
+  hooks: string;
+  /** Each setting's name, and the file that it is in. */
+  settings: { name: string; file: string }[];
+}
+
+export async function gitRules(workspace: string, readOnly: boolean): Promise<Rule[]> {
+  const repository = await findRepository(workspace);
+  if (!repository) return [];
+  const { top, gitDir, common, hooks, settings } = repository;
+  const visible = [top, common].map((path): Rule => ({ path, access: "read" }));
+  if (readOnly) return visible;
+
+  // Only what exists can be mounted read-only. Git treats each of these as it treats its absence.
+  provide(() => mkdirSync(join(common, "hooks")));
+  provide(() => writeFileSync(join(common, "commondir"), "./\n", { flag: "wx" }));
+  if (settings.some(({ name }) => name === "extensions.worktreeconfig")) {
+    for (const dir of [common, gitDir]) provide(() => writeFileSync(join(dir, "config.worktree"), "", { flag: "wx" }));
+  }
+  const frozen = [
+    ...[common, gitDir].flatMap((dir) => SETTINGS.map((name) => join(dir, name))),
+    ...(gitDir === common ? [] : [join(common, "HEAD"), join(common, "index")]),
+    ...(gitDir === join(top, ".git") ? [] : [join(top, ".git")]),
+    ...settings.map(({ file }) => file),
+    hooks,
+  ];
+  return [
+    ...visible,
+    // Git takes its locks beside the files, so even deleting a stash needs the whole of the shared folder.
+    ...[common, gitDir].map((path): Rule => ({ path, access: "write" })),
+    ...[...new Set(frozen)].filter(existsSync).map((path): Rule => ({ path: realpathSync(path), access: "freeze" })),
+  ];
+}
+
+async function findRepository(workspace: string): Promise<Repository | undefined> {
+  const ask = (args: string) =>
+    askGit(workspace, args.split(" ")).catch((error) => {
+      if (!SmithersError.is(error, "GIT_FAILED")) throw error;
+    });
+  const [paths, listed, worktree] = await Promise.all([
+    ask("rev-parse --path-format=absolute --show-toplevel --git-dir --git-common-dir --git-path hooks"),
+    ask("config --list --show-origin --name-only -z"),
+    ask("config --local core.worktree"),
+  ]);
+  const [top, gitDir, common, hooks] = paths?.split("\n") ?? [];
+  if (!top || !gitDir || !common || !hooks) return undefined;
+
+  // An earlier command may have written a `.git` that names someone else's repository, so the claim must be mutual.
+  const backLink = join(gitDir, "gitdir");
+  const isOwn =
+    gitDir === common
+      ? gitDir === join(top, ".git") || (!!worktree && resolve(gitDir, worktree) === top)
+      : dirname(gitDir) === join(common, "worktrees") &&
+        existsSync(backLink) &&
+        resolve(gitDir, readFileSync(backLink, "utf8").trim()) === join(top, ".git");
+  if (!isOwn || !existsSync(join(top, ".git"))) return undefined;
+
+  const entries = entriesOf(listed ?? "");
+  const settings = entries.flatMap((origin, at) => {
+    const isFile = at % 2 === 0 && origin.startsWith("file:");
+    return isFile ? [{ name: entries[at + 1] ?? "", file: resolve(top, origin.slice("file:".length)) }] : [];
+  });
+  return { top, gitDir, common, hooks, settings };
+}
+
+function provide(create: () => void): void {
+  try {
+    create();
+  } catch {
+    // It is there already, or the folder is closed to this user and so to the sandbox.
+  }
+}
