@@ -2,7 +2,7 @@ import type { SdkAgentOptions } from "./options.ts";
 import type { SdkProvider } from "./provider.ts";
 import { SdkAgent } from "./sdk-agent.ts";
 
-const ANTHROPIC: SdkProvider = {
+export const ANTHROPIC: SdkProvider = {
   engine: "anthropic-api",
   keyVariables: ["ANTHROPIC_API_KEY"],
   urlVariable: "ANTHROPIC_BASE_URL",

@@ -2,7 +2,7 @@ import type { SdkAgentOptions } from "./options.ts";
 import type { SdkProvider } from "./provider.ts";
 import { SdkAgent } from "./sdk-agent.ts";
 
-const GOOGLE: SdkProvider = {
+export const GOOGLE: SdkProvider = {
   engine: "gemini-api",
   keyVariables: ["GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"],
   urlVariable: "GOOGLE_GEMINI_BASE_URL",

@@ -35,6 +35,11 @@ const COMPATIBLE: SdkProvider = {
   },
 };
 
+export function openAiProvider(api: "responses" | "chat", url?: string): SdkProvider {
+  const elsewhere = url && !/^https:\/\/(\w+\.)?api\.openai\.com(\/|$)/i.test(url);
+  return api === "chat" && elsewhere ? COMPATIBLE : openAi(api);
+}
+
 /** A model behind OpenAI's API, or behind any server that speaks its chat completions. */
 export class OpenAIAgent extends SdkAgent {
   constructor(options: OpenAIAgentOptions) {
@@ -42,8 +47,6 @@ export class OpenAIAgent extends SdkAgent {
     if (api !== "responses" && api !== "chat") {
       throw configError(new.target.name, `has api "${api}". Use "responses" or "chat".`);
     }
-    const url = common.baseURL || common.baseUrl;
-    const elsewhere = url && !/^https:\/\/(\w+\.)?api\.openai\.com(\/|$)/i.test(url);
-    super(common, api === "chat" && elsewhere ? COMPATIBLE : openAi(api));
+    super(common, openAiProvider(api, common.baseURL || common.baseUrl));
   }
 }

@@ -24,6 +24,7 @@ export interface SdkProvider {
 export interface Connection {
   baseURL: string;
   apiKey?: string;
+  fetch?: typeof fetch;
 }
 
 /** What the options give, or else the environment. */
