@@ -6,6 +6,8 @@ import { type Supervision, supervise, taggedEnv } from "./supervise.ts";
 
 export interface GitOptions extends Supervision {
   input?: string | Buffer;
+  /** Added to the environment, for what git takes in no other way, such as `GIT_INDEX_FILE`. */
+  env?: NodeJS.ProcessEnv;
 }
 
 export interface GitResult {
@@ -33,7 +35,13 @@ export async function tryGit(dir: string, args: string[], options: GitOptions = 
   // An agent can write the repository's config, and `core.fsmonitor` there is a command that even `status` would run.
   const child = spawn("git", ["-C", dir, "-c", "core.fsmonitor=false", ...args], {
     detached: true,
-    env: { ...gitEnv(options.processTag), LANGUAGE: "en", GIT_OPTIONAL_LOCKS: "0", GIT_TERMINAL_PROMPT: "0" },
+    env: {
+      ...gitEnv(options.processTag),
+      LANGUAGE: "en",
+      GIT_OPTIONAL_LOCKS: "0",
+      GIT_TERMINAL_PROMPT: "0",
+      ...options.env,
+    },
   });
   // If git ends without reading its input, its exit code says why.
   child.stdin.on("error", () => {}).end(options.input);
