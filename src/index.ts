@@ -32,6 +32,7 @@ export { type AccountAgentOptions, accountAgent } from "./seats/account-agent.ts
 export { type SeatPoolOptions, seatPool } from "./seats/pool.ts";
 export type { Budget, RunEvent, RunStatus } from "./store/records.ts";
 export { SmithersError } from "./system/errors.ts";
+export { requireSandbox, type SandboxRequest, sandboxProblem } from "./system/sandbox.ts";
 export * from "./tools/index.ts";
 export * from "./workflow/components.ts";
 export * from "./workflow/composites.ts";

@@ -12,6 +12,7 @@ import {
   type Validated,
 } from "../store/records.ts";
 import { codeOf } from "../system/errors.ts";
+import { demandedSandbox } from "../system/sandbox.ts";
 import { closeAttempt, openAttempt, watch } from "./attempt-log.ts";
 import { overspent, tokensOf } from "./budget.ts";
 import { briefOf, sessionToResume } from "./hand-off.ts";
@@ -146,6 +147,7 @@ export class AgentAttempt {
       resumeSession: this.#attempt.sessionId,
       steering: this.#live.steering,
       processTag: this.#live.tag,
+      sandbox: demandedSandbox(node.sandbox),
       onEvent: (event) => this.#guarded(() => this.#hear(event)),
       onProcess: (report) => this.#guarded(() => this.#track(report)),
     } satisfies GenerateArgs;
