@@ -1,0 +1,226 @@
+// What the tasks of a convergence output. With the commits that they name, this is all of its state.
+import { z } from "zod";
+import type { Usage } from "../agents/contract.ts";
+import type { Performer } from "../store/records.ts";
+import { type Issue, issueSchema } from "./issues/issue.ts";
+import type { Citation, Finding, GuardedEdit, Review } from "./review/contract.ts";
+import type { Contradiction, FileChange, TestReport, TraceEvidence } from "./trace/evidence.ts";
+
+/** Fixed before any agent starts. It holds no path of this machine, so any clone of the repository can serve it. */
+export const planSchema = z.object({
+  /** Keeps this convergence's folders, refs and branches apart from all others. */
+  key: z.string().regex(/^\w+$/),
+  issues: z.array(issueSchema).min(1),
+  base: z.string().regex(/^[0-9a-f]+$/),
+  /** Where in the repository the checks run: empty, or with a slash at its end. */
+  folder: z.string(),
+  /** Labels. Empty where the workflow brings agents of its own. */
+  workers: z.array(z.string()),
+  reviewers: z.array(z.string()),
+  review: z.boolean(),
+  maxRounds: z.number().int().min(1),
+  checkTimeoutMs: z.number().positive(),
+  /** The branch that converged issues land on. */
+  mergeInto: z.string().optional(),
+  /** The git remote through which machines share commits. */
+  remote: z.string().optional(),
+  /** What the user should know before the work starts. */
+  notices: z.array(z.string()),
+});
+export type Plan = z.infer<typeof planSchema>;
+
+/** One command, as the supervisor ran it in a clean checkout. */
+export interface CheckRun {
+  command: string;
+  ok: boolean;
+  /** How it ended: "exited with 1", "was stopped after 10m 00s". */
+  ending: string;
+  exitCode?: number;
+  /** Set if the command never ran, because the set-up before it failed. `output` is then the set-up's. */
+  setupFailed?: boolean;
+  durationMs: number;
+  /** The start and the end of it. */
+  output: string;
+  report?: TestReport;
+  /** Tracked files that no longer matched the commit once it had run. */
+  rewrote: string[];
+  sandboxed: boolean;
+}
+
+/** Each issue's checks on the base, by the issue's id. */
+export type Baseline = Record<string, CheckRun[]>;
+
+export interface Candidate {
+  /** Its only parent is the round's base. */
+  commit: string;
+  tree: string;
+}
+
+export interface Work extends Candidate {
+  /** A: an agent in this process. B: a session on a runtime. */
+  path: "A" | "B";
+  /** The worker's place in the chain. */
+  rung: number;
+  worker: Performer;
+  sessionId?: string;
+  usage?: Usage;
+  trace: TraceEvidence;
+  /** Files that the worker wrote and git ignores. */
+  ignored: string[];
+}
+
+export interface MovedGoalpost {
+  path: string;
+  role: "test" | "runner";
+  kind: FileChange["kind"];
+}
+
+/** What the supervisor saw for itself. */
+export interface SupervisorEvidence {
+  filesChanged: FileChange[];
+  diff: string;
+  /** `diff` is only the start of it. The reviewer always gets the whole. */
+  diffCut: boolean;
+  checks: (CheckRun & { id: string; onBase?: Pick<CheckRun, "ok" | "ending" | "report"> })[];
+  /** The edits to tests and runners, and the checks with those edits undone. */
+  goalposts?: { moved: MovedGoalpost[]; checks: CheckRun[] };
+  /** The checks on the base with only the change's tests. `failWithoutChange` is absent if that cannot be told. */
+  newTests?: { files: string[]; failWithoutChange?: boolean; checks: CheckRun[] };
+}
+
+/** Something that must hold: the issue's constraints, and the supervisor's own rules. */
+export interface Requirement {
+  id: string;
+  kind: "check" | "statement" | "protect" | "rule";
+  text: string;
+}
+
+export interface Verdict extends Omit<Requirement, "id"> {
+  constraint: string;
+  /** `not-judged`: the round was rejected before it came to this. */
+  verdict: "pass" | "fail" | "not-judged";
+  reason: string;
+  /** The one git tree that it holds for. */
+  tree: string;
+  by: "supervisor" | "reviewer";
+  citations?: Citation[];
+}
+
+export interface Examination extends Candidate {
+  base: string;
+  evidence: SupervisorEvidence;
+  contradictions: Contradiction[];
+  /** Edits that stand only if the reviewer approves them. */
+  edits: GuardedEdit[];
+  /** On what needs no reviewer. */
+  verdicts: Verdict[];
+  /** The earlier round that had this very tree, and whose evidence this is. */
+  repeats?: number;
+}
+
+/** All that a round needs to know in order to begin. */
+export interface Start {
+  base: string;
+  /** The commit whose files it begins with. */
+  from: string;
+  /** `merge`: no worker runs, and `from` is proven again as it is. */
+  kind: "work" | "merge";
+  /** Counting this one. */
+  roundsLeft: number;
+  /** Rungs that have stalled. */
+  stalled: number[];
+  /** How many rounds in a row have fixed nothing. */
+  fruitless: number;
+}
+
+export type Next = { kind: "converged" } | { kind: "again"; start: Start } | { kind: "stop"; reason: string };
+
+/** The end of a round. Renders read it, so it is kept small. */
+export interface Decision {
+  verdicts: Verdict[];
+  findings: Finding[];
+  /** What is wrong, in terms that can be compared from round to round. */
+  problems: string[];
+  reviewed: boolean;
+  /** Why the work moves to the next rung. */
+  stall?: string;
+  /** The round that the issue's branch shows. */
+  best?: { round: number; commit: string };
+  next: Next;
+}
+
+export type Landing =
+  | { kind: "merged"; commit: string }
+  | { kind: "blocked"; reason: string }
+  /** The target has moved on. `start.from` is the change on top of it, with markers in `conflicts`. */
+  | { kind: "moved"; start: Start; conflicts: string[]; baseline: CheckRun[] };
+
+export interface RoundOutputs {
+  work: Work;
+  checks: Examination;
+  review: Review;
+  verdict: Decision;
+  merge: Landing;
+}
+
+export type Step = keyof RoundOutputs;
+
+/** A round, as far as it has come. */
+export interface RoundRecord extends Partial<RoundOutputs> {
+  number: number;
+  start: Start;
+}
+
+export const branchOf = (plan: Plan, issue: Issue) => `smithers/${issue.id}-${plan.key.slice(0, 6)}`;
+
+/** Names the tasks of the convergence `id`, and reads their outputs. */
+export class Records {
+  constructor(
+    readonly id: string,
+    private readonly read: (nodeId: string) => unknown,
+  ) {}
+
+  idOf(step: "plan" | "baseline"): string;
+  idOf(step: Step, issue: Issue, round: number): string;
+  idOf(step: string, issue?: Issue, round?: number): string {
+    return (issue ? [this.id, issue.id, round, step] : [this.id, step]).join("/");
+  }
+
+  // The casts hold because `Converge` gives each of these ids to the one task that outputs that type.
+  plan(): Plan | undefined {
+    return this.read(this.idOf("plan")) as Plan | undefined;
+  }
+
+  baseline(): Baseline | undefined {
+    return this.read(this.idOf("baseline")) as Baseline | undefined;
+  }
+
+  output<S extends Step>(step: S, issue: Issue, round: number): RoundOutputs[S] | undefined {
+    return this.read(this.idOf(step, issue, round)) as RoundOutputs[S] | undefined;
+  }
+
+  /** The rounds that have begun or are due, with only the small outputs that steer them. */
+  outline(plan: Plan, issue: Issue): RoundRecord[] {
+    const { base, maxRounds } = plan;
+    const rounds: RoundRecord[] = [];
+    let start: Start | undefined = { base, from: base, kind: "work", roundsLeft: maxRounds, stalled: [], fruitless: 0 };
+    while (start) {
+      const number = rounds.length + 1;
+      const verdict = this.output("verdict", issue, number);
+      const merge = verdict?.next.kind === "converged" ? this.output("merge", issue, number) : undefined;
+      rounds.push({ number, start, verdict, merge });
+      start = verdict?.next.kind === "again" ? verdict.next.start : merge?.kind === "moved" ? merge.start : undefined;
+    }
+    return rounds;
+  }
+
+  /** The same, with all their outputs. */
+  rounds(plan: Plan, issue: Issue): RoundRecord[] {
+    return this.outline(plan, issue).map((round) => ({
+      ...round,
+      work: this.output("work", issue, round.number),
+      checks: this.output("checks", issue, round.number),
+      review: this.output("review", issue, round.number),
+    }));
+  }
+}
