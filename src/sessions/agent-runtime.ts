@@ -1,0 +1,135 @@
+import { randomUUID } from "node:crypto";
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { type AnyAgent, adoptAgent } from "../agents/adopt.ts";
+import type { AgentLike } from "../agents/contract.ts";
+import { SmithersError } from "../system/errors.ts";
+import { withLock } from "../system/folder-lock.ts";
+import { identify, stopProcesses, TAG_VARIABLE } from "../system/processes.ts";
+import { providerKeysIn, redactor } from "../system/secrets.ts";
+import type { OpenRequest, Receipt, Runtime, Session, SessionInfo } from "./contract.ts";
+import { LiveSession } from "./live-session.ts";
+import { checkMessage, deliver, liveSessions, readKey, sessionEvents, stopSession } from "./running.ts";
+import {
+  findRecord,
+  newSessionId,
+  readRecord,
+  readTrace,
+  type SessionRecord,
+  saveRecord,
+  sessionPath,
+} from "./session-files.ts";
+import { traitsOf } from "./traits.ts";
+
+const TITLE_LENGTH = 120;
+
+/** Marks a runtime whose sessions are kept under the home, whichever installed copy of Smithers made it. */
+export const KEEPS_SESSIONS = Symbol.for("smithers.keeps-sessions");
+
+/** Makes a runtime of any agent. `workerKind` defaults to the agent's engine, or else its id. */
+export function agentRuntime(given: AnyAgent, options: { workerKind?: string } = {}): Runtime {
+  const agent = adoptAgent(given);
+  const workerKind = options.workerKind ?? agent.engine ?? agent.id ?? "custom";
+
+  async function open(request: OpenRequest): Promise<Session> {
+    checkMessage(request.prompt);
+    request.abortSignal?.throwIfAborted();
+    if (request.resumeSession === undefined) return start(agent, begin(agent, workerKind, request), request);
+    const earlier = readRecord(request.resumeSession);
+    if (!earlier || !canResume(agent, workerKind, earlier)) {
+      const message = `${workerKind} has no session ${request.resumeSession} on this seat. Open a new one.`;
+      throw new SmithersError("AGENT_SESSION_LOST", message);
+    }
+    const session = await resume(agent, request.resumeSession, request);
+    if (session) return session;
+    throw new SmithersError("SESSION_BUSY", `Session ${request.resumeSession} is running. Send to it, or stop it.`);
+  }
+
+  async function send(prefix: string, text: string): Promise<Receipt> {
+    checkMessage(text);
+    const record = findRecord(prefix);
+    const { sessionId } = record.info;
+    // Two senders may find it at rest. One resumes it, and the other then finds it running.
+    for (;;) {
+      if (await deliver(sessionId, text)) return { delivery: record.steering };
+      if (!canResume(agent, workerKind, record)) throw notResumable(record.info);
+      const session = await resume(agent, sessionId, { prompt: text });
+      if (session) return { delivery: "resumed", result: session.result };
+    }
+  }
+
+  const operations = { open, send, stop: stopSession, readKey, readTrace: async (id: string) => readTrace(id) };
+  return Object.assign(traitsOf(agent, workerKind), { workerKind, [KEEPS_SESSIONS]: true }, operations);
+}
+
+/** Another seat would move the bill, and other options could loosen the permissions. */
+export function canResume(worker: Pick<AgentLike, "seat">, workerKind: string, record: SessionRecord): boolean {
+  const seat = worker.seat?.();
+  return (
+    workerKind === record.info.workerKind && seat?.id === record.seat?.id && seat?.variant === record.seat?.variant
+  );
+}
+
+export function notResumable({ sessionId, workerKind, status }: SessionInfo): SmithersError {
+  const cause = `Session ${sessionId} is ${status}, and no ${workerKind} runtime here has the seat and options that it ran with.`;
+  return new SmithersError("INVALID_INPUT", `${cause} Send to it from the program that opened it, or open a new one.`);
+}
+
+type Beginning = Pick<SessionRecord, "info" | "seat" | "sandbox" | "agentSession">;
+
+function begin(agent: AgentLike, workerKind: string, { prompt, rootDir = "." }: OpenRequest): Beginning {
+  checkFolder(resolve(rootDir));
+  const seat = agent.seat?.();
+  const firstLine = redactor(providerKeysIn(process.env))(prompt.trimStart().split(/\r?\n/, 1).join());
+  const info: SessionInfo = {
+    sessionId: newSessionId(),
+    workerKind,
+    status: "running",
+    title: firstLine.slice(0, TITLE_LENGTH),
+    rootDir: resolve(rootDir),
+    model: agent.model,
+    seat: seat?.label,
+    startedAt: new Date().toISOString(),
+  };
+  return { info, seat };
+}
+
+/** Undefined if the session is running. */
+function resume(agent: AgentLike, sessionId: string, request: OpenRequest): Promise<Session | undefined> {
+  return withLock(sessionPath(sessionId, "lock"), {}, async () => {
+    const record = findRecord(sessionId);
+    if (record.info.status === "running") return undefined;
+    if (record.info.status === "interrupted") await stopProcesses({ tag: record.tag });
+    const rootDir = resolve(request.rootDir ?? record.info.rootDir);
+    checkFolder(rootDir);
+    return start(agent, { ...record, info: { ...record.info, rootDir } }, request);
+  });
+}
+
+function start(agent: AgentLike, beginning: Beginning, request: OpenRequest): Session {
+  const { sessionId, task } = beginning.info;
+  const { pid } = process;
+  const sandbox = request.sandbox ?? beginning.sandbox;
+  const cleared = { endedAt: undefined, error: undefined, text: undefined };
+  const record: SessionRecord = {
+    ...beginning,
+    info: { ...beginning.info, ...cleared, status: "running", pid, task: request.taskContext ?? task },
+    owner: identify(pid) ?? { pid, started: "" },
+    tag: `${request.processTag ?? process.env[TAG_VARIABLE] ?? ""}+${randomUUID()}`,
+    steering: agent.capabilities?.steering === "mid-turn" ? "mid-turn" : "next-turn",
+    sandbox,
+  };
+  saveRecord(record);
+  const live = new LiveSession(agent, record, { ...request, sandbox }, (activity) => {
+    if (activity.entry.type === "end") liveSessions.delete(sessionId);
+    request.onActivity?.(activity);
+    sessionEvents.emit("$activity", activity);
+  });
+  liveSessions.set(sessionId, live);
+  return { sessionId, result: live.result };
+}
+
+function checkFolder(path: string): void {
+  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return;
+  throw new SmithersError("INVALID_INPUT", `A session cannot work in ${path}: there is no such directory. Create it.`);
+}

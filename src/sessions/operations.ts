@@ -1,0 +1,43 @@
+// The five operations on any session, whichever runtime it is of. The command line and the gateway call these.
+import { SmithersError } from "../system/errors.ts";
+import { shellCommand } from "../system/shell-quote.ts";
+import { canResume, notResumable } from "./agent-runtime.ts";
+import type { OpenRequest, Receipt, Session, Trace } from "./contract.ts";
+import { checkMessage, deliver, readKey, sessionEvents, stopSession } from "./running.ts";
+import { findRecord, listSessions, readTrace } from "./session-files.ts";
+import { workerRuntime } from "./workers.ts";
+
+/** `workerKind` may also be the label of an account. */
+async function open({ workerKind, ...request }: OpenRequest & { workerKind: string }): Promise<Session> {
+  return (await workerRuntime(workerKind)).open(request);
+}
+
+async function send(prefix: string, text: string): Promise<Receipt> {
+  checkMessage(text);
+  const { info, steering } = findRecord(prefix);
+  if (await deliver(info.sessionId, text)) return { delivery: steering };
+  const record = findRecord(info.sessionId);
+  if (info.task) {
+    // Its run may since have checked, merged or removed what it wrote.
+    const steer = shellCommand("smithers", "steer", info.task.runId);
+    const message = `Session ${info.sessionId} is ${record.info.status}, and only its run may resume it. Use: ${steer} TEXT`;
+    throw new SmithersError("INVALID_INPUT", message);
+  }
+  // The seat of an account has the account's label.
+  for (const label of new Set([info.workerKind, info.seat ?? info.workerKind])) {
+    const runtime = await workerRuntime(label).catch(() => undefined);
+    if (runtime && canResume(runtime, runtime.workerKind, record)) return runtime.send(info.sessionId, text);
+  }
+  throw notResumable(record.info);
+}
+
+export const session = {
+  open,
+  send,
+  stop: stopSession,
+  readKey,
+  readTrace: async (sessionId: string): Promise<Trace> => readTrace(sessionId),
+  list: listSessions,
+  /** Emits `$activity` for every session that runs in this process. */
+  events: sessionEvents,
+};

@@ -1,0 +1,92 @@
+// Each session is a folder under the home: `session.json`, which is replaced whole, and `trace.jsonl`, which only grows.
+import { randomBytes } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { parseEvent } from "../agents/cli/turn.ts";
+import type { Seat } from "../agents/contract.ts";
+import { SmithersError } from "../system/errors.ts";
+import { homeFolder, smithersHome } from "../system/home.ts";
+import { isAlive, type ProcessIdentity } from "../system/processes.ts";
+import { replaceFile } from "../system/replace-file.ts";
+import { listed } from "../system/wording.ts";
+import type { OpenRequest, SessionInfo, Trace, TraceEntry } from "./contract.ts";
+
+const ID = /^[0-9a-f]{12}$/;
+
+export interface SessionRecord {
+  info: SessionInfo;
+  owner: ProcessIdentity;
+  /** The start of the tag that its processes carry. */
+  tag: string;
+  steering: "mid-turn" | "next-turn";
+  /** The agent's own name for the conversation. */
+  agentSession?: string;
+  /** A session goes on only on the seat, with the options and in the sandbox that it began with. */
+  seat?: Seat;
+  sandbox?: OpenRequest["sandbox"];
+}
+
+export const sessionPath = (id: string, ...names: string[]) => join(smithersHome(), "sessions", id, ...names);
+
+export function newSessionId(): string {
+  const id = randomBytes(6).toString("hex");
+  homeFolder("sessions", id, "inbox");
+  return id;
+}
+
+export function saveRecord(record: SessionRecord): void {
+  replaceFile(sessionPath(record.info.sessionId, "session.json"), JSON.stringify(record), 0o600);
+}
+
+/** Undefined unless `id` is the whole id of a session. */
+export function readRecord(id: string): SessionRecord | undefined {
+  const path = sessionPath(id, "session.json");
+  if (!ID.test(id) || !existsSync(path)) return undefined;
+  // Only `saveRecord` writes the file.
+  const read = () => parseEvent(readFileSync(path, "utf8")) as SessionRecord | undefined;
+  const record = read();
+  if (record?.info.status !== "running" || isAlive(record.owner)) return record;
+  // The owner may have finished and left since the file was read.
+  const last = read();
+  if (last?.info.status !== "running" || isAlive(last.owner)) return last;
+  return { ...last, info: { ...last.info, status: "interrupted", pid: undefined } };
+}
+
+/** A unique prefix of the id is enough. */
+export function findRecord(prefix: string): SessionRecord {
+  const ids = ID.test(prefix) ? [prefix] : allIds().filter((id) => prefix !== "" && id.startsWith(prefix));
+  if (ids.length > 1) {
+    throw new SmithersError("SESSION_NOT_FOUND", `"${prefix}" could be ${listed(ids, 5)}. Give more of the id.`);
+  }
+  const record = ids[0] && readRecord(ids[0]);
+  if (record) return record;
+  throw new SmithersError("SESSION_NOT_FOUND", `There is no session "${prefix}". See: smithers sessions list`);
+}
+
+/** Newest first. */
+export function listSessions(): SessionInfo[] {
+  const sessions = allIds().flatMap((id) => readRecord(id)?.info ?? []);
+  return sessions.sort((a, b) => b.startedAt.localeCompare(a.startedAt));
+}
+
+export function readTrace(sessionId: string): Trace {
+  const { info } = findRecord(sessionId);
+  const path = sessionPath(info.sessionId, "trace.jsonl");
+  const lines = existsSync(path) ? readFileSync(path, "utf8").split("\n") : [];
+  // Only `TraceWriter` writes the file. A line that a crash cut short does not parse.
+  return { ...info, entries: lines.flatMap((line) => (parseEvent(line) as TraceEntry | undefined) ?? []) };
+}
+
+/** Removes the sessions that came to rest before `cutoff`, and gives their ids. */
+export function removeSessions(cutoff: number, dryRun = false): string[] {
+  const old = listSessions().filter(
+    ({ status, startedAt, endedAt = startedAt }) => status !== "running" && Date.parse(endedAt) <= cutoff,
+  );
+  if (!dryRun) for (const { sessionId } of old) rmSync(sessionPath(sessionId), { recursive: true, force: true });
+  return old.map(({ sessionId }) => sessionId);
+}
+
+function allIds(): string[] {
+  const folder = sessionPath("");
+  return existsSync(folder) ? readdirSync(folder).filter((name) => ID.test(name)) : [];
+}

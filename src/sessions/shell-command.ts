@@ -1,0 +1,24 @@
+const SHELL_TOOLS = /^(bash|shell|exec|exec_command|execute|terminal|run_shell_command|run_command)$/i;
+const WRAPPED = /^(?:\S*\/)?(?:ba|z|da)?sh -l?c (.+)$/s;
+/** One piece of a shell word: in single quotes, in double quotes, escaped or bare. */
+const PIECE = /'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)|([^\s'"\\]+)/gsy;
+
+/** The command in a call of any harness's shell tool. */
+export function commandOf(tool: string, input: unknown): string | undefined {
+  if (!SHELL_TOOLS.test(tool)) return undefined;
+  const { cmd, command = cmd }: { cmd?: unknown; command?: unknown } = Object(input);
+  if (typeof command !== "string") return undefined;
+  // Codex reports the whole command line of the shell that it starts.
+  const script = tool === "exec_command" ? WRAPPED.exec(command)?.[1] : undefined;
+  return (script && unquote(script)) ?? command;
+}
+
+/** Undefined unless `word` is exactly one word. */
+function unquote(word: string): string | undefined {
+  let [text, read] = ["", 0];
+  for (const [piece, single, double, escaped, bare] of word.matchAll(PIECE)) {
+    text += single ?? double?.replace(/\\([$`"\\])/g, "$1") ?? escaped ?? bare;
+    read += piece.length;
+  }
+  return read === word.length ? text : undefined;
+}

@@ -1,0 +1,56 @@
+import { appendFileSync } from "node:fs";
+import type { AgentEvent } from "../agents/contract.ts";
+import { clip, Transcript } from "../engine/transcript.ts";
+import { providerKeysIn, type Redact, redactor } from "../system/secrets.ts";
+import type { TraceEntry, TraceEvent } from "./contract.ts";
+import { sessionPath } from "./session-files.ts";
+import { commandOf } from "./shell-command.ts";
+
+const LONGEST_COMMAND = 64 * 1024;
+
+/** Turns what an agent reports into a session's trace: normalised, bounded and without keys. */
+export class TraceWriter {
+  readonly redact: Redact;
+  readonly #transcript: Transcript;
+  readonly #path: string;
+  /** Ends a line that a crash may have cut short. */
+  #unsaved = "\n";
+
+  constructor(
+    sessionId: string,
+    private readonly onEntry: (entry: TraceEntry) => void,
+  ) {
+    const secrets = providerKeysIn(process.env);
+    this.redact = redactor(secrets);
+    this.#path = sessionPath(sessionId, "trace.jsonl");
+    this.#transcript = new Transcript(this.redact, secrets, (event, _size, stored) => {
+      if (event.type !== "session") this.#append(event, stored);
+    });
+  }
+
+  hear(event: AgentEvent): void {
+    if (event.type === "notice") this.add({ type: "notice", text: this.redact(event.text) });
+    else if (event.type === "tool-call") {
+      const command = commandOf(event.name, event.input);
+      this.#transcript.add({ ...event, ...(command && { command: clip(this.redact(command), LONGEST_COMMAND) }) });
+    } else this.#transcript.add(event);
+  }
+
+  /** For the session's own entries, which are kept however long the trace has grown. */
+  add(event: TraceEvent): void {
+    this.#transcript.flush(true);
+    this.#append(event, true);
+  }
+
+  save(): void {
+    this.#transcript.tick();
+    if (this.#unsaved) appendFileSync(this.#path, this.#unsaved, { mode: 0o600 });
+    this.#unsaved = "";
+  }
+
+  #append(event: TraceEvent, stored: boolean): void {
+    const entry = { at: new Date().toISOString(), ...event };
+    if (stored) this.#unsaved += `${JSON.stringify(entry)}\n`;
+    this.onEntry(entry);
+  }
+}

@@ -1,0 +1,40 @@
+// Workers by name. A label is an account's or, failing that, a runtime's `workerKind`.
+import type { AgentLike } from "../agents/contract.ts";
+import { accountAgent } from "../seats/account-agent.ts";
+import { readAccounts, withLabel } from "../seats/accounts.ts";
+import { messageOf, SmithersError } from "../system/errors.ts";
+import { agentRuntime } from "./agent-runtime.ts";
+import type { Runtime } from "./contract.ts";
+import { findRuntime, runtimeAtHand, type WorkerOptions } from "./registry.ts";
+import { runtimeAgent } from "./runtime-agent.ts";
+
+/** `cwd` is the user's project, whose runtimes are imported. It must not be a folder that a worker writes to. */
+type Options = WorkerOptions & { cwd?: string };
+
+export async function workerRuntime(label: string, { cwd, ...options }: Options = {}): Promise<Runtime> {
+  return atHand(label, options) ?? findRuntime(label, cwd);
+}
+
+/**
+ * A rung whose every call is a session. A label that names nothing fails its preflight, so the rest of a chain still
+ * works. A third party's runtime is set up by its author, so `model` and `permissions` do not reach it.
+ */
+export function workerAgent(label: string, { cwd, ...options }: Options = {}): AgentLike {
+  const runtime = atHand(label, options);
+  if (runtime) return runtimeAgent(runtime);
+  const load = () =>
+    findRuntime(label, cwd).then(runtimeAgent, (error: unknown) => {
+      throw new SmithersError("AGENT_CONFIG_INVALID", `No account has the label "${label}". ${messageOf(error)}`);
+    });
+  return {
+    id: label,
+    engine: label,
+    preflight: async (args) => (await load()).preflight?.(args),
+    generate: async (args) => (await load()).generate(args),
+  };
+}
+
+function atHand(label: string, options: WorkerOptions): Runtime | undefined {
+  const isAccount = withLabel(readAccounts(), label) !== undefined;
+  return isAccount ? agentRuntime(accountAgent(label, options)) : runtimeAtHand(label, options);
+}
