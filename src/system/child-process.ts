@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { accessSync, constants, statSync } from "node:fs";
+import { accessSync, constants, readFileSync, statSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
 import type { Readable, Writable } from "node:stream";
 import { stopProcesses, TAG_VARIABLE } from "./processes.ts";
@@ -17,6 +17,8 @@ export interface ChildOptions {
   /** The start of the child's `SMITHERS_PROCESS_TAG`. */
   tag?: string;
   onProcess?: (report: { phase: "started" | "exited"; pid: number }) => void;
+  /** Set by `Sandbox.wrap`: when this child ends, the kernel kills all that it started. */
+  isSandbox?: boolean;
 }
 
 export interface Exit {
@@ -39,7 +41,8 @@ export interface Child {
 const DRAIN_MS = 1_000;
 
 /** Starts a process in a group of its own. Nothing that it starts outlives it. Rejects if it cannot be started. */
-export async function startChild({ command, args, cwd, env, tag, onProcess }: ChildOptions): Promise<Child> {
+export async function startChild(options: ChildOptions): Promise<Child> {
+  const { command, args, cwd, env, tag, onProcess, isSandbox } = options;
   const ownTag = `${tag ?? process.env[TAG_VARIABLE] ?? ""}+${randomUUID()}`;
   const child = spawn(command, args, { cwd, env: { ...env, PWD: cwd, [TAG_VARIABLE]: ownTag }, detached: true });
   const { pid, stdin, stdout, stderr } = child;
@@ -48,13 +51,20 @@ export async function startChild({ command, args, cwd, env, tag, onProcess }: Ch
   stdin.on("error", () => {});
 
   let stopping: Promise<void> | undefined;
+  const stopAll = async () => {
+    // What is inside goes first, or it would have no time to save its work and release its locks.
+    if (isSandbox) await stopProcesses({ pids: childrenOf(pid) });
+    await stopProcesses({ pids: [pid], tag: ownTag });
+  };
   const stop = () => {
-    stopping ??= stopProcesses({ pids: [pid], tag: ownTag });
+    stopping ??= stopAll();
     return stopping;
   };
   const closed = new Promise((done) => child.once("close", done));
   const exited = new Promise<Exit>((done) => child.once("exit", (code, signal) => done({ code, signal })));
   const ended = exited.then(async (exit) => {
+    // Searching the machine for descendants takes longer than a short command does.
+    if (isSandbox && !exit.signal) stopping ??= Promise.resolve();
     await stop();
     // After a stall, timers run before pending reads do, so those get one more turn of the loop.
     const giveUp = setTimeout(() => setImmediate(() => [stdout, stderr].map((pipe) => pipe.destroy())), DRAIN_MS);
@@ -64,6 +74,14 @@ export async function startChild({ command, args, cwd, env, tag, onProcess }: Ch
     return exit;
   });
   return { stdin, stdout, stderr, ended, stop };
+}
+
+function childrenOf(pid: number): number[] {
+  try {
+    return readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean).map(Number);
+  } catch {
+    return [];
+  }
 }
 
 /** The absolute path of a program, found as a shell would find it. */

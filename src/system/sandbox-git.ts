@@ -1,9 +1,9 @@
 // What git needs in order to commit, less all that would make it run a command outside the sandbox later.
-import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { existsSync, mkdirSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
 import { SmithersError } from "./errors.ts";
 import { askGit, entriesOf } from "./git.ts";
-import type { Rule } from "./sandbox-mounts.ts";
+import { isWithin, type Rule } from "./sandbox-mounts.ts";
 
 /** `commondir` says where the configuration and hooks are. `modules` and `worktrees` hold other checkouts' own. */
 const SETTINGS = ["config", "config.worktree", "hooks", "commondir", "gitdir", "modules", "worktrees"];
@@ -18,11 +18,13 @@ interface Repository {
   settings: { name: string; file: string }[];
 }
 
-export async function gitRules(workspace: string, readOnly: boolean): Promise<Rule[]> {
+/** No rule reveals anything in `offLimits` because the repository says that it borrows objects from there. */
+export async function gitRules(workspace: string, readOnly: boolean, offLimits: readonly string[]): Promise<Rule[]> {
   const repository = await findRepository(workspace);
   if (!repository) return [];
   const { top, gitDir, common, hooks, settings } = repository;
-  const visible = [top, common].map((path): Rule => ({ path, access: "read" }));
+  const borrowed = alternatesOf(common).filter((path) => !offLimits.some((secret) => isWithin(path, secret)));
+  const visible = [top, common, ...borrowed].map((path): Rule => ({ path, access: "read" }));
   if (readOnly) return visible;
 
   // Only what exists can be mounted read-only. Git treats each of these as it treats its absence.
@@ -75,6 +77,13 @@ async function findRepository(workspace: string): Promise<Repository | undefined
     return isFile ? [{ name: entries[at + 1] ?? "", file: resolve(top, origin.slice("file:".length)) }] : [];
   });
   return { top, gitDir, common, hooks, settings };
+}
+
+function alternatesOf(common: string): string[] {
+  const list = join(common, "objects/info/alternates");
+  const lines = existsSync(list) && statSync(list).isFile() ? readFileSync(list, "utf8").split("\n") : [];
+  const paths = lines.map((line) => resolve(common, "objects", line)).filter(existsSync);
+  return paths.map((path) => realpathSync(path)).filter((path) => basename(path) === "objects");
 }
 
 function provide(create: () => void): void {

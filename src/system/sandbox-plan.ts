@@ -2,7 +2,8 @@
 import { mkdirSync, realpathSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { homedir, tmpdir } from "node:os";
-import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
+import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import { type Environment, startChild } from "./child-process.ts";
 import { messageOf, SmithersError } from "./errors.ts";
 import { smithersHome } from "./home.ts";
@@ -24,6 +25,10 @@ export interface SandboxPolicy {
   readable?: readonly string[];
   /** Read-only although they lie in a writable folder. */
   frozen?: readonly string[];
+  /** Hidden besides the usual secrets. */
+  hidden?: readonly string[];
+  /** Programs that are not on `PATH`. Each stays visible with the installation that it is part of. */
+  programs?: readonly string[];
   /** The `PATH` that commands will get, whose programs stay visible wherever they are. Default: this process's. */
   path?: string;
   /** Names the scratch folder, so that it is removed when a crashed run is resumed. */
@@ -40,69 +45,75 @@ export interface SandboxPlan {
 const CACHES = { XDG_CACHE_HOME: ".cache", npm_config_cache: ".npm", YARN_GLOBAL_FOLDER: ".yarn/berry" };
 /** These live among the caches, but are installed programs. */
 const INSTALLED = ["ms-playwright", "puppeteer", "Cypress", "node"];
+/** Smithers's own programs, such as `apply-patch`, run in the sandbox too. */
+const OWN_PACKAGE = dirname(fileURLToPath(import.meta.url)).replace(/\/(dist(\/[^/]+)?|src\/system)$/, "");
 
 export async function planSandbox(policy: SandboxPolicy): Promise<SandboxPlan> {
   const workspace = existing(policy.workspace);
+  const store = existing(smithersHome());
   if (!workspace) throw refuse(`There is no folder ${policy.workspace} to work in. Create it.`);
-  if (workspace === "/" || workspace === existing(smithersHome())) {
+  if (workspace === "/" || workspace === store) {
     throw refuse(`A sandbox cannot have ${workspace} as its workspace. Work in a project's folder.`);
   }
   const absolute = (paths: readonly string[] = []) => paths.map((path) => resolve(workspace, expandHome(path)));
   const writable = absolute(policy.writable).map(provided);
-  const git = await gitRules(workspace, !!policy.readOnly);
-  const programs = new Map(
-    (policy.path ?? process.env.PATH ?? "")
-      .split(delimiter)
-      .filter(isAbsolute)
-      .map((folder) => [folder, existing(folder) ?? folder]),
-  );
+  const secrets = allExisting(secretPaths());
+  // Sockets in these, such as Docker's, tmux's and the session bus, start processes outside the sandbox.
+  const shared = allExisting(["/run", "/var/tmp", "/tmp", tmpdir()]);
+  const notOurs = secrets.filter((path) => path !== store);
+  const git = await gitRules(workspace, !!policy.readOnly, notOurs);
+
+  const searched = (policy.path ?? process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
+  const realFolders = new Map(searched.map((folder) => [folder, existing(folder) ?? folder]));
+  const programs = allExisting([...searched, process.execPath, ...absolute(policy.programs)]).map((path) => {
+    const root = installationOf(path);
+    return secrets.includes(root) || shared.includes(root) ? path : root;
+  });
 
   const own = makePrivateFolder(policy.processTag);
   const scratch = join(own, "tmp");
-  const caches = makeCaches(scratch, writable);
-  const standIn = (path: string, name: string, content: string): Rule => {
-    writeFileSync(join(own, name), content);
-    return { path, access: "hide", source: join(own, name) };
+  let standIns = 0;
+  const hide = (path: string, content = path.endsWith(".json") ? "{}" : ""): Rule => {
+    if (statSync(path).isDirectory()) return { path, access: "hide" };
+    const source = join(own, String(standIns++));
+    writeFileSync(source, content);
+    return { path, access: "hide", source };
   };
-  // Sockets in these, such as Docker's, tmux's and the session bus, start processes outside the sandbox.
-  const shared = ["/run", "/var/tmp", tmpdir()].flatMap((path) => existing(path) ?? []);
-  const secrets = secretPaths().flatMap((path) => existing(path) ?? []);
-  const tools = [...programs.values(), dirname(process.execPath)].map((folder) => {
-    const root = installationOf(folder);
-    return [...secrets, ...shared, "/tmp"].includes(root) ? folder : root;
-  });
-
   const mounts = mountsFor([
-    ...rules("read", [...tools, homedir(), "/etc/resolv.conf"]),
+    ...rules("read", [...programs, installationOf(OWN_PACKAGE), homedir(), "/etc/resolv.conf"]),
+    ...secrets.map((path) => hide(path)),
+    ...mixedFiles().map(({ path, harmless }) => hide(realpathSync(path), harmless)),
+    ...rules("read", absolute(policy.readable)),
     ...rules("hide", shared),
     { path: "/tmp", access: "write", source: scratch },
-    ...secrets.map(
-      (path): Rule => (statSync(path).isDirectory() ? { path, access: "hide" } : standIn(path, "empty", "")),
-    ),
-    ...mixedFiles().map(({ path, harmless }) => standIn(realpathSync(path), basename(path), harmless)),
-    ...rules("read", absolute(policy.readable)),
     ...git.filter(({ access }) => access !== "freeze"),
     { path: workspace, access: policy.readOnly ? "read" : "write" },
     ...rules("write", writable),
     ...git.filter(({ access }) => access === "freeze"),
     ...rules("freeze", [...absolute(policy.frozen), ...(policy.readOnly ? [workspace] : [])]),
+    ...allExisting(absolute(policy.hidden)).map((path) => hide(path)),
   ]);
-  // Root's tar fails when it cannot give files away.
-  const fixed = { ...caches, TMPDIR: "/tmp", ...(process.getuid?.() === 0 && { TAR_OPTIONS: "--no-same-owner" }) };
+  const variables = {
+    ...makeCaches(scratch, writable),
+    NPM_CONFIG_CACHE: undefined,
+    TMPDIR: "/tmp",
+    // Root's tar fails when it cannot give files away.
+    ...(process.getuid?.() === 0 && { TAR_OPTIONS: "--no-same-owner" }),
+  };
   return {
     mounts,
     environment(given) {
       // A version manager may link to its programs from a hidden folder.
-      const folders = given.PATH?.split(delimiter).map((folder) => programs.get(folder) ?? folder);
-      return { ...given, ...fixed, NPM_CONFIG_CACHE: undefined, PATH: folders?.join(delimiter) };
+      const folders = given.PATH?.split(delimiter).map((folder) => realFolders.get(folder) ?? folder);
+      return { ...given, ...variables, PATH: folders?.join(delimiter) };
     },
     remove: () => removeScratch(own),
   };
 }
 
-/** The folder that holds a program together with its libraries, given the folder that the program is in. */
-export function installationOf(folder: string): string {
-  return /^.*?\/node_modules(?=\/|$)/.exec(folder)?.[0] ?? (basename(folder) === "bin" ? dirname(folder) : folder);
+/** What holds a program, or a folder of programs, together with its libraries. */
+function installationOf(path: string): string {
+  return /^.*?\/node_modules(?=\/|$)/.exec(path)?.[0] ?? /^(.+)\/bin(\/[^/]+)?$/.exec(path)?.[1] ?? path;
 }
 
 /** The variables that move caches into the scratch folder, but for those that the user made writable. */
@@ -131,7 +142,11 @@ async function removeScratch(folder: string): Promise<void> {
 }
 
 function rules(access: Rule["access"], paths: readonly string[]): Rule[] {
-  return paths.flatMap((path) => existing(path) ?? []).map((path) => ({ path, access }));
+  return allExisting(paths).map((path) => ({ path, access }));
+}
+
+function allExisting(paths: readonly string[]): string[] {
+  return [...new Set(paths.flatMap((path) => existing(path) ?? []))];
 }
 
 /** The real path, or undefined if this user can reach nothing there. */

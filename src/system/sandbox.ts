@@ -25,7 +25,7 @@ export interface Launch {
 
 export interface Sandbox {
   /** The same launch, confined: pass it to `startChild`. Other fields are kept. A missing program exits with 1. */
-  wrap<Given extends Launch>(launch: Given): Omit<Given, keyof Launch> & Launch;
+  wrap<Given extends Launch>(launch: Given): Omit<Given, keyof Launch> & Launch & { isSandbox: true };
   /** Removes the scratch folder, which the commands of one sandbox share as `/tmp`. */
   close(): Promise<void>;
 }
@@ -107,6 +107,7 @@ export async function openSandbox(policy: SandboxPolicy): Promise<Sandbox> {
   return {
     wrap: (launch) => ({
       ...launch,
+      isSandbox: true,
       command: bwrap,
       args: [...flags, "--chdir", realpathSync.native(launch.cwd), "--", launch.command, ...launch.args],
       env: plan.environment(launch.env),
