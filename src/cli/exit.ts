@@ -16,6 +16,7 @@ const BAD_INPUT: readonly string[] = [
   "MISSING_OUTPUT",
   "STORED_OUTPUT_MISMATCH",
   "RUN_NOT_FOUND",
+  "SESSION_NOT_FOUND",
   "RUN_OWNED",
 ] satisfies ErrorCode[];
 

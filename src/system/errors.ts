@@ -18,6 +18,10 @@ export type ErrorCode =
   | "UNCAUGHT_ERROR"
   /** No run, or more than one, matches an id. */
   | "RUN_NOT_FOUND"
+  /** No session, or more than one, matches an id. */
+  | "SESSION_NOT_FOUND"
+  /** A session is running and so cannot be opened again, or its process does not respond. */
+  | "SESSION_BUSY"
   /** Another live process owns the run. */
   | "RUN_OWNED"
   /** Another process took the run over, so this one may no longer write to it. */

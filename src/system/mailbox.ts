@@ -19,12 +19,24 @@ export class Mailbox<T> implements AsyncIterable<T> {
     this.#notify?.();
   }
 
-  async *[Symbol.asyncIterator](): AsyncIterator<T> {
-    for (;;) {
-      // The length was just checked.
-      if (this.#unread.length > 0) yield this.#unread.shift() as T;
-      else if (this.#closed) return;
-      else await new Promise<void>((resolve) => (this.#notify = resolve));
-    }
+  /** Unlike a generator's, this `return` ends a `next` that is waiting, so a reader that has left takes no message. */
+  [Symbol.asyncIterator](): AsyncIterator<T> {
+    let left = false;
+    return {
+      next: async () => {
+        while (!left) {
+          // The length was just checked.
+          if (this.#unread.length > 0) return { done: false, value: this.#unread.shift() as T };
+          if (this.#closed) break;
+          await new Promise<void>((resolve) => (this.#notify = resolve));
+        }
+        return { done: true, value: undefined };
+      },
+      return: async () => {
+        left = true;
+        this.#notify?.();
+        return { done: true, value: undefined };
+      },
+    };
   }
 }
