@@ -14,7 +14,7 @@ export const testReportSchema = z.object({
 });
 export type TestReport = z.infer<typeof testReportSchema>;
 
-export const fileChangeSchema = z.object({ path: z.string(), kind: z.enum(["added", "modified", "deleted"]) });
+export const fileChangeSchema = z.object({ path: z.string(), kind: z.enum(["add", "update", "delete"]) });
 export type FileChange = z.infer<typeof fileChangeSchema>;
 
 const commandRunSchema = z.object({

@@ -1,0 +1,139 @@
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { basename, extname, join, resolve } from "node:path";
+import { codeOf, messageOf, SmithersError } from "../../system/errors.ts";
+import { type Constraint, DOES_WHAT_IS_ASKED, type Issue } from "./issue.ts";
+import { parseIssue } from "./parse-issue.ts";
+import { proposeCheck } from "./test-command.ts";
+
+export interface IssueOptions {
+  /** Where a relative path starts. Default: the working directory. */
+  cwd?: string;
+  /** Whose test command is proposed for an issue with no check. Default: `cwd`. */
+  repository?: string;
+  /** These three are added to every issue. */
+  checks?: readonly string[];
+  constraints?: readonly string[];
+  protect?: readonly string[];
+  /** With `false`, "The change does what the issue asks" is left out. */
+  review?: boolean;
+}
+
+const MOST = { bytes: 100_000, issues: 500, constraints: 100, idLength: 40, titleLength: 100 };
+const MARKDOWN = /\.(md|markdown|mdx)$/i;
+const NOT_AN_ISSUE = /^[._~]|^(readme|index|(issue[-_])?template)\./i;
+
+/** The issues in a Markdown file or a folder of them. Anything else is the text of one issue. */
+export function readIssues(input: string, options: IssueOptions = {}): Issue[] {
+  const path = resolve(options.cwd ?? ".", input);
+  if (!input.trim() || !existsSync(path)) {
+    if (/\s/.test(input.trim()) || !(MARKDOWN.test(input) || input.includes("/"))) return [issueOf(input, options)];
+    throw invalid(`There is no file or folder ${path}. Check the path, or describe the task in a sentence.`);
+  }
+  const taken = new Set<string>();
+  return (statSync(path).isDirectory() ? filesIn(path) : [path]).map((file) => {
+    const issue = build(readText(file), options, file);
+    let id = issue.id;
+    for (let n = 2; taken.has(id); n++) id = `${issue.id}-${n}`;
+    taken.add(id);
+    return { ...issue, id };
+  });
+}
+
+/** One issue from a sentence or from Markdown. */
+export function issueOf(text: string, options: IssueOptions = {}): Issue {
+  if (Buffer.byteLength(text) > MOST.bytes) throw tooLarge("The task");
+  return build(text, options);
+}
+
+function filesIn(folder: string): string[] {
+  const files = readdirSync(folder)
+    .filter((name) => MARKDOWN.test(name) && !NOT_AN_ISSUE.test(name))
+    .sort(new Intl.Collator("en", { numeric: true }).compare)
+    .map((name) => join(folder, name))
+    .filter((file) => !statSync(file, { throwIfNoEntry: false })?.isDirectory());
+  if (files.length === 0) throw invalid(`${folder} holds no issues. Put one .md file for each issue directly in it.`);
+  if (files.length <= MOST.issues) return files;
+  throw invalid(
+    `${folder} holds ${files.length} issues, and a run takes ${MOST.issues}. Split it into several folders.`,
+  );
+}
+
+function readText(file: string): string {
+  const notText = () => invalid(`${file} is not UTF-8 text. Save it as UTF-8.`);
+  try {
+    if (statSync(file).size > MOST.bytes) throw tooLarge(file);
+    const text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
+    if (text.includes("\0")) throw notText();
+    return text;
+  } catch (error) {
+    if (SmithersError.is(error)) throw error;
+    if (codeOf(error) === "ERR_ENCODING_INVALID_ENCODED_DATA") throw notText();
+    throw invalid(`${file} cannot be read: ${messageOf(error)}`);
+  }
+}
+
+function build(text: string, options: IssueOptions, file?: string): Issue {
+  const where = file ?? "The task";
+  const repository = resolve(options.cwd ?? ".", options.repository ?? ".");
+  const parsed = parseIssue(text, (path) => existsSync(join(repository, path)));
+  if (!parsed.body && !parsed.title) throw invalid(`${where} is empty. Say what should change.`);
+  const merge = (what: string, given: readonly string[] = [], found: string[]) => {
+    if (given.some((value) => !value.trim())) throw invalid(`A ${what} is empty. Give it a value, or leave it out.`);
+    return [...new Set([...given, ...found].map((value) => value.trim()))];
+  };
+  const commands = merge("check", options.checks, parsed.checks);
+  const proposed = commands.length === 0 ? proposeCheck(repository) : undefined;
+  const checks = proposed
+    ? [{ command: proposed.command, proposedFrom: proposed.from }]
+    : commands.map((command) => ({ command }));
+  const statements = merge("constraint", options.constraints, parsed.statements);
+  const globs = merge("protected path", options.protect, parsed.protect);
+  const constraints: Constraint[] = [
+    ...checks.map((check, n) => ({ kind: "check" as const, id: `check-${n + 1}`, ...check })),
+    ...globs.map((glob, n) => ({ kind: "protect" as const, id: `protect-${n + 1}`, glob })),
+    ...(options.review === false ? [] : [DOES_WHAT_IS_ASKED]),
+    ...statements.map((text, n) => ({ kind: "statement" as const, id: `statement-${n + 1}`, text })),
+  ];
+  if (constraints.length > MOST.constraints) {
+    throw invalid(`${where} has ${constraints.length} constraints, and an issue takes ${MOST.constraints}. Split it.`);
+  }
+  const name = file && basename(file, extname(file));
+  const title = shorten(parsed.title ?? name ?? "Issue");
+  return {
+    id: slugOf(parsed.id) || slugOf(name) || slugOf(title) || "issue",
+    title,
+    body: parsed.body || title,
+    file,
+    setup: parsed.setup.join(" && ") || undefined,
+    constraints,
+  };
+}
+
+function shorten(title: string): string {
+  const characters = [...title.replace(/\s+/g, " ").replace(/^\*\*(.+)\*\*$/, "$1")];
+  return characters.length > MOST.titleLength
+    ? `${characters.slice(0, MOST.titleLength - 1).join("")}…`
+    : characters.join("");
+}
+
+function slugOf(text = ""): string {
+  const words =
+    text
+      .normalize("NFKD")
+      .replace(/\p{M}/gu, "")
+      .toLowerCase()
+      .match(/[a-z\d]+/g) ?? [];
+  const slug = words.join("-");
+  if (slug.length <= MOST.idLength) return slug;
+  return slug.slice(0, MOST.idLength + 1).replace(/-[^-]*$|.$/, "");
+}
+
+function tooLarge(what: string): SmithersError {
+  return invalid(
+    `${what} is over ${MOST.bytes / 1000} kB. Move logs and data into files, and name those in the issue.`,
+  );
+}
+
+function invalid(message: string): SmithersError {
+  return new SmithersError("INVALID_INPUT", message);
+}
