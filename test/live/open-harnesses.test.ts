@@ -71,7 +71,7 @@ const HARNESSES = [
 ];
 
 describe.each(HARNESSES)("the real CLI behind $Agent.name", { timeout: 900_000 }, ({ Agent, ...harness }) => {
-  const { engine, capabilities } = new Agent();
+  const { engine } = new Agent();
   useVendors(engine);
 
   async function setUp(script, options = {}) {
@@ -110,7 +110,7 @@ describe.each(HARNESSES)("the real CLI behind $Agent.name", { timeout: 900_000 }
     expect(server.requests[0].messages.some(({ text }) => text.includes(prompt))).toBe(true);
     expect(JSON.stringify(server.requests[0].body)).toContain("Sign as Wren.");
     const results = events.filter(({ type }) => type === "tool-result");
-    expect(results.map(({ output }) => output.trim())).toEqual(harness.tools ? ["hello"] : []);
+    expect(results.map(({ output }) => output.trim())).toEqual(["hello"]);
   });
 
   test("bills a key in place of the saved login, which stays", async () => {
@@ -131,12 +131,15 @@ describe.each(HARNESSES)("the real CLI behind $Agent.name", { timeout: 900_000 }
     // OpenCode's log has the provider's words, but not its headers.
     if (engine !== "opencode") expect((error.details.quotaResetAtMs - Date.now()) / HOUR).toBeCloseTo(2, 1);
     expect(server.requests.length).toBeLessThanOrEqual(3);
-    if (!capabilities.resume) return;
 
     const { sessionId } = events.find(({ type }) => type === "session");
     const resumed = await run({ prompt: "Go on.", resumeSession: sessionId });
     expect(resumed).toMatchObject({ text: "Finished.", sessionId, usage: { inputTokens: 10, outputTokens: 5 } });
-    expect(server.requests.at(-1).messages.find(({ role }) => role === "tool").text).toContain("quince");
+    // OpenClaw is handed its earlier messages as text.
+    const results = server.requests
+      .at(-1)
+      .messages.filter(({ role }) => role === (engine === "openclaw" ? "user" : "tool"));
+    expect(results.map(({ text }) => text).join()).toMatch(/^quince|"toolResult":"quince/);
     const lost = run({ resumeSession: sessionId.replace(/.{6}$/, "000000") });
     await expect(lost).rejects.toMatchObject({ code: "AGENT_SESSION_LOST" });
   });
@@ -213,7 +216,7 @@ describe.each(HARNESSES)("the real CLI behind $Agent.name", { timeout: 900_000 }
     expect(results).toEqual([expect.stringContaining("is !quince's $HOME."), expect.stringContaining("is medlar.")]);
     expect(readdirSync(rootDir)).toEqual([".git", "notes.txt"]);
     expect(homeNow()).toEqual(home);
-    if (capabilities.resume) expect(await run({ resumeSession: sessionId })).toMatchObject({ text: "Resumed." });
+    expect(await run({ resumeSession: sessionId })).toMatchObject({ text: "Resumed." });
   });
 
   test("does not take an answer that was cut off for finished work", async ({ skip }) => {

@@ -8,6 +8,7 @@ import { promptWithSystem } from "../cli/prompt.ts";
 import { allows, choose } from "./acp-permissions.ts";
 import { type AcpSession, AUTH_REQUIRED, authenticate, chooseModel, openSession } from "./acp-session.ts";
 import { AcpUpdates } from "./acp-updates.ts";
+import { followRetries } from "./acp-walls.ts";
 
 export const SESSION_LOST = "The session cannot be resumed";
 
@@ -30,6 +31,7 @@ export class AcpClient implements CliReader {
   private inbox?: ReadableStreamDefaultController<acp.AnyMessage>;
   private prompted?: { agent: acp.ClientContext; sessionId: string };
   private setupError?: SmithersError;
+  private stopFollowing?: () => void;
   private cancelled = false;
   private exited = false;
 
@@ -56,10 +58,10 @@ export class AcpClient implements CliReader {
     }
   }
 
-  /** The protocol has no word for a retry, so stderr is the only sign that the agent sleeps on a limit. */
+  /** Most agents tell only stderr that they sleep on a limit. "Stream error" is OpenCode's word for it. */
   stderr(line: string): void {
     if (this.updates.toolIsRunning) return;
-    const retrying = /\bretry|\battempt \d/i.test(line);
+    const retrying = /\bretry|\battempt \d|\bstream error/i.test(line);
     if (this.updates.modelSpoke && !retrying) return;
     const { kind } = classifyFailure(line);
     if (kind === "quota" || kind === "billing" || (kind === "rate-limit" && retrying)) this.turn.suspect(line);
@@ -80,6 +82,7 @@ export class AcpClient implements CliReader {
 
   close(): void {
     this.exited = true;
+    this.stopFollowing?.();
     this.inbox?.close();
     this.inbox = undefined;
   }
@@ -113,6 +116,8 @@ export class AcpClient implements CliReader {
     if (!sessionId) throw new Error("The ACP agent started a session but gave it no id.");
     turn.emit({ type: "session", sessionId });
     if (request.model) await chooseModel(agent, session, request.model, turn);
+    this.stopFollowing = await followRetries(offer.agentInfo?.name ?? "", sessionId, turn, request);
+    if (this.exited) this.close();
     this.prompted = { agent, sessionId };
     const prompt: acp.ContentBlock[] = [{ type: "text", text: promptWithSystem(request) }];
     this.finish(Outcome.parse(await agent.request("session/prompt", { sessionId, prompt })));

@@ -6,6 +6,7 @@ import { type CliAgentOptions, readByAdapter } from "../cli/options.ts";
 import { narrowSeat } from "../cli/seat.ts";
 import type { Seat } from "../contract.ts";
 import { AcpClient, SESSION_LOST } from "./acp-client.ts";
+import { OPENCODE_LOGGING } from "./acp-walls.ts";
 
 export interface AcpAgentOptions extends Omit<CliAgentOptions, "apiKey" | "baseUrl" | "configDir"> {
   /** The program: a name on `PATH`, or a path. `binary` says the same. */
@@ -72,7 +73,9 @@ export class AcpAgent extends BaseCliAgent<AcpAgentOptions> {
   }
 
   protected buildCommand({ flags }: CliRequest): CliCommand {
-    return { args: [...(this.options.args ?? []), ...flags], keepStdinOpen: true };
+    const args = [...(this.options.args ?? []), ...flags];
+    const isOpenCode = [basename(this.#program), ...args].some((word) => word.startsWith("opencode"));
+    return { args, env: isOpenCode ? OPENCODE_LOGGING : undefined, keepStdinOpen: true };
   }
 
   protected override createReader(turn: CliTurn, request: CliRequest): CliReader {

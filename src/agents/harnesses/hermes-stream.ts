@@ -1,10 +1,9 @@
-import { closeSync, openSync, readSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { LineSplitter } from "../../system/lines.ts";
 import { classifyFailure } from "../classify.ts";
 import type { CliReader, CliRequest, CliTurn } from "../cli/adapter.ts";
 import { eventShape } from "../cli/event-shape.ts";
+import { followLog } from "../cli/follow-log.ts";
 import { resetAfterWait } from "../sdk/hermes-protocol.ts";
 import { usageOfTokens } from "../usage.ts";
 
@@ -24,7 +23,6 @@ const Event = eventShape({
 });
 
 const RETRY = /Retrying API call in ([\d.]+)s .*?error=(.*)/;
-const LOG_POLL_MS = 500;
 
 /** Reads Hermes' `stream-json`. */
 export function readHermesStream(turn: CliTurn, { configDir = "" }: CliRequest): CliReader {
@@ -34,17 +32,7 @@ export function readHermesStream(turn: CliTurn, { configDir = "" }: CliRequest):
   let sessionId: string | undefined;
   let failure: string | undefined;
   let modelSpoke = false;
-
-  function noticeRetry(line: string) {
-    const [, wait, error = ""] = RETRY.exec(line) ?? [];
-    const resetAt = resetAfterWait(error, Number(wait));
-    if (resetAt) turn.stop(error, { resetAt });
-  }
-
-  // While it sleeps on a limit it prints nothing, and says why only in a log that all its sessions share.
-  const close = followLog(join(configDir, "logs", "errors.log"), (line) => {
-    if (sessionId && line.includes(`[${sessionId}]`)) noticeRetry(line);
-  });
+  const close = followHermesRetries(configDir, () => sessionId, turn);
 
   return {
     event(raw) {
@@ -75,7 +63,7 @@ export function readHermesStream(turn: CliTurn, { configDir = "" }: CliRequest):
       }
     },
     stderr(line) {
-      noticeRetry(line);
+      noticeRetry(line, turn);
       const retrying = !modelSpoke && /retry|waiting/i.test(line);
       if (retrying && ["quota", "rate-limit", "billing"].includes(classifyFailure(line).kind)) turn.suspect(line);
     },
@@ -88,27 +76,15 @@ export function readHermesStream(turn: CliTurn, { configDir = "" }: CliRequest):
   };
 }
 
-/** Reports the lines that are added to a file, which may not exist yet. Returns the function that stops it. */
-function followLog(path: string, onLine: (line: string) => void): () => void {
-  const chunk = 2 ** 16;
-  const lines = new LineSplitter(chunk, onLine);
-  const size = () => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
-  let position = size();
-  const timer = setInterval(() => {
-    let file: number | undefined;
-    try {
-      // It has been rotated.
-      if (size() < position) position = 0;
-      file = openSync(path, "r");
-      const bytes = Buffer.alloc(chunk);
-      const read = readSync(file, bytes, 0, chunk, position);
-      position += read;
-      lines.push(bytes.subarray(0, read));
-    } catch {
-      // Without the log, the idle limit still ends the wait.
-    } finally {
-      if (file !== undefined) closeSync(file);
-    }
-  }, LOG_POLL_MS);
-  return () => clearInterval(timer);
+/** While Hermes sleeps on a limit it prints nothing, and says why only in a log that all its sessions share. */
+export function followHermesRetries(home: string, session: () => string | undefined, turn: CliTurn): () => void {
+  return followLog(join(home, "logs", "errors.log"), (line) => {
+    if (line.includes(`[${session()}]`)) noticeRetry(line, turn);
+  });
+}
+
+function noticeRetry(line: string, turn: CliTurn): void {
+  const [, wait, error = ""] = RETRY.exec(line) ?? [];
+  const resetAt = resetAfterWait(error, Number(wait));
+  if (resetAt) turn.stop(error, { resetAt });
 }

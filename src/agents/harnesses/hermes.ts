@@ -1,3 +1,4 @@
+import { SmithersError } from "../../system/errors.ts";
 import { secretsIn } from "../../system/secrets.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
 import { BaseCliAgent } from "../cli/base-cli-agent.ts";
@@ -6,6 +7,7 @@ import { promptWithSystem } from "../cli/prompt.ts";
 import { narrowSeat } from "../cli/seat.ts";
 import type { AgentResult, GenerateArgs, PreflightArgs, Seat } from "../contract.ts";
 import { HermesServerAgent, type HermesServerOptions } from "../sdk/hermes-server.ts";
+import { AcpClient, SESSION_LOST } from "./acp-client.ts";
 import { readHermesStream } from "./hermes-stream.ts";
 
 /** Each is the `hermes chat` flag of the same name. */
@@ -30,8 +32,7 @@ const HARNESS: Harness = {
   uninherited: /^HERMES_(KANBAN_\w+|TUI)$/,
   capabilities: {
     tools: ["terminal", "read_file", "search_files", "write_file", "patch", "web_search", "delegate_task"],
-    // Servers come only from the user's own config.yaml. `hermes acp` takes them over the protocol.
-    mcp: "unsupported",
+    mcp: "protocol",
     skills: true,
     structuredOutput: "prompt",
     steering: "next-turn",
@@ -46,17 +47,29 @@ const HARNESS: Harness = {
     baseUrl: { refused: "Use HermesAgent to reach a Hermes server." },
   },
   help: { args: ["chat", "--help"] },
-  sessionLost: /Session not found|No session found/i,
+  sessionLost: new RegExp(`Session not found|No session found|^${SESSION_LOST}`, "i"),
   setupErrors: [
     { sign: /credentials or agent init failed(?!.*(rate.?limit|quota))/is, fix: "Run `hermes doctor`." },
     { sign: /unrecognized arguments: .*--(format|query-file)/, fix: "This Hermes is too old. Run `hermes update`." },
   ],
 };
 
+const CHAT_OPTIONS = ["continueSession", "maxTurns", "provider", "skills", "toolsets"] as const;
+
+/** `hermes chat` takes MCP servers only from the user's own config.yaml. `hermes acp` takes them over the protocol. */
+function speaksAcp({ mcpServers = {} }: Pick<CliAgentOptions, "mcpServers">): boolean {
+  return Object.keys(mcpServers).length > 0;
+}
+
 /** Nous Research's Hermes Agent, as the `hermes` CLI. */
 export class HermesCliAgent extends BaseCliAgent<HermesCliAgentOptions> {
   constructor(options: HermesCliAgentOptions = {}) {
     super(options, HARNESS);
+    const chatOnly = CHAT_OPTIONS.find((name) => options[name] !== undefined);
+    if (chatOnly && speaksAcp(options)) {
+      const problem = `HermesAgent: with mcpServers it runs \`hermes acp\`, which does not take "${chatOnly}".`;
+      throw new SmithersError("AGENT_CONFIG_INVALID", `${problem} Move one of the two to Hermes' config.yaml.`);
+    }
   }
 
   /** One home can reach many providers, each with a quota of its own. */
@@ -66,6 +79,7 @@ export class HermesCliAgent extends BaseCliAgent<HermesCliAgentOptions> {
   }
 
   protected buildCommand(request: CliRequest): CliCommand {
+    if (speaksAcp(request)) return { args: ["acp", ...request.flags], keepStdinOpen: true };
     const { resumeSession } = request;
     return {
       args: [
@@ -81,7 +95,7 @@ export class HermesCliAgent extends BaseCliAgent<HermesCliAgentOptions> {
   }
 
   protected override createReader(turn: CliTurn, request: CliRequest): CliReader {
-    return readHermesStream(turn, request);
+    return speaksAcp(request) ? new AcpClient(turn, request) : readHermesStream(turn, request);
   }
 }
 

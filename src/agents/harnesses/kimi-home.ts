@@ -3,8 +3,10 @@ import { appendFileSync, createReadStream, existsSync, mkdirSync, readdirSync } 
 import { basename, dirname, join } from "node:path";
 import { z } from "zod";
 import { LineSplitter } from "../../system/lines.ts";
-import type { CliRequest } from "../cli/adapter.ts";
+import type { CliRequest, CliTurn } from "../cli/adapter.ts";
 import { eventShape } from "../cli/event-shape.ts";
+import { followLog } from "../cli/follow-log.ts";
+import { limitRetry, resetAfter } from "../cli/retries.ts";
 import { parseSettings, readIfThere, standIn } from "../cli/stand-in.ts";
 import { MAX_LINE_BYTES, parseEvent } from "../cli/turn.ts";
 import type { Usage } from "../contract.ts";
@@ -18,6 +20,9 @@ const Entry = eventShape({
   type: text,
   time: count,
   profileName: text,
+  errorMessage: text,
+  failedAttempt: count,
+  delayMs: count,
   input: z.array(eventShape({ text })),
   event: eventShape({ finishReason: text }),
   usage: eventShape({ inputOther: count, output: count, inputCacheRead: count, inputCacheCreation: count }),
@@ -68,7 +73,17 @@ export async function recordOfTurn(
   return { sessionId: session.id, usage, cutOff: session.finishReason === "max_tokens" };
 }
 
-async function sessionsOf({ configDir = "" }: CliRequest) {
+/** Over ACP, only the session's record tells of a retry. Returns the function that stops following it. */
+export async function followKimiRetries(configDir: string, sessionId: string, turn: CliTurn) {
+  const session = (await sessionsOf({ configDir })).findLast(({ id }) => id === sessionId);
+  if (!session) return undefined;
+  return followLog(join(session.folder, "main", "wire.jsonl"), (line) => {
+    const { type, errorMessage: message = "", failedAttempt: failures = 1, delayMs } = Entry.parse(parseEvent(line));
+    if (type === "turn.step.retrying") limitRetry(turn, { message, failures, delayMs, resetAt: resetAfter(delayMs) });
+  });
+}
+
+async function sessionsOf({ configDir = "" }: Pick<CliRequest, "configDir">) {
   const sessions: { id: string; folder: string; workDir?: string }[] = [];
   await readLines(join(configDir, INDEX), (raw) => {
     const { sessionId: id, sessionDir, workDir } = IndexEntry.parse(raw);

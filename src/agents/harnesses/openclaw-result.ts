@@ -1,9 +1,13 @@
 import { z } from "zod";
 import type { CliReader, CliTurn } from "../cli/adapter.ts";
 import { eventShape } from "../cli/event-shape.ts";
+import { LOG_POLL_MS } from "../cli/follow-log.ts";
 import { limitRetry, resetAfter } from "../cli/retries.ts";
 import { MAX_LINE_BYTES, parseEvent } from "../cli/turn.ts";
+import type { AgentEvent } from "../contract.ts";
 import { CUT_OFF, Tokens, usageOf } from "./multi-provider.ts";
+import type { OpenClawActivity } from "./openclaw-activity.ts";
+import type { OpenClawSession } from "./openclaw-session.ts";
 
 const [text, flag] = [z.string(), z.boolean()];
 const Failure = eventShape({ message: text });
@@ -18,11 +22,21 @@ const Result = eventShape({
 });
 
 /** Reads the one indented object that OpenClaw prints as it ends, and its log, which alone tells of retries. */
-export function readOpenClawResult(turn: CliTurn): CliReader {
+export function readOpenClawResult(turn: CliTurn, activity: OpenClawActivity, session: OpenClawSession): CliReader {
   let json = "";
   let result: z.infer<typeof Result> | undefined;
   /** The last failed call: as OpenClaw reworded it, and as the provider put it. */
   let call: { reworded: string; raw: string } | undefined;
+  const timer = setInterval(catchUp, LOG_POLL_MS);
+
+  function report(event: AgentEvent) {
+    session.record(event);
+    turn.emit(event);
+  }
+
+  function catchUp() {
+    for (const event of activity.read()) report(event);
+  }
 
   function conclude({ ok, final, payloads = [], meta, error = meta?.error }: z.infer<typeof Result>) {
     const failure = error?.message ?? payloads.find(({ isError }) => isError)?.text;
@@ -32,7 +46,7 @@ export function readOpenClawResult(turn: CliTurn): CliReader {
     else if (said.at(-1)?.startsWith("⚠️ Reply truncated")) turn.fail(CUT_OFF, { kind: "other" });
     else {
       const answer = final ?? said.join("\n");
-      if (answer) turn.emit({ type: "text", text: answer });
+      if (answer) report({ type: "text", text: answer });
       turn.succeed({ text: answer });
     }
   }
@@ -45,6 +59,7 @@ export function readOpenClawResult(turn: CliTurn): CliReader {
       const raw = /^[{}]/.test(line) && parseEvent(json);
       if (!raw) return;
       result = Result.parse(raw);
+      catchUp();
       turn.emit({ type: "usage", usage: usageOf(result.usage ?? result.meta?.agentMeta?.usage) });
       conclude(result);
     },
@@ -54,6 +69,7 @@ export function readOpenClawResult(turn: CliTurn): CliReader {
       if (reworded) call = { reworded, raw: raw ?? reworded };
       const [, attempt, reason, delay] = /\bretry (\d+)\/\d+ .* reason=(\w+): delayMs=(\d+)/.exec(line) ?? [];
       if (!attempt) return;
+      catchUp();
       const delayMs = Number(delay);
       const message = call?.raw ?? `OpenClaw's call failed (${reason}).`;
       limitRetry(turn, { message, failures: Number(attempt), delayMs, resetAt: resetAfter(delayMs) });
@@ -62,5 +78,6 @@ export function readOpenClawResult(turn: CliTurn): CliReader {
     exit() {
       if (result?.error) conclude(result);
     },
+    close: () => clearInterval(timer),
   };
 }

@@ -2,11 +2,16 @@ import { existsSync, realpathSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import type { Environment } from "../../system/child-process.ts";
 import { SmithersError } from "../../system/errors.ts";
+import { redactor } from "../../system/secrets.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
+import { secretsOf } from "../cli/environment.ts";
 import { type CliAgentOptions, flag, readByAdapter } from "../cli/options.ts";
 import { promptWithSystem } from "../cli/prompt.ts";
+import type { AgentResult, GenerateArgs } from "../contract.ts";
 import { ENDPOINT, ENDPOINT_LIMITS, KEY_VARIABLE, MultiProviderAgent, NO_KEY } from "./multi-provider.ts";
+import { OpenClawActivity } from "./openclaw-activity.ts";
 import { readOpenClawResult } from "./openclaw-result.ts";
+import { OpenClawSession } from "./openclaw-session.ts";
 
 /** With `agent` or `sessionId`, turns are kept in OpenClaw's state. It allows one at a time, and no running Gateway. */
 export interface OpenClawAgentOptions extends CliAgentOptions {
@@ -34,9 +39,8 @@ const HARNESS: Harness = {
     mcp: "private-config",
     skills: true,
     structuredOutput: "prompt",
-    steering: "none",
-    // `agent exec` keeps no session, and is the only way to run beside a Gateway or another task.
-    resume: false,
+    steering: "next-turn",
+    resume: true,
     // The user's settings may hand a turn to a plugin or another harness, whose tools no overlay can name.
     permissions: { "read-only": "unsupported", "workspace-write": "unconfined", full: "enforced" },
   },
@@ -67,26 +71,23 @@ export class OpenClawAgent extends MultiProviderAgent<OpenClawAgentOptions> {
     );
   }
 
+  override async generate(args: GenerateArgs): Promise<AgentResult> {
+    if (!args.resumeSession || this.session(args).isKept) return super.generate(args);
+    throw new SmithersError("AGENT_SESSION_LOST", `There is no record of the OpenClaw session ${args.resumeSession}.`);
+  }
+
   protected buildCommand(request: CliRequest): CliCommand {
-    if (request.resumeSession) throw new SmithersError("AGENT_SESSION_LOST", "OpenClaw keeps no session to resume.");
-    const { agent, sessionId } = this.options;
-    const isLocal = Boolean(agent || sessionId);
-    const prompt = promptWithSystem(request);
+    const { sessionId } = this.options;
+    const { isLocal } = this;
+    const session = this.session(request);
+    const prompt = (session.isKept && !isLocal ? session.history() : "") + promptWithSystem(request);
     return {
       args: [
         "agent",
         ...(isLocal
           ? ["--local", ...flag("--session-id", sessionId), "--message-file", request.file("prompt.md", prompt)]
-          : // Its own temporary state would be left behind when it is stopped.
-            [
-              "exec",
-              "--cwd",
-              request.cwd,
-              "--state-dir",
-              dirname(request.file("state/.keep", "")),
-              "--message-file",
-              "-",
-            ]),
+          : // The only way to run beside a Gateway or another task.
+            ["exec", "--cwd", request.cwd, "--state-dir", this.stateDir(request), "--message-file", "-"]),
         // Or it would give up after ten minutes.
         ...["--json", "--timeout", "0"],
         ...flag("--model", this.modelName),
@@ -97,8 +98,24 @@ export class OpenClawAgent extends MultiProviderAgent<OpenClawAgentOptions> {
     };
   }
 
-  protected override createReader(turn: CliTurn): CliReader {
-    return readOpenClawResult(turn);
+  protected override createReader(turn: CliTurn, request: CliRequest): CliReader {
+    const session = this.session(request);
+    session.asked(promptWithSystem(request));
+    turn.emit({ type: "session", sessionId: session.id });
+    return readOpenClawResult(turn, new OpenClawActivity(this.stateDir(request)), session);
+  }
+
+  private get isLocal(): boolean {
+    return Boolean(this.options.agent || this.options.sessionId);
+  }
+
+  /** Its own temporary state would be left behind when it is stopped. */
+  private stateDir({ configDir = "", file }: CliRequest): string {
+    return this.isLocal ? configDir : dirname(file("state/.keep", ""));
+  }
+
+  private session({ resumeSession }: GenerateArgs): OpenClawSession {
+    return new OpenClawSession(resumeSession, redactor(secretsOf(this.options)));
   }
 
   private settings({ apiKey, baseUrl, cwd, mcpServers, model }: CliRequest, isLocal: boolean): object {

@@ -8,7 +8,7 @@ import { fakeCli } from "../../support/fake-cli.ts";
 /**
  * One file for each harness. Its `outcomes` gives, for each outcome, the recordings that must end in it. Each harness
  * needs one named `tool-call`, in which the agent runs a command and gives its `answer`. `lacks` names what the harness
- * cannot do: `tools` (report them), `usage`, `stdin` (take its prompt from there or a file), `apiKey`.
+ * cannot do: `tools` (report them), `sessions` (keep them), `usage`, `stdin` (take its prompt from there or a file), `apiKey`.
  *
  * Where the real binary could not be recorded, `documented` has output that was written from the vendor's documentation.
  * `player` is the command that plays a scenario to a client that talks back.
@@ -97,7 +97,7 @@ describe.each(ADAPTERS)(
     });
 
     test("names the session to resume", async ({ skip }) => {
-      skip(!capabilities.resume, "it cannot resume a session");
+      skip(!capabilities.resume || lacks.includes("sessions"), "it keeps no session");
       const { run, read } = replay("tool-call");
       await run({ resumeSession: "earlier-session" });
       expect(read(player ? "stdin" : "argv")).toContain("earlier-session");

@@ -1,5 +1,6 @@
 // The events, log lines and server frames are written from Hermes' documentation and source.
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { HermesAgent, HermesCliAgent } from "smithers-orchestrator";
@@ -43,6 +44,20 @@ describe("the CLI", () => {
     expect(idsOf("tool-result")).toEqual([second, first, third]);
   });
 
+  test("is given MCP servers over ACP, and stopped there too when it sleeps on a limit", async () => {
+    const mcpServers = { db: { command: "/bin/db-server" } };
+    const replies = [{ protocolVersion: 1, agentInfo: { name: "hermes-agent", version: "1" } }, { sessionId: "mine" }];
+    const answers = replies.map(
+      (result, id) => `read -r line; echo "$line" >>"$HERMES_HOME/sent"; ${print({ jsonrpc: "2.0", id, result })}`,
+    );
+    const { configDir } = home();
+    const body = `[ "$*" = acp ] || exit 1; ${answers.join("")}while :; do ${logs(retry("mine", 600))}; done`;
+    const error = await fakeCli(HermesAgent, body, { configDir, mcpServers }).error();
+    expect([error.code, minutesUntilReset(error)]).toEqual(["AGENT_QUOTA_EXCEEDED", 10]);
+    expect(readFileSync(`${configDir}/sent`, "utf8")).toContain('"name":"db","command":"/bin/db-server"');
+    expect(() => new HermesAgent({ mcpServers, maxTurns: 3 })).toThrow('does not take "maxTurns"');
+  });
+
   test("has a seat for each provider and key", () => {
     const options = [{}, { provider: "nous" }, { provider: "zai" }, { env: { OPENROUTER_API_KEY: "made-up-key" } }];
     const seats = options.map((own) => new HermesAgent(own).seat());
@@ -53,7 +68,6 @@ describe("the CLI", () => {
   test.each([
     [{ permissions: "read-only" }, "cannot enforce"],
     [{ permissions: "workspace-write" }, "cannot enforce"],
-    [{ mcpServers: { db: { command: "db-server" } } }, "cannot be given mcpServers"],
   ])("does not run with %j", async (options, reason) => {
     await expect(fakeCli(HermesAgent, "", options).agent.preflight()).rejects.toThrow(reason);
   });

@@ -4,7 +4,8 @@ export default {
   Agent: OpenClawAgent,
   options: { model: "mock/mock-model" },
   answer: "Done.",
-  lacks: ["tools"],
+  // Tools are read from its database, which only the live tests have.
+  lacks: ["tools", "sessions"],
   outcomes: {
     succeeded: "plain tool-call local-plain local-resume",
     "rate-limit with a reset": "rate-limit rate-limit-long rate-limit-long-timeout",

@@ -1,0 +1,52 @@
+// `openclaw agent exec` starts a new session each time, so Smithers keeps the conversation and hands it back.
+import { randomUUID } from "node:crypto";
+import { appendFileSync, existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { homeFolder, smithersHome } from "../../system/home.ts";
+import type { Redact } from "../../system/secrets.ts";
+import type { AgentEvent } from "../contract.ts";
+
+const FOLDER = "openclaw";
+/** In characters: how much is kept of a tool's call or result, and how much is handed back after the first message. */
+const KEPT = { tool: 4_000, recent: 120_000 };
+
+export class OpenClawSession {
+  readonly id: string;
+  readonly #path: string;
+
+  constructor(
+    resumed: string | undefined,
+    private readonly redact: Redact,
+  ) {
+    this.id = resumed ?? randomUUID();
+    this.#path = join(smithersHome(), FOLDER, `${encodeURIComponent(this.id)}.jsonl`);
+  }
+
+  get isKept(): boolean {
+    return existsSync(this.#path);
+  }
+
+  /** The earlier messages, as text to put ahead of the next. */
+  history(): string {
+    const [first, ...rest] = readFileSync(this.#path, "utf8").trim().split("\n");
+    let cut = rest.length;
+    for (let size = 0; cut > 0 && size < KEPT.recent; cut--) size += rest[cut - 1]?.length ?? 0;
+    const lines = [first, ...(cut > 0 ? [JSON.stringify({ messagesLeftOut: cut })] : []), ...rest.slice(cut)];
+    return `This conversation was paused. Go on from its messages so far:\n<messages>\n${lines.join("\n")}\n</messages>\n\n`;
+  }
+
+  asked(prompt: string): void {
+    homeFolder(FOLDER);
+    this.#add("user", prompt);
+  }
+
+  record(event: AgentEvent): void {
+    if (event.type === "text") this.#add("you", event.text);
+    if (event.type === "tool-call") this.#add("toolCall", `${event.name} ${JSON.stringify(event.input)}`, KEPT.tool);
+    if (event.type === "tool-result") this.#add("toolResult", event.output, KEPT.tool);
+  }
+
+  #add(from: string, text: string, length?: number): void {
+    appendFileSync(this.#path, `${JSON.stringify({ [from]: this.redact(text).slice(0, length) })}\n`, { mode: 0o600 });
+  }
+}
