@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { CliAgentOptions } from "../agents/cli/options.ts";
 import type { AgentLike, Permissions, Seat } from "../agents/contract.ts";
 import type { SdkAgentOptions } from "../agents/sdk/options.ts";
+import { type Connection, connectionOf } from "../agents/sdk/provider.ts";
 import { SmithersError } from "../system/errors.ts";
 import { smithersHome } from "../system/home.ts";
 import { shellCommand } from "../system/shell-quote.ts";
@@ -44,20 +45,31 @@ export function agentOf(account: Account, options: AccountAgentOptions = {}): Se
   return apiAgentOf(account, provider, { ...rest, ...allowed, instructions: systemPrompt });
 }
 
-export function apiAgentOf(account: Account, provider: ApiProvider, options: Partial<SdkAgentOptions>): SeatedAgent {
-  const { label, baseUrl } = account;
-  const model = options.model ?? account.model ?? provider.model;
-  if (!model || !(baseUrl || provider.model)) throw unusable(account, "needs both a baseUrl and a model");
-  const agent = new provider.Agent({
-    ...provider.options,
-    ...options,
-    id: label,
-    model,
-    baseUrl,
-    apiKey: keyOf(account),
-  });
+export function apiAgentOf(
+  account: Account,
+  provider: ApiProvider,
+  options: Partial<SdkAgentOptions & { model: string }>,
+): SeatedAgent {
+  const { label } = account;
+  const { model, connection } = apiAccessOf({ ...account, model: options.model ?? account.model }, provider);
+  const agent = new provider.Agent({ ...provider.options, ...options, ...connection, id: label, model });
   const seat = agent.seat?.() ?? { id: label };
   return Object.assign(agent, { seat: () => ({ ...seat, label }) });
+}
+
+/**
+ * Which key goes to which server. The vendor's variables for the two are a pair: an account's own key does not follow
+ * `ANTHROPIC_BASE_URL`, and `ANTHROPIC_API_KEY` goes to an account's own server only if the account names it.
+ */
+export function apiAccessOf(account: Account, provider: ApiProvider): { model: string; connection: Connection } {
+  const { baseUrl, apiKeyEnv = "", model = provider.model } = account;
+  if (!model || !(baseUrl || provider.model)) throw unusable(account, "needs both a baseUrl and a model");
+  const sdk = provider.sdk(baseUrl);
+  const apiKey = keyOf(account);
+  if (baseUrl && !apiKey && sdk.keyVariables.length > 0) throw unusable(account, "has a baseUrl but no key for it");
+  const hasOwnKey = account.apiKey || (apiKey && !sdk.keyVariables.includes(apiKeyEnv));
+  const baseURL = baseUrl ?? (hasOwnKey ? sdk.defaultURL : undefined);
+  return { model, connection: connectionOf(sdk, { apiKey, baseURL }) };
 }
 
 export function cliOptionsOf(account: Account): CliAgentOptions {

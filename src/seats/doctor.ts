@@ -6,6 +6,7 @@ import { stripVTControlCharacters } from "node:util";
 import { z } from "zod";
 import type { CliAgentOptions } from "../agents/cli/options.ts";
 import type { AgentLike } from "../agents/contract.ts";
+import { formatMoment } from "../system/duration.ts";
 import { messageOf } from "../system/errors.ts";
 import { shellCommand } from "../system/shell-quote.ts";
 import { agentOf, cliOptionsOf } from "./account-agent.ts";
@@ -13,12 +14,13 @@ import { type Account, accountsPath, readAccounts } from "./accounts.ts";
 import { printedBy } from "./ask-binary.ts";
 import { capabilityFaults, everyHarness } from "./capabilities.ts";
 import { type Adapter, HARNESSES } from "./harnesses.ts";
+import { causeOf, readInferenceError } from "./inference-error.ts";
 import { type LoginState, loginState } from "./logins.ts";
 
 export interface Finding {
   /** Only an error makes the report fail. */
   severity: "error" | "warning";
-  check: "capabilities" | "binary" | "version" | "flags" | "login" | "account";
+  check: "capabilities" | "binary" | "version" | "flags" | "login" | "account" | "inference";
   /** The label, if it concerns one account. */
   account?: string;
   message: string;
@@ -61,6 +63,7 @@ const passes = (findings: Finding[]) => findings.every(({ severity }) => severit
 
 export async function checkAgents({ timeoutMs = TIMEOUT_MS } = {}): Promise<Checkup> {
   const { accounts, findings } = checkAccountsFile();
+  findings.push(...inferenceFindings());
   const harnesses = new Map(everyHarness().map((agent) => [agent.engine ?? "", agent]));
   const engines = new Set([...harnesses.keys(), ...accounts.map(({ provider }) => provider)]);
   const agents = await Promise.all(
@@ -82,6 +85,14 @@ function checkAccountsFile(): { accounts: Account[]; findings: Finding[] } {
   } catch (thrown) {
     return { accounts: [], findings: [findingFrom(thrown)] };
   }
+}
+
+/** Only a warning, since the cause may have been mended since. */
+function inferenceFindings(): Finding[] {
+  const last = readInferenceError();
+  if (!last) return [];
+  const message = `The built-in agent found no model at ${formatMoment(Date.parse(last.at))}. ${causeOf(last)}`;
+  return [{ severity: "warning", check: "inference", message, fix: last.fix }];
 }
 
 async function checkEngine(engine: string, harness: AgentLike | undefined, accounts: Account[], timeoutMs: number) {

@@ -1,8 +1,9 @@
 import type { ModelFamily } from "../agents/models.ts";
 import { models } from "../agents/models.ts";
-import { AnthropicAgent } from "../agents/sdk/anthropic.ts";
-import { GoogleAgent } from "../agents/sdk/google.ts";
-import { OpenAIAgent, type OpenAIAgentOptions } from "../agents/sdk/openai.ts";
+import { ANTHROPIC, AnthropicAgent } from "../agents/sdk/anthropic.ts";
+import { GOOGLE, GoogleAgent } from "../agents/sdk/google.ts";
+import { OpenAIAgent, type OpenAIAgentOptions, openAiProvider } from "../agents/sdk/openai.ts";
+import type { SdkProvider } from "../agents/sdk/provider.ts";
 import type { SdkAgent } from "../agents/sdk/sdk-agent.ts";
 import { type Adapter, HARNESSES } from "./harnesses.ts";
 
@@ -21,6 +22,8 @@ export interface ApiProvider {
   title: string;
   Agent: new (options: OpenAIAgentOptions) => SdkAgent;
   options?: Partial<OpenAIAgentOptions>;
+  /** The API that `Agent` speaks to the server at `baseUrl`. */
+  sdk(baseUrl?: string): SdkProvider;
   family?: ModelFamily;
   /** Where users keep its key. Without one, the server may need no key. */
   keyVariable?: string;
@@ -44,6 +47,7 @@ export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
       kind: "api",
       title: "Anthropic API",
       Agent: AnthropicAgent,
+      sdk: () => ANTHROPIC,
       family: "claude",
       keyVariable: "ANTHROPIC_API_KEY",
       model: models.claude.sonnet,
@@ -52,6 +56,7 @@ export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
       kind: "api",
       title: "OpenAI API",
       Agent: OpenAIAgent,
+      sdk: () => openAiProvider("responses"),
       family: "gpt",
       keyVariable: "OPENAI_API_KEY",
       model: models.gpt.terra,
@@ -60,6 +65,7 @@ export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
       kind: "api",
       title: "Gemini API",
       Agent: GoogleAgent,
+      sdk: () => GOOGLE,
       family: "gemini",
       keyVariable: "GEMINI_API_KEY",
       model: models.gemini.flash,
@@ -69,6 +75,7 @@ export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
       title: "Ollama, OpenRouter or another OpenAI-compatible server",
       Agent: OpenAIAgent,
       options: { api: "chat" },
+      sdk: (baseUrl) => openAiProvider("chat", baseUrl),
     },
   }),
 );

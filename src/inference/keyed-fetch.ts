@@ -1,0 +1,47 @@
+import type { Connection } from "../agents/sdk/provider.ts";
+import { SmithersError } from "../system/errors.ts";
+import { redactor } from "../system/secrets.ts";
+
+/** What a provider's package is given in place of the key, so that nothing it builds or logs can hold the real one. */
+export const KEY_STAND_IN = "held-by-smithers";
+
+const KEY_HEADERS: Record<string, string> = { "anthropic-api": "x-api-key", "gemini-api": "x-goog-api-key" };
+const REDIRECTS = [301, 302, 303, 307, 308];
+const MOST_REDIRECTS = 3;
+
+/**
+ * A `fetch` that adds the key, and reaches no server but the key's own. It follows redirects itself, because `fetch`
+ * would drop only `authorization` on the way to another host, and hand over `x-api-key`.
+ */
+export function keyedFetch(engine: string, { baseURL, apiKey }: Connection): typeof fetch {
+  const { origin } = new URL(baseURL);
+  const redact = redactor([apiKey]);
+  const refuse = (problem: string) =>
+    new SmithersError("AGENT_CONFIG_INVALID", redact(`${baseURL} ${problem}. Correct the base URL.`));
+
+  return async (input, init) => {
+    const headers = new Headers(init?.headers);
+    const keyHeader = KEY_HEADERS[engine];
+    if (apiKey) headers.set(keyHeader ?? "authorization", keyHeader ? apiKey : `Bearer ${apiKey}`);
+    let url = new URL(input instanceof Request ? input.url : input);
+    for (let followed = 0; followed <= MOST_REDIRECTS; followed++) {
+      if (url.origin !== origin) throw refuse(`redirects to ${url.protocol}//${url.host}, where its key may not go`);
+      const response = await fetch(url, { ...init, headers, redirect: "manual" });
+      if (response.ok) return response;
+      const location = REDIRECTS.includes(response.status) && response.headers.get("location");
+      // A server that refuses a key may quote it.
+      if (!location || !URL.canParse(location, url.href)) return withText(response, redact);
+      await response.body?.cancel();
+      url = new URL(location, url);
+    }
+    throw refuse("keeps redirecting");
+  };
+}
+
+async function withText(response: Response, change: (text: string) => string): Promise<Response> {
+  const headers = [...response.headers]
+    .filter(([name]) => name !== "content-length" && name !== "content-encoding")
+    .map(([name, value]): [string, string] => [name, change(value)]);
+  const { status, statusText } = response;
+  return new Response(change(await response.text()) || null, { status, statusText: change(statusText), headers });
+}
