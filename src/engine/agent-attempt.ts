@@ -161,7 +161,7 @@ export class AgentAttempt {
       this.#save();
       return generate({ ...args, resumeSession: undefined });
     });
-    return toStored(output, raw);
+    return toStored(output, raw, this.context.outputLimit);
   }
 
   /** An agent's callbacks never throw, and a malformed event is no reason to lose its work. */

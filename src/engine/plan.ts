@@ -37,7 +37,9 @@ export class Plan {
     private readonly rehearsal = false,
   ) {
     ({ root: this.root, byId: this.byId } = placesOf(tree.root));
-    for (const record of previous ? previous.#busy.keys() : []) this.#occupy(record);
+    // Only on a cluster does a first plan find work under way: other machines have it.
+    const busy = previous ? previous.#busy.keys() : state.tasks.filter((record) => record.state === "running");
+    for (const record of busy) this.#occupy(record);
     this.#enrol(this.root, []);
     this.#reach(this.root);
   }

@@ -5,7 +5,7 @@ import { replyTo } from "./replies.ts";
 import { resetFrom, resetTask } from "./reset.ts";
 import type { RunContext } from "./run-context.ts";
 
-const CANNOT_STEER =
+export const CANNOT_STEER =
   "No agent that is at work there takes messages while it runs. Stop the run with Ctrl-C, edit the prompt, and resume it.";
 
 /** Returns the reason for a refusal, if it is refused. `started` says whether tasks may be running. */

@@ -2,14 +2,19 @@
 
 import type { ZodType } from "zod";
 import type { Database } from "../store/database.ts";
-import { addressOf, type RunRecord, type TaskRecord } from "../store/records.ts";
+import { addressOf, type Request, type RunRecord, type RunSettings, type TaskRecord } from "../store/records.ts";
 import { loadAttempts, loadLoops, loadTasks } from "../store/tasks.ts";
 import { SmithersError } from "../system/errors.ts";
 import { removePrivateFolders } from "../system/private-folders.ts";
 import { isAlive, stopProcesses } from "../system/processes.ts";
 import { shellCommand } from "../system/shell-quote.ts";
+import type { WorkflowDefinition } from "../workflow/definition.ts";
 import type { Tree } from "../workflow/tree.ts";
-import type { Planner } from "./planner.ts";
+import { closeAttempt } from "./attempt-log.ts";
+import { Planner } from "./planner.ts";
+import { carryOut } from "./requests.ts";
+import { resetFrom, resetTask } from "./reset.ts";
+import type { RunContext } from "./run-context.ts";
 import { RunState } from "./state.ts";
 import { recheck } from "./values.ts";
 
@@ -31,11 +36,55 @@ export async function stopLeftovers(run: RunRecord, state: RunState): Promise<vo
   removePrivateFolders(run.tag);
 }
 
+export function mergeSettings(before: RunSettings, given: RunSettings | undefined): RunSettings {
+  const settings = { ...before, ...given };
+  if (before.budget) settings.budget = { ...before.budget, ...given?.budget };
+  return settings;
+}
+
+/** Throws if an edit has left the run's input behind. */
+export async function plannerFor(workflow: WorkflowDefinition, state: RunState, run: Pick<RunRecord, "id" | "input">) {
+  const input = await recheck(workflow.schemas.byKey.input, run.input);
+  if (input.kind === "valid") return new Planner(workflow, state, { id: run.id, input: input.stored });
+  const message = `The run's input no longer fits the input schema: ${input.problem}. Undo that edit, or start a new run.`;
+  throw new SmithersError("INVALID_INPUT", message);
+}
+
+/** Makes a task pending again if its work was cut short. */
+export function reopen(context: RunContext, record: TaskRecord): void {
+  const attempt = record.attempts.at(-1);
+  if (attempt && !attempt.outcome) closeAttempt(context, record, attempt, { outcome: "interrupted" });
+  else if (record.state === "running" || record.state === "cancelled")
+    context.state.change(record, { state: "pending" });
+}
+
+/** Fits a run to its workflow as that is now, and carries out the requests that its resume is for. */
+export async function reconcile<Asked extends { request: Request }>(
+  context: RunContext,
+  requests: readonly Asked[],
+  settle: (asked: Asked, refusal: string | undefined) => void,
+): Promise<void> {
+  const { state, planner, run } = context;
+  const { misfits, rendered } = await findMisfits(planner);
+  const named = new Set(requests.flatMap(({ request }) => (request.kind === "retry" ? [request.task ?? "all"] : [])));
+  const retried = [...misfits.keys()].filter(({ seq }) => named.has(seq) || named.has("all"));
+  if (!rendered) {
+    // Resetting what follows a task takes the tree, and there is none while these outputs stand.
+    for (const record of retried) resetTask(state, record);
+    state.reindex();
+    refuseMisfits(run, misfits);
+  }
+  if (named.has("all")) resetFrom(planner, retried);
+  for (const asked of requests) settle(asked, await carryOut(context, asked.request, false));
+  refuseMisfits(run, misfits);
+  planner.render();
+}
+
 /**
  * Checks stored outputs against the schemas as they are now, and gives them new defaults. Returns those that no longer
  * fit. Keys are used before the tree, since rendering may trip over an output that lacks something.
  */
-export async function findMisfits(planner: Planner) {
+async function findMisfits(planner: Planner) {
   const { state, workflow } = planner;
   const misfits = new Map<TaskRecord, string>();
   const checkAgainst = async (record: TaskRecord, schema: ZodType | undefined) => {
@@ -68,7 +117,7 @@ export async function findMisfits(planner: Planner) {
 }
 
 /** Throws if any of these still has its output. */
-export function refuseMisfits(run: RunRecord, misfits: Map<TaskRecord, string>): void {
+function refuseMisfits(run: RunRecord, misfits: Map<TaskRecord, string>): void {
   const left = [...misfits].filter(([record]) => record.output);
   if (left.length === 0) return;
   const lines = left.slice(0, MISFITS_SHOWN).map(([record, problem]) => {

@@ -17,16 +17,28 @@ export interface Candidate extends Rung, RungFacts {
   hadBlocks: boolean;
 }
 
+/** What has been learnt of rungs, by their keys. */
+export interface RosterMemory {
+  health: Map<string, RungHealth>;
+  preflights: Map<string, Promise<void> | "done">;
+}
+
+export const blankMemory = (): RosterMemory => ({ health: new Map(), preflights: new Map() });
+
 /** Gathers the facts that `chooseRung` needs, and keeps them up to date as attempts end. */
 export class Roster {
-  readonly #health = new Map<string, RungHealth>();
-  readonly #preflights = new Map<string, Promise<void> | "done">();
+  readonly #health: RosterMemory["health"];
+  readonly #preflights: RosterMemory["preflights"];
 
   constructor(
     readonly ledger: Ledger,
     private readonly redact: (text: string) => string,
     private readonly notify: (text: string) => void,
-  ) {}
+    memory = blankMemory(),
+  ) {
+    this.#health = memory.health;
+    this.#preflights = memory.preflights;
+  }
 
   candidate(rung: Rung, now: number): Candidate {
     const { out, disabledUntil } = this.#health.get(rung.key) ?? HEALTHY;

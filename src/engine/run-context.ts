@@ -2,21 +2,39 @@ import { setMaxListeners } from "node:events";
 import { Ledger } from "../seats/ledger.ts";
 import type { Database } from "../store/database.ts";
 import type { Journal } from "../store/journal.ts";
-import { addressOf, isoTime, type RunError, type RunRecord, type TaskRecord } from "../store/records.ts";
+import { addressOf, type Budget, isoTime, type RunError, type RunRecord, type TaskRecord } from "../store/records.ts";
 import { totalsByModel } from "../store/tasks.ts";
-import { providerKeysIn, redactor, secretsIn } from "../system/secrets.ts";
+import { formatDuration } from "../system/duration.ts";
+import { providerKeysIn, type Redact, redactor, secretsIn } from "../system/secrets.ts";
 import type { AgentAttempt } from "./agent-attempt.ts";
-import { Spending } from "./budget.ts";
+import { Spending, spent } from "./budget.ts";
 import type { LiveAttempt, Stop } from "./live-attempt.ts";
 import type { Planner } from "./planner.ts";
-import { Roster } from "./roster.ts";
+import { Roster, type RosterMemory } from "./roster.ts";
 import { Rungs } from "./rungs.ts";
 import type { RunState } from "./state.ts";
+import type { SizeLimit } from "./values.ts";
 
 /** Why a run starts nothing more. With no status, it is left as it stands for someone else to resume. */
 export interface Halt {
   status?: "paused" | "failed" | "cancelled";
   error?: RunError;
+}
+
+/** Where a run's changes go: to the store, or into a Temporal history. */
+export type Recorder = Pick<
+  Journal,
+  "run" | "task" | "attempt" | "loop" | "worktree" | "closeRequest" | "event" | "status" | "commit"
+>;
+
+export interface ContextOptions {
+  budget?: Budget;
+  /** What changes are made to. Default: the planner's. */
+  state?: RunState;
+  memory?: RosterMemory;
+  /** Credentials that are not in the environment. */
+  keys?: readonly string[];
+  outputLimit?: SizeLimit;
 }
 
 /** What the parts of one running run share. */
@@ -26,11 +44,12 @@ export class RunContext {
   readonly rungs: Rungs;
   readonly roster: Roster;
   readonly spending: Spending;
-  readonly secrets = secretsIn(process.env);
+  readonly outputLimit: SizeLimit | undefined;
+  readonly secrets: string[];
   /** For logs and errors. */
-  readonly redact = redactor(this.secrets);
+  readonly redact: Redact;
   /** For outputs. */
-  readonly redactKeys = redactor(providerKeysIn(process.env));
+  readonly redactKeys: Redact;
   readonly live = new Map<TaskRecord, LiveAttempt>();
   readonly agents = new Set<AgentAttempt>();
   halted: Halt | undefined;
@@ -44,14 +63,24 @@ export class RunContext {
 
   constructor(
     readonly db: Database,
-    readonly journal: Journal,
+    readonly journal: Recorder,
     readonly planner: Planner,
-    { budget } = journal.run.settings,
+    {
+      budget = journal.run.settings.budget,
+      state = planner.state,
+      memory,
+      keys = [],
+      outputLimit,
+    }: ContextOptions = {},
   ) {
     this.run = journal.run;
-    this.state = planner.state;
+    this.state = state;
+    this.outputLimit = outputLimit;
+    this.secrets = [...secretsIn(process.env), ...keys];
+    this.redact = redactor(this.secrets);
+    this.redactKeys = redactor([...providerKeysIn(process.env), ...keys]);
     this.rungs = new Rungs(this.run);
-    this.roster = new Roster(new Ledger(db), this.redact, (text) => this.notify(text));
+    this.roster = new Roster(new Ledger(db), this.redact, (text) => this.notify(text), memory);
     this.spending = new Spending(budget ?? {}, budget ? totalsByModel(db, this.run.num) : []);
     setMaxListeners(0, this.stopSignal);
     this.state.listener = { task: (record) => this.#record(record), loop: (record) => journal.loop(record) };
@@ -77,6 +106,14 @@ export class RunContext {
     this.#stopper.abort();
     for (const attempt of this.live.values()) attempt.stop({ outcome, message: halt.error?.message });
     this.poke();
+  }
+
+  /** Pauses a run that has gone on for longer than its budget allows. */
+  keepTime(startedAt: number): void {
+    const { timeMs = Infinity } = this.spending.budget;
+    if (Date.now() - startedAt < timeMs) return;
+    const message = spent(formatDuration(timeMs), "--budget-time");
+    this.stop({ status: "paused", error: { code: "BUDGET_SPENT", message } });
   }
 
   crash(error: unknown): void {

@@ -7,16 +7,13 @@ import { claimRun, createRun } from "../store/runs.ts";
 import { SmithersError } from "../system/errors.ts";
 import { stopProcesses } from "../system/processes.ts";
 import type { WorkflowDefinition } from "../workflow/definition.ts";
-import { closeAttempt } from "./attempt-log.ts";
 import { rehearse } from "./deadlock.ts";
 import { Planner } from "./planner.ts";
-import { carryOut } from "./requests.ts";
-import { resetFrom, resetTask } from "./reset.ts";
-import { findMisfits, loadState, refuseMisfits, stopLeftovers } from "./restore.ts";
+import { loadState, mergeSettings, plannerFor, reconcile, reopen, stopLeftovers } from "./restore.ts";
 import { RunContext } from "./run-context.ts";
 import { type Patience, RunLoop } from "./run-loop.ts";
 import { RunState } from "./state.ts";
-import { check, recheck } from "./values.ts";
+import { check } from "./values.ts";
 
 /** As a signal's reason, this lets a run go without pausing it: the machine is shutting down, and nobody chose that. */
 export const DETACH = Symbol("detach");
@@ -44,6 +41,7 @@ export interface ResumeOptions extends DriveOptions {
 }
 
 export const newRunId = () => randomBytes(6).toString("hex");
+export const newRunTag = () => randomBytes(8).toString("hex");
 
 export function checkRunId(id: string): void {
   if (typeof id === "string" && /^[\p{L}\p{N}_][\p{L}\p{N}_.:@+=-]{0,127}$/u.test(id)) return;
@@ -67,10 +65,10 @@ export async function startRun(db: Database, workflow: WorkflowDefinition, optio
   const { runId: id = newRunId(), origin, settings = {} } = options;
   checkRunId(id);
   const { planner, tree, input } = await preview(workflow, id, options.input);
-  const run = createRun(db, { id, name: tree.name, tag: randomBytes(8).toString("hex"), origin, settings, input });
-  const context = new RunContext(db, new Journal(db, run), planner);
-  context.journal.event({ type: "run", status: "running" });
-  return drive(context, options);
+  const run = createRun(db, { id, name: tree.name, tag: newRunTag(), origin, settings, input });
+  const journal = new Journal(db, run);
+  journal.event({ type: "run", status: "running" });
+  return drive(new RunContext(db, journal, planner), journal, options);
 }
 
 /** Takes a run over and goes on with it. If that cannot be done, the run stays exactly as it was. */
@@ -97,58 +95,35 @@ export async function resumeRun(
     const state = loadState(db, run);
     await stopLeftovers(run, state);
     const workflow = await load(run);
-    const input = await recheck(workflow.schemas.byKey.input, run.input);
-    if (input.kind === "invalid") {
-      const message = `The run's input no longer fits the input schema: ${input.problem}. Undo that edit, or start a new run.`;
-      throw new SmithersError("INVALID_INPUT", message);
-    }
-    const settings = { ...run.settings, ...options.settings };
-    if (run.settings.budget) settings.budget = { ...run.settings.budget, ...options.settings?.budget };
-    context = new RunContext(db, journal, new Planner(workflow, state, { id: run.id, input: input.stored }), settings);
+    const settings = mergeSettings(run.settings, options.settings);
+    context = new RunContext(db, journal, await plannerFor(workflow, state, run), { budget: settings.budget });
     await restore(context, options.request);
     journal.update({ settings, origin: { ...run.origin, ...options.origin } });
   } catch (error) {
     journal.abandon();
     throw error;
   }
-  return drive(context, options);
+  return drive(context, journal, options);
 }
 
 async function restore(context: RunContext, ownRequest: number | undefined): Promise<void> {
-  const { state, planner, journal, db, run } = context;
-  for (const record of state.tasks) {
-    const attempt = record.attempts.at(-1);
-    if (attempt && !attempt.outcome) closeAttempt(context, record, attempt, { outcome: "interrupted" });
-    else if (record.state === "running" || record.state === "cancelled") state.change(record, { state: "pending" });
-  }
+  const { state, journal, db, run } = context;
+  for (const record of state.tasks) reopen(context, record);
   const requests = openRequests(db, run.num);
   // A command that was killed leaves its request behind, which must not get in the way of the next one.
   requests.sort((a, b) => Number(b.id === ownRequest) - Number(a.id === ownRequest));
-  const { misfits, rendered } = await findMisfits(planner);
-  const named = new Set(requests.flatMap(({ request }) => (request.kind === "retry" ? [request.task ?? "all"] : [])));
-  const retried = [...misfits.keys()].filter(({ seq }) => named.has(seq) || named.has("all"));
-  if (!rendered) {
-    // Resetting what follows a task takes the tree, and there is none while these outputs stand.
-    for (const record of retried) resetTask(state, record);
-    state.reindex();
-    refuseMisfits(run, misfits);
-  }
-  if (named.has("all")) resetFrom(planner, retried);
-  for (const { id, request } of requests) {
-    const refusal = await carryOut(context, request, false);
+  await reconcile(context, requests, ({ id }, refusal) => {
     if (refusal !== undefined && id === ownRequest) {
       closeRequest(db, id);
       throw new SmithersError("INVALID_INPUT", refusal);
     }
     journal.closeRequest(id, refusal);
     if (refusal !== undefined) context.notify(refusal);
-  }
-  refuseMisfits(run, misfits);
-  planner.render();
+  });
 }
 
-async function drive(context: RunContext, options: DriveOptions): Promise<RunRecord> {
-  const { journal, run, planner } = context;
+async function drive(context: RunContext, journal: Journal, options: DriveOptions): Promise<RunRecord> {
+  const { run, planner } = context;
   const { signal, patience = "all" } = options;
   const interrupt = () => {
     const reason: unknown = signal?.reason;

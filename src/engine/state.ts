@@ -124,10 +124,33 @@ export class RunState {
     if (change.state === "finished") record.attempts = NONE;
     if (change.state === "finished" && change.output) {
       record.rank = ++this.#rank;
-      this.#addOutput(record);
-      this.stale ||= this.#read.tasks.has(record.nodeId) || this.#read.keys.has(record.outputKey ?? "");
+      this.#produced(record);
     }
     this.listener?.task(record);
+  }
+
+  /** Takes on a task as another process has recorded it. Returns false if `reindex` is now due. */
+  adopt(given: TaskRecord): boolean {
+    const known = this.tasks[given.seq];
+    const had = known?.output && { value: known.output.value, rank: known.rank, key: known.outputKey };
+    const record = known ?? { ...given };
+    if (!known) this.#addTask(record);
+    // JSON leaves out what has become undefined.
+    for (const key of Object.keys(record)) Reflect.set(record, key, undefined);
+    Object.assign(record, given);
+    if (record.loops.length > 0) this.#taskPaths.set(record.nodeId, record.loops);
+    if (record.state === "pending" || record.state === "waiting") this.open.add(record);
+    else this.open.delete(record);
+    if (had) return had.value === record.output?.value && had.rank === record.rank && had.key === record.outputKey;
+    if (record.output) this.#produced(record);
+    return true;
+  }
+
+  adoptLoop(given: LoopRecord): void {
+    const known = this.findLoop(given.id, given.scope);
+    if (!known) this.#addLoop({ ...given });
+    if (known) this.moveLoop(known, given.state, given.iteration);
+    else this.stale ||= this.#read.everyLoop;
   }
 
   /** The task's most recent record that has an output. */
@@ -237,6 +260,11 @@ export class RunState {
   #addLoop(record: LoopRecord): void {
     this.#loops.set(keyOf(record.id, record.scope), record);
     this.#loopPaths.set(record.id, record.loops);
+  }
+
+  #produced(record: TaskRecord): void {
+    this.#addOutput(record);
+    this.stale ||= this.#read.tasks.has(record.nodeId) || this.#read.keys.has(record.outputKey ?? "");
   }
 
   #addOutput(record: TaskRecord): void {

@@ -24,8 +24,10 @@ const POOL_POLL_MS = 100;
 /** Most text has fewer bytes to a token, so this errs toward letting a rung try. */
 const BYTES_PER_TOKEN = 4;
 
+export const tokensIn = (prompt: string) => Math.floor(Buffer.byteLength(prompt) / BYTES_PER_TOKEN);
+
 /** A task as it stood when it was taken. Later renders do not reach it. */
-interface Job extends Pick<Step, "node" | "record"> {
+export interface Job extends Pick<Step, "node" | "record"> {
   rungs: Rung[];
   inputs: Record<string, unknown>;
   promptTokens?: number;
@@ -37,7 +39,11 @@ export class TaskRunner {
   /** Resolves when an attempt in this process gives a pool's seat back. */
   #turnEnded: { promise: Promise<void>; resolve(): void } | undefined;
 
-  constructor(private readonly context: RunContext) {}
+  /** `beforeWorktree` can put files in a worktree before its set-up runs. */
+  constructor(
+    private readonly context: RunContext,
+    private readonly beforeWorktree?: (spec: WorktreeSpec) => Promise<void>,
+  ) {}
 
   /** Returns a promise if there is work to wait for. Either way, the task's record then says how it went. */
   begin(step: Step): Promise<void> | undefined {
@@ -55,12 +61,17 @@ export class TaskRunner {
       const choice = this.#choose(job);
       // Before a task first parks, its prompt is measured: the rungs that it would wait for may be too small for it.
       const unmeasured = choice?.kind === "wait" && record.state === "pending" && record.attemptCount === 0;
-      if (choice && choice.kind !== "run" && !unmeasured) return void this.#refuse(job, choice);
+      if (choice && choice.kind !== "run" && !unmeasured) return void this.refuse(job, choice);
       if (node.dependencies.length > 0) job.inputs = inputsOf(node, record, tree, state);
-      return this.#work(job, choice).catch((error) => this.#broke(job, error));
+      return this.#work(job, choice).catch((error) => this.broke(job, error));
     } catch (error) {
-      return void this.#broke(step, error);
+      return void this.broke(step, error);
     }
+  }
+
+  /** Makes an attempt that was handed out elsewhere, unless the job's rungs prove unusable here. */
+  attempt(job: Job): Promise<void> {
+    return this.#work(job, undefined).catch((error) => this.broke(job, error));
   }
 
   #choose({ node, record, rungs, promptTokens }: Job): Choice<Candidate> | undefined {
@@ -74,13 +85,13 @@ export class TaskRunner {
     );
   }
 
-  #refuse({ record }: Job, refusal: Refusal): void {
+  refuse({ record }: Pick<Step, "record">, refusal: Refusal): void {
     if (refusal.kind === "wait") this.context.state.change(record, { state: "waiting", wait: refusal.wait });
     else this.context.state.change(record, { state: "failed", reason: refusal.reason, rungs: refusal.rungs });
   }
 
   /** The author's code threw outside any attempt, in a prompt component say, which no retry would mend. */
-  #broke({ record }: Pick<Step, "record">, error: unknown): void {
+  broke({ record }: Pick<Step, "record">, error: unknown): void {
     if (SmithersError.is(error, "STORE_UNAVAILABLE")) this.context.crash(error);
     else this.context.state.change(record, { state: "failed", reason: this.context.redact(describeThrown(error)) });
   }
@@ -94,7 +105,7 @@ export class TaskRunner {
     }
     // A task that has just used its last chance must not pass for pending if the run now halts.
     const next = record.state === "pending" && !this.context.stopSignal.aborted ? this.#choose(job) : undefined;
-    if (next?.kind === "fail") this.#refuse(job, next);
+    if (next?.kind === "fail") this.refuse(job, next);
   }
 
   async #enterWorktree(job: Job, spec: WorktreeSpec): Promise<string | undefined> {
@@ -106,6 +117,7 @@ export class TaskRunner {
       // Recorded first, so that `gc` also finds one whose set-up fails.
       context.journal.worktree(worktreePath(request));
       await context.durable();
+      await this.beforeWorktree?.(spec);
       const supervision = { abortSignal: context.stopSignal, processTag: `${context.run.tag}/setup/` };
       return (await ensureWorktree(request, supervision)).path;
     };
@@ -135,7 +147,7 @@ export class TaskRunner {
     const ending = await live.run(async () => {
       const run = work.kind === "compute" && work.run;
       const value = run ? await run(job.inputs, this.#taskRun(job, attempt.number, rootDir, live)) : Object(work).value;
-      return check(node.output?.schema, value);
+      return check(node.output?.schema, value, context.outputLimit);
     }, node);
     if (ending.kind !== "returned") return closeAttempt(context, record, attempt, endOf(ending));
     if (ending.value.kind === "invalid") {
@@ -149,13 +161,13 @@ export class TaskRunner {
   async #delegate(job: Job, work: Work & { kind: "agent" }, rootDir: string, first?: Choice<Candidate>): Promise<void> {
     const { context } = this;
     const lazy = typeof work.prompt === "function";
-    const prompt = lazy ? await this.#buildPrompt(job, work, rootDir) : this.#textOf(work.prompt);
+    const prompt = lazy ? await this.#buildPrompt(job, work, rootDir) : this.textOf(work.prompt);
     if (prompt === undefined) return;
-    job.promptTokens = Math.floor(Buffer.byteLength(prompt) / BYTES_PER_TOKEN);
+    job.promptTokens = tokensIn(prompt);
     const stillGood = !lazy && first?.kind === "run" && job.promptTokens <= (first.rung.contextWindow ?? Infinity);
 
     for (let choice = stillGood ? first : this.#choose(job); choice && !context.halted; choice = this.#choose(job)) {
-      if (choice.kind !== "run") return this.#refuse(job, choice);
+      if (choice.kind !== "run") return this.refuse(job, choice);
       const { rung, passedOver } = choice;
       const { closed } = context.spending;
       if (closed) return context.halt({ status: "paused", error: { code: "BUDGET_SPENT", message: closed } });
@@ -201,14 +213,14 @@ export class TaskRunner {
     const live = watch(this.context, job.record);
     const run = this.#taskRun(job, job.record.attemptCount + 1, rootDir, live);
     await this.context.durable();
-    const build = async () => this.#textOf(typeof prompt === "function" ? await prompt(job.inputs, run) : prompt);
+    const build = async () => this.textOf(typeof prompt === "function" ? await prompt(job.inputs, run) : prompt);
     const ending = await live.run(build, job.node);
     if (ending.kind === "returned") return ending.value;
     if (!this.context.stopSignal.aborted) this.#failedBefore(job, "prompt", ending);
     return undefined;
   }
 
-  #textOf(children: unknown): string {
+  textOf(children: unknown): string {
     return withContext(this.context.planner.ctx, () => promptText(children));
   }
 

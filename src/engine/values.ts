@@ -6,32 +6,41 @@ import { decode, encode } from "../system/codec.ts";
 import { messageOf, SmithersError } from "../system/errors.ts";
 import { describeIssues } from "../workflow/schemas.ts";
 
-const LARGEST = 64 * 1024 * 1024;
-
 export type Checked = { kind: "valid"; stored: Validated } | { kind: "invalid"; problem: string };
 
-export function toStored(output: unknown, raw: unknown): Validated {
+/** How large a stored value may be. */
+export interface SizeLimit {
+  /** `beside` is stored with it. */
+  fits(text: string, beside?: string): boolean;
+  /** Reads on from "it is over". */
+  name: string;
+}
+
+const STORE_LIMIT: SizeLimit = { fits: (text) => text.length <= 64 * 1024 * 1024, name: "64 MiB" };
+
+export function toStored(output: unknown, raw: unknown, limit = STORE_LIMIT): Validated {
   let value: string;
   try {
     value = encode(output);
-    if (value.length > LARGEST) throw new TypeError("it is over 64 MiB. Write the data to a file, and output its path");
+    if (!limit.fits(value))
+      throw new TypeError(`it is over ${limit.name}. Write the data to a file, and output its path`);
   } catch (error) {
     throw new SmithersError("INVALID_OUTPUT", `The value cannot be stored: ${messageOf(error)}.`);
   }
   try {
     const given = raw === output ? value : encode(raw);
-    return given === value || given.length > LARGEST ? { value } : { value, raw: given };
+    return given === value || !limit.fits(given, value) ? { value } : { value, raw: given };
   } catch {
     // What could not be stored is something that the schema dropped.
     return { value };
   }
 }
 
-export async function check(schema: ZodType | undefined, given: unknown): Promise<Checked> {
+export async function check(schema: ZodType | undefined, given: unknown, limit?: SizeLimit): Promise<Checked> {
   try {
     const result = schema ? await schema.safeParseAsync(given) : { data: given, error: undefined };
     if (result.error) return { kind: "invalid", problem: describeIssues(result.error) };
-    return { kind: "valid", stored: toStored(result.data, given) };
+    return { kind: "valid", stored: toStored(result.data, given, limit) };
   } catch (error) {
     return { kind: "invalid", problem: messageOf(error) };
   }

@@ -1,0 +1,142 @@
+import type { RunError, TaskRecord } from "../store/records.ts";
+import { SmithersError } from "../system/errors.ts";
+import { deadlockOf } from "./deadlock.ts";
+import type { Place, Step } from "./place.ts";
+import type { Plan } from "./plan.ts";
+import type { Halt, RunContext } from "./run-context.ts";
+import { Waits } from "./waits.ts";
+
+const DEFAULT_CONCURRENCY = 16;
+
+/**
+ * Hands a run's ready tasks out while there are slots, and says how the run stands. It keeps no timer and does no I/O:
+ * the local loop and a Temporal worker each decide when it takes a turn, and where the work is done.
+ */
+export class Scheduler {
+  readonly waits = new Waits();
+  /** How many tasks hold a slot. */
+  working = 0;
+  /** Missing until the first turn. */
+  plan: Plan | undefined;
+  readonly #oldFailures: Set<unknown>;
+  #failuresSeen = 0;
+  /** The workflow no longer renders, so the last plan is all there is. */
+  #broken = false;
+
+  /** `begin` returns true if it has taken work on, which it must later `release`. */
+  constructor(
+    private readonly context: RunContext,
+    private readonly begin: (step: Step) => boolean,
+  ) {
+    this.#oldFailures = new Set(
+      [...context.state.tasks, ...context.state.loops].filter(({ state }) => state === "failed"),
+    );
+  }
+
+  /** Looks again at the tasks whose time has come and, if there is `news` of seats, at all that it may concern. */
+  wakeDue(news = false): void {
+    for (const record of this.waits.takeDue(Date.now(), news)) this.plan?.wake(record);
+  }
+
+  wake(record: TaskRecord): void {
+    if (this.waits.delete(record)) this.plan?.wake(record);
+  }
+
+  /** Returns false if it left off because `hasTime` said so. It never has more than `most` at work. */
+  startWhatIsReady(hasTime: () => boolean, most = Infinity): boolean {
+    const { context } = this;
+    for (let plan = this.#advance(); plan && !context.halted; plan = this.#advance()) {
+      const slots = context.run.settings.maxConcurrency ?? Math.max(DEFAULT_CONCURRENCY, plan.tree.widest);
+      const step = plan.take(this.working < Math.min(slots, most));
+      if (!step) break;
+      const { record } = step;
+      if (this.begin(step)) this.working++;
+      else this.#ended(record);
+      if (!hasTime()) return false;
+    }
+    return true;
+  }
+
+  /** Work on a task has stopped, and its record says how it went. */
+  release(record: TaskRecord): void {
+    this.working--;
+    this.#ended(record);
+  }
+
+  /**
+   * With no work in flight: records how the run stands. `unsettled` says that another turn is due, and that there may
+   * be tasks to start.
+   */
+  conclude(unsettled: boolean): "ended" | "going" | "parked" {
+    const { journal, state, halted } = this.context;
+    const { plan, waits } = this;
+    if (plan?.done && !this.#broken && !state.stale && halted?.status !== "cancelled") {
+      journal.status({ status: "finished", output: state.lastUnder("output")?.output?.value });
+      return "ended";
+    }
+    if (halted || !plan) return this.#end(halted ?? {});
+    if (unsettled) return "going";
+    if (waits.size === 0) {
+      const { code, message } = plan.failures[0] ? errorOf(plan.failures[0]) : deadlockOf(plan);
+      return this.#end({ status: "failed", error: { code, message, nodeId: plan.failures[0]?.record?.nodeId } });
+    }
+    const standing = waits.standing();
+    journal.status(standing);
+    return standing.status === "running" ? "going" : "parked";
+  }
+
+  #ended(record: TaskRecord): void {
+    this.plan?.release(record);
+    if (record.wait) this.waits.add(record, record.wait);
+  }
+
+  #advance(): Plan | undefined {
+    const { context } = this;
+    if (this.#broken || context.stopSignal.aborted) return undefined;
+    try {
+      const plan = context.planner.advance();
+      if (plan !== this.plan) {
+        // A new plan has looked at every waiting or failed task again.
+        this.waits.clear();
+        this.#failuresSeen = 0;
+      }
+      this.plan = plan;
+      this.#haltOnFreshFailure(plan);
+      return plan;
+    } catch (error) {
+      if (!SmithersError.is(error)) throw error;
+      this.#broken = true;
+      context.halt({ status: "failed", error: { code: error.code, message: context.redact(error.message) } });
+      return undefined;
+    }
+  }
+
+  /** A failure from before the run was resumed holds up only what is behind it, so that `retry-task` can get on. */
+  #haltOnFreshFailure({ failures }: Plan): void {
+    for (let place = failures[this.#failuresSeen]; place; place = failures[++this.#failuresSeen]) {
+      if (!this.#oldFailures.has(place.record ?? place.loop))
+        this.context.halt({ status: "failed", error: errorOf(place) });
+    }
+  }
+
+  #end({ status, error }: Halt): "ended" {
+    const { state, journal } = this.context;
+    if (status === "failed" || status === "cancelled") {
+      for (const record of [...state.open]) {
+        if (record.state === "waiting") state.change(record, { state: status === "failed" ? "pending" : "cancelled" });
+      }
+    }
+    if (status) journal.status({ status, error });
+    return "ended";
+  }
+}
+
+function errorOf({ node, record }: Place): RunError {
+  if (record)
+    return { code: "TASK_FAILED", message: `Task "${record.nodeId}" failed: ${record.reason}`, nodeId: record.nodeId };
+  const [id, most] = node.kind === "loop" ? [node.id, node.maxIterations] : [];
+  return {
+    code: "LOOP_MAX_REACHED",
+    message: `Loop "${id}" ran ${most} iterations (maxIterations), and until never held.`,
+  };
+}
