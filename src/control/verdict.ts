@@ -30,6 +30,7 @@ export function verdictOf(run: RunSummary, live: boolean, tasks: readonly TaskRe
     live && running.length > 0 && `Running ${named(running)}.`,
     waiting("waiting-approval", "for you"),
     waiting("waiting-quota", "for quota"),
+    waiting("no-worker", "for a worker"),
     waiting("retry-backoff", "to retry"),
     waiting("waiting-timer", "for a timer"),
     !live && status !== "waiting-approval" && `${unowned} Resume it to go on.`,

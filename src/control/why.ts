@@ -99,6 +99,13 @@ function taskBlocker({ id }: RunSummary, task: TaskRecord): Blocker | undefined 
   switch (wait.kind) {
     case "waiting-quota":
       return { ...common, reason: quotaReason(wait.rungs), unblocker: retry, rungs: wait.rungs.map(reportRung) };
+    case "no-worker":
+      return {
+        ...common,
+        reason: quotaReason(wait.rungs),
+        unblocker: smithers("worker"),
+        rungs: wait.rungs.map(reportRung),
+      };
     case "retry-backoff":
       return { ...common, reason: `Its last attempt failed: ${wait.reason}`, unblocker: retry };
     case "waiting-timer":

@@ -16,6 +16,8 @@ export interface RungFacts {
   position: number;
   /** Why it is out until the run is next resumed. */
   out?: string;
+  /** Why no live worker of a cluster holds it. */
+  absent?: string;
   closure?: Closure;
   disabledUntil?: number;
   contextWindow?: number;
@@ -53,6 +55,9 @@ export function chooseRung<Rung extends RungFacts>(rungs: readonly Rung[], task:
 
   if (retry?.kind === "fail") return { ...retry, rungs: obstacles() };
   if (usable.length === 0 && closures.length === 0) {
+    if (obstacles().some(({ kind }) => kind === "no-worker")) {
+      return { kind: "wait", wait: { kind: "no-worker", rungs: obstacles() } };
+    }
     const lines = obstacles().map((note) => `\n${describePerformer(note)}: ${note.reason}`);
     return { kind: "fail", reason: `No agent can take this task.${lines.join("")}`, rungs: obstacles() };
   }
@@ -102,7 +107,7 @@ export function mayRetry(
 }
 
 function obstacle(rung: RungFacts, task: TaskFacts, now: number): RungNote | undefined {
-  const { out, closure, disabledUntil = 0, contextWindow = Infinity } = rung;
+  const { out, absent, closure, disabledUntil = 0, contextWindow = Infinity } = rung;
   const overflow = task.attempts.find(({ outcome, rung: key }) => outcome === "context" && key === rung.key);
   if (out !== undefined) return note(rung, "out", out);
   if (overflow) return note(rung, "context", overflow.error ?? "");
@@ -113,6 +118,7 @@ function obstacle(rung: RungFacts, task: TaskFacts, now: number): RungNote | und
       `The prompt, about ${task.promptTokens} tokens, is over its window of ${contextWindow}.`,
     );
   }
+  if (absent !== undefined) return note(rung, "no-worker", absent);
   if (closure && closure.opensAt > now) return note(rung, "blocked", closure.reason, closure.until);
   if (disabledUntil > now) return note(rung, "disabled", "It failed three times in a row.", disabledUntil);
   return undefined;

@@ -36,7 +36,7 @@ export class Waits {
     this.#nextAt = Infinity;
     for (const [record, wait] of this.#tasks) {
       const at = this.#dueAt(wait);
-      if (at <= now || (news && (wait.kind === "waiting-quota" || record.state !== "waiting"))) due.push(record);
+      if (at <= now || (news && ("rungs" in wait || record.state !== "waiting"))) due.push(record);
       else this.#nextAt = Math.min(this.#nextAt, at);
     }
     for (const record of due) this.#tasks.delete(record);
@@ -51,7 +51,7 @@ export class Waits {
       kinds.add(kind);
       earliest = Math.min(earliest, until ?? Infinity);
     }
-    if (kinds.has("retry-backoff")) return { status: "running" };
+    if (kinds.has("retry-backoff") || kinds.has("no-worker")) return { status: "running" };
     const status = (["waiting-approval", "waiting-quota"] as const).find((kind) => kinds.has(kind)) ?? "waiting-timer";
     return { status, resumesAt: earliest === Infinity ? undefined : earliest };
   }

@@ -12,15 +12,17 @@ const BUSY_TIMEOUT_MS = 60_000;
 
 /** This user's one store. Every failure of SQLite comes out as `STORE_UNAVAILABLE`. */
 export class Database {
-  readonly path = join(smithersHome(), "smithers.db");
   readonly #connection: DatabaseSyncInstance;
   readonly #statements = new Map<string, StatementSyncInstance>();
 
-  constructor() {
+  /** `:memory:` makes an empty one that is kept nowhere. */
+  constructor(readonly path = join(smithersHome(), "smithers.db")) {
     try {
-      // SQLite gives its side files the mode of this one.
-      homeFolder();
-      createPrivately(this.path);
+      if (path !== ":memory:") {
+        // SQLite gives its side files the mode of this one.
+        homeFolder();
+        createPrivately(path);
+      }
       const sqlite: typeof import("@photostructure/sqlite") = createRequire(import.meta.url)("@photostructure/sqlite");
       this.#connection = new sqlite.DatabaseSync(this.path, { timeout: BUSY_TIMEOUT_MS });
       this.#useWriteAheadLog();

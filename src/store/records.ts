@@ -102,7 +102,7 @@ export function describePerformer({ engine, model, seat }: Performer): string {
 
 /** Why a rung is not running a task. */
 export interface RungNote extends Performer {
-  kind: "blocked" | "out" | "context" | "disabled" | "failed";
+  kind: "blocked" | "out" | "context" | "disabled" | "failed" | "no-worker";
   reason: string;
   until?: number;
 }
@@ -110,6 +110,8 @@ export interface RungNote extends Performer {
 export type Wait =
   /** `wakeAt` comes before `until` when a long block is due to be probed. */
   | { kind: "waiting-quota"; until: number; wakeAt: number; rungs: RungNote[] }
+  /** On a cluster: no live worker holds a seat that could take it. */
+  | { kind: "no-worker"; until?: undefined; rungs: RungNote[] }
   | { kind: "retry-backoff"; until: number; reason: string }
   | { kind: "waiting-timer"; until: number }
   | { kind: "waiting-approval"; until?: number; wants: "decision" | "answer"; text: string; schema?: unknown };
@@ -181,6 +183,8 @@ export interface Attempt extends Performer {
   sessionId?: string;
   /** Where it worked, if that is a worktree. */
   dir?: string;
+  /** On a cluster: the worker that made it, the id of its machine, and the queue that only it reads. */
+  worker?: { name: string; machine: string; queue: string };
   passedOver?: RungNote[];
   trail?: Trail;
   /** The last messages that a person sent it. */

@@ -28,6 +28,8 @@ export type ErrorCode =
   | "LEASE_LOST"
   /** The store cannot be opened or written: a full disk, say, or a newer format. */
   | "STORE_UNAVAILABLE"
+  /** The Temporal server cannot be reached or refuses, or the `@temporalio` packages are not installed. */
+  | "TEMPORAL_UNAVAILABLE"
   /** An error of the system, or a bug of ours. Only the command line reports it. */
   | "INTERNAL"
   /** A task ran out of retries or of rungs. */

@@ -160,7 +160,7 @@ test("a follower gets the backlog of an owner that dies just as it looks", () =>
       return false;
     });
     const texts = [];
-    for await (const { text } of eventsOf(db, "run", true)) texts.push(text);
+    for await (const { text } of eventsOf(db, "run", { follow: true })) texts.push(text);
     expect(texts).toEqual(["0", "1"]);
   }));
 

@@ -67,4 +67,5 @@ const ADVICE: Record<Blocker["kind"], string> = {
   failed: "Once that is fixed",
   paused: "To go on",
   "no-owner": "To go on",
+  "no-worker": "In a checkout of the project, on a machine that can do the work",
 };

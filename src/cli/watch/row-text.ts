@@ -95,7 +95,7 @@ function taskText(task: TaskNode, scene: Scene): RowText {
 
 function timeOf({ state, wait, since }: TaskRecord, last: Attempt | undefined, now: number): string {
   if (wait?.kind === "waiting-approval") return ticking(now - (since ?? now));
-  if (wait) return countdown(wait.until, now);
+  if (wait) return wait.until === undefined ? "" : countdown(wait.until, now);
   if (last && state === "running") return ticking(now - last.startedAt);
   return last?.endedAt && (state === "finished" || state === "failed")
     ? formatDuration(last.endedAt - last.startedAt)
@@ -106,6 +106,8 @@ function waitText(wait: Wait, now: number): string {
   switch (wait.kind) {
     case "waiting-quota":
       return `parked: no quota until ${formatClock(wait.until, now)}`;
+    case "no-worker":
+      return "parked: no worker holds its seats";
     case "retry-backoff":
       return `will retry: ${wait.reason}`;
     case "waiting-timer":
