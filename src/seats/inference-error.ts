@@ -33,6 +33,12 @@ export function readInferenceError(): InferenceError | undefined {
   }
 }
 
+/** The last error, if one of `reasons` quotes it. A rung's reason is clipped, often before the fix. */
+export function inferenceErrorBehind(reasons: readonly string[]): InferenceError | undefined {
+  const last = readInferenceError();
+  return last && reasons.some((reason) => reason.includes(last.summary)) ? last : undefined;
+}
+
 export function keepInferenceError(error: InferenceError): void {
   const draft = `${path()}.${process.pid}`;
   try {
