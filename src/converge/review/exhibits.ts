@@ -1,0 +1,27 @@
+import { counted } from "../../system/wording.ts";
+import type { CommandRun, TestReport, TraceEvidence } from "../trace/evidence.ts";
+import { describeReport } from "../trace/test-output.ts";
+import type { Exhibit } from "./contract.ts";
+
+/** The worker's side of the story. */
+export function traceExhibit(trace: TraceEvidence): Exhibit {
+  const runs: (CommandRun & { report?: TestReport })[] = [...trace.build, ...trace.lint, ...trace.tests];
+  const lines = [
+    `${counted(trace.turns, "turn")}, ${counted(trace.toolCalls, "tool call")}`,
+    ...trace.filesChanged.map(({ path, kind }) => `${kind} ${path}`),
+    ...runs.map(({ command, ok, report }) => {
+      const outcome = ok === undefined ? "did not finish" : ok ? "passed" : "failed";
+      return `Ran \`${command}\`, which ${outcome}${report ? ` (${describeReport(report)})` : ""}`;
+    }),
+    ...trace.docCitations.map(({ cited, section }) =>
+      section ? `Cited ${section}` : `Cited ${cited}, which is invented`,
+    ),
+    `Its last message:\n${trace.summary}`,
+  ];
+  return {
+    id: "trace",
+    title: "What the worker did and said, by its own trace",
+    from: "worker",
+    text: lines.join("\n"),
+  };
+}
