@@ -1,4 +1,5 @@
 // Says what holds a run up, and which command would help.
+import { type InferenceError, inferenceErrorBehind } from "../seats/inference-error.ts";
 import type { Database } from "../store/database.ts";
 import {
   addressOf,
@@ -38,6 +39,8 @@ export interface Explanation {
   status: RunStatus;
   summary: string;
   blockers: Blocker[];
+  /** In full, if a blocker is that the built-in agent found no model. */
+  inferenceError?: InferenceError;
 }
 
 export function explain(db: Database, id: string): Explanation {
@@ -46,7 +49,8 @@ export function explain(db: Database, id: string): Explanation {
     const live = hasLiveOwner(run);
     const ofTasks = run.status === "finished" ? [] : tasks.flatMap((task) => taskBlocker(run, task) ?? []);
     const blockers = [...runBlocker(run, live, ofTasks), ...ofTasks];
-    return { runId: run.id, status: run.status, summary: verdictOf(run, live, tasks), blockers };
+    const inferenceError = inferenceErrorBehind(blockers.map(({ reason }) => reason));
+    return { runId: run.id, status: run.status, summary: verdictOf(run, live, tasks), blockers, inferenceError };
   });
 }
 

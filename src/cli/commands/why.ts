@@ -7,7 +7,7 @@ import { listed } from "../../system/wording.ts";
 import type { JsonFlag } from "../flags.ts";
 import { jsonText, print } from "../print.ts";
 import { paragraph } from "../run-text.ts";
-import { colourOf, oneLine, paint, plain } from "../text.ts";
+import { colourOf, indent, oneLine, paint, plain } from "../text.ts";
 
 const MOST_SHOWN = 8;
 
@@ -17,7 +17,7 @@ export function define(command: Command): void {
   });
 }
 
-function describe({ summary, blockers }: Explanation): string {
+function describe({ summary, blockers, inferenceError }: Explanation): string {
   // A thousand tasks behind one wall are one thing to know.
   const groups = new Map<string, [Blocker, ...Blocker[]]>();
   for (const blocker of blockers) {
@@ -31,6 +31,11 @@ function describe({ summary, blockers }: Explanation): string {
     .slice(0, MOST_SHOWN)
     .map(describeGroup);
   if (groups.size > MOST_SHOWN) shown.push(`${groups.size - MOST_SHOWN} more are listed with --json.`);
+  if (inferenceError) {
+    shown.push(
+      `The last search for a model, at ${formatMoment(Date.parse(inferenceError.at))}:\n${indent(plain(inferenceError.message))}`,
+    );
+  }
   return [paragraph(summary), ...shown].join("\n\n");
 }
 
