@@ -13,7 +13,7 @@ const send = (receipt: Receipt) => {
 
 const job: Job = (await once(process, "message"))[0];
 try {
-  const patience = job.settings.noWait ? "none" : "all";
+  const patience = job.patience ?? (job.settings.noWait ? "none" : "all");
   const run = await withDatabase((db) =>
     runJob(db, job, { patience, onStart: ({ id }) => send({ result: { runId: id, status: "running" } }) }),
   );

@@ -1,10 +1,14 @@
 import { fork } from "node:child_process";
-import { closeSync, existsSync, openSync, rmSync, statSync } from "node:fs";
+import { closeSync, existsSync, openSync, realpathSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import type { RunResult } from "../engine/run-workflow.ts";
+import type { RunOrigin } from "../store/records.ts";
 import { SmithersError } from "../system/errors.ts";
-import { homeFolder } from "../system/home.ts";
+import { homeFolder, smithersHome } from "../system/home.ts";
 import type { Job } from "./job.ts";
+
+const MAIN = "../control/background-main.js";
 
 /** The one message that a background process sends: the run is under way, or why it is not. */
 export type Receipt = { result: RunResult } | { error: { code: string; message: string } };
@@ -12,28 +16,58 @@ export type Receipt = { result: RunResult } | { error: { code: string; message: 
 /** Holds what a background run's own code prints. */
 export const printoutPath = (runId: string) => join(homeFolder("logs"), `${runId}.log`);
 
+export interface BackgroundOptions {
+  /** Of a run that is resumed. The Smithers and the Node that started it are used, if they are still installed. */
+  origin?: RunOrigin;
+  /** Hears the exit code or the signal, if this process is still there. A job that is refused never calls it. */
+  onExit?: (end: number | string) => void;
+}
+
 /** Hands a job to a process that outlives this one, and resolves once that owns the run. */
-export function runInBackground(job: Job & { runId: string }): Promise<RunResult> {
+export function runInBackground(job: Job & { runId: string }, options: BackgroundOptions = {}): Promise<RunResult> {
+  const { main, execPath } = programOf(options.origin);
   const path = printoutPath(job.runId);
   const isNew = job.kind === "start" && !existsSync(path);
   const printout = openSync(path, "a", 0o600);
-  const child = fork(new URL("../control/background-main.js", import.meta.url), {
+  const child = fork(main, {
+    execPath,
+    cwd: job.kind === "start" ? job.cwd : undefined,
+    env: { ...process.env, SMITHERS_HOME: smithersHome() },
     detached: true,
     stdio: ["ignore", printout, printout, "ipc"],
   });
   closeSync(printout);
-  // The input may be large or private, so it stays off the command line.
-  child.send(job);
   return new Promise((resolve, reject) => {
     child.on("error", reject);
-    child.on("close", () => reject(new Error(`The background process ended before the run began. See ${path}.`)));
+    // The input may be large or private, so it stays off the command line.
+    child.on("spawn", () => child.send(job, () => {}));
+    const exited = new Promise<number | string>((done) =>
+      child.on("exit", (code, signal) => done(signal ?? code ?? 0)),
+    );
+    const endedEarly = async () => {
+      const end = await exited;
+      options.onExit?.(end);
+      reject(new Error(`The background process ended before the run began. See ${path}.`));
+    };
+    child.on("close", endedEarly);
     child.once("message", (receipt: Receipt) => {
-      child.disconnect();
+      child.off("close", endedEarly);
+      if (child.connected) child.disconnect();
       child.unref();
-      if ("result" in receipt) return resolve(receipt.result);
+      if ("result" in receipt) {
+        exited.then(options.onExit);
+        return resolve(receipt.result);
+      }
       // No run was made, so nothing else would remove this.
       if (isNew && statSync(path).size === 0) rmSync(path);
       reject(new SmithersError(receipt.error.code, receipt.error.message));
     });
   });
+}
+
+function programOf(origin: RunOrigin | undefined): { main: string; execPath: string } {
+  const [node = "", script = ""] = origin?.executable ?? [];
+  const main = existsSync(node) && existsSync(script) && join(realpathSync(script), "..", MAIN);
+  if (main && existsSync(main)) return { main, execPath: node };
+  return { main: fileURLToPath(new URL(MAIN, import.meta.url)), execPath: process.execPath };
 }

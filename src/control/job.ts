@@ -1,23 +1,52 @@
 // Runs a workflow file in this process, which it takes over: its directory and PATH become the run's.
 import { existsSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
+import type { Patience } from "../engine/run-loop.ts";
 import { originOf } from "../engine/run-workflow.ts";
 import { DETACH, type DriveOptions, resumeRun, startRun } from "../engine/start.ts";
 import type { Database } from "../store/database.ts";
-import type { RunRecord, RunSettings } from "../store/records.ts";
+import type { RunRecord, RunSettings, SeatEnvironment } from "../store/records.ts";
+import { checkUnclaimed, findRun } from "../store/runs.ts";
 import { SmithersError } from "../system/errors.ts";
 import { smithersHome } from "../system/home.ts";
 import { TAG_VARIABLE } from "../system/processes.ts";
 import { shellCommand } from "../system/shell-quote.ts";
+import { listed } from "../system/wording.ts";
 import { describeThrown } from "../workflow/author-errors.ts";
 import { loadWorkflow } from "../workflow/loader.ts";
+import { adoptSeats, seatEnvironmentOf } from "./seat-environment.ts";
+import { missingKeys } from "./waking.ts";
 
 /** Plain data, so that it can be handed to another process. */
-export type Job = { settings: RunSettings } & (
-  | { kind: "start"; file: string; runId?: string; input?: unknown }
-  /** `file` takes the place of the recorded one. `request` is what this resume is for. */
-  | { kind: "resume"; runId: string; file?: string; request?: number }
-);
+export type Job = StartJob | ResumeJob;
+
+interface AnyJob {
+  settings: RunSettings;
+  /** For a background process, in place of what `settings.noWait` says. The run does not remember it. */
+  patience?: Patience;
+}
+
+interface StartJob extends AnyJob {
+  kind: "start";
+  file: string;
+  /** Where a background process starts, and so where the run works. */
+  cwd?: string;
+  runId?: string;
+  input?: unknown;
+}
+
+interface ResumeJob extends AnyJob {
+  kind: "resume";
+  runId: string;
+  /** Takes the place of the recorded one. */
+  file?: string;
+  /** What this resume is for. */
+  request?: number;
+  /** The resume is refused if the run has had an owner since it had this fencing number. */
+  fence?: number;
+  /** A daemon asks for it, so the run keeps its own seats. Otherwise it takes those of this process. */
+  unattended?: boolean;
+}
 
 export type JobOptions = Omit<DriveOptions, "settings" | "signal">;
 
@@ -46,13 +75,32 @@ export async function runJob(db: Database, job: Job, options: JobOptions): Promi
 }
 
 async function drive(db: Database, job: Job, options: DriveOptions): Promise<RunRecord> {
+  const seats = seatEnvironmentOf(process.env);
   if (job.kind === "start") {
-    const origin = originOf(".", resolve(job.file));
+    const origin = { ...originOf(".", resolve(job.file)), seats };
     return startRun(db, await loadWorkflow(job.file), { ...options, runId: job.runId, input: job.input, origin });
   }
   const file = job.file && resolve(job.file);
-  const load = (run: RunRecord) => loadWorkflow(enter(run, file));
-  return resumeRun(db, job.runId, load, { ...options, request: job.request, origin: file ? { file } : {} });
+  const load = (run: RunRecord) => {
+    // This process's own claim has raised the number by one.
+    checkUnclaimed(run, job.fence === undefined ? undefined : job.fence + 1);
+    const path = enter(run, file);
+    if (job.unattended) takeSeatsOf(db, run, seats);
+    return loadWorkflow(path);
+  };
+  // Asked before the claim too, which would void the number that a rival holds.
+  checkUnclaimed(findRun(db, job.runId), job.fence);
+  const origin = { ...(file && { file }), ...(!job.unattended && { seats }) };
+  return resumeRun(db, job.runId, load, { ...options, request: job.request, origin });
+}
+
+function takeSeatsOf(db: Database, run: RunRecord, own: SeatEnvironment): void {
+  const { needed } = missingKeys(db, run, own.keys);
+  if (needed.length > 0) {
+    const message = `Run ${run.id} spends the key in ${listed(needed)}, which this process lacks. Use the command line, in a shell that has it.`;
+    throw new SmithersError("INVALID_INPUT", message);
+  }
+  if (run.origin.seats) adoptSeats(process.env, run.origin.seats);
 }
 
 /** Makes this process like the one that started the run, and returns the file to load. */

@@ -1,10 +1,13 @@
 // The JSON of the HTTP API, for its clients. This file holds only types, so a browser bundle may import it.
 import type { NodeReport } from "../control/inspect.ts";
+import type { Standing } from "../control/operations.ts";
 import type { RunOverview } from "../control/runs.ts";
 import type { Status } from "../control/status.ts";
 import type { Blocker, Explanation } from "../control/why.ts";
 import type { UsageBlock, UsageReport } from "../seats/usage.ts";
 import type { RunEvent, RunStatus } from "../store/records.ts";
+
+export type { Standing };
 
 /** What each `GET` under `/api` answers. Those in `LiveRoute` can also be streamed. */
 export interface Reads {
@@ -51,11 +54,6 @@ export interface ApiError {
 
 /** A login link ends in `#login=CODE`. `POST /login` trades that code for the token of `Authorization: Bearer`. */
 export type Login = [{ code: string }, { token: string }];
-
-export interface Standing {
-  runId: string;
-  status: RunStatus;
-}
 
 export interface RunRow extends RunOverview {
   /** It is paused, or a task of it waits for a decision or an answer. */

@@ -135,8 +135,8 @@ export function changedRuns(db: Database, after: number, limit: number): [change
   return db.all<RunRow & { seq: number }>(sql, after, limit).map((row) => [row.seq, summaryOf(row)]);
 }
 
-/** Makes this process the run's one owner. */
-export function claimRun(db: Database, id: string): RunRecord {
+/** Makes this process the run's one owner. With `fence`, only if nobody has owned it since it had that number. */
+export function claimRun(db: Database, id: string, fence?: number): RunRecord {
   faultPoint("before", "run-claimed");
   const claimed = db.transaction(() => {
     const run = lookUp(db, id);
@@ -145,6 +145,7 @@ export function claimRun(db: Database, id: string): RunRecord {
       const follow = shellCommand("smithers", "logs", run.id, "-f");
       throw new SmithersError("RUN_OWNED", `Run ${run.id} is already running, in ${where}. Follow it with: ${follow}`);
     }
+    checkUnclaimed(run, fence);
     fileBacklog(db, run.num);
     const owned = { ...withValues(db, run), fence: run.fence + 1, owner: thisProcess() };
     saveRun(db, owned);
@@ -152,6 +153,10 @@ export function claimRun(db: Database, id: string): RunRecord {
   });
   faultPoint("after", "run-claimed");
   return claimed;
+}
+
+export function checkUnclaimed(run: RunSummary, fence = run.fence): void {
+  if (run.fence !== fence) throw new SmithersError("RUN_OWNED", `Another process got to run ${run.id} first.`);
 }
 
 /** For the owner, inside a transaction. */

@@ -1,0 +1,109 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { secretPath } from "../../gateway/credentials.ts";
+import { type GatewayStatus, gatewayStatus, stopGateway } from "../../gateway/instance.ts";
+import { NOTICE_KINDS, type NoticeKind } from "../../gateway/notices.ts";
+import { withDatabase } from "../../store/database.ts";
+import { formatMoment } from "../../system/duration.ts";
+import { EXIT } from "../exit.ts";
+import { type JsonFlag, wholeNumber } from "../flags.ts";
+import { print, say } from "../print.ts";
+import { plain } from "../text.ts";
+
+const TOKEN_VARIABLE = "SMITHERS_GATEWAY_TOKEN";
+const WEBHOOK_VARIABLE = "SMITHERS_NOTIFY_URL";
+
+interface Flags extends JsonFlag {
+  port: number;
+  host: string;
+  token?: string;
+  allowHost?: string[];
+  maxRuns: number;
+  notifyCommand?: string;
+  notifyUrl?: string;
+  notifyOn: readonly NoticeKind[];
+  temporal?: string;
+}
+
+export function define(command: Command): void {
+  const events = new Option("--notify-on <events>", "which of them to send, with commas").argParser(noticeKinds);
+  command
+    .option("--port <n>", "0 picks a free one", port, 7331)
+    .option("--host <address>", "listen here; beyond loopback, agents are sandboxed", "127.0.0.1")
+    .option("--token <token>", `what the API requires (default: ${TOKEN_VARIABLE}, or a stored one)`)
+    .option("--allow-host <name>", "also answer to this name, behind a proxy (repeatable)", hostNames)
+    .option("--max-runs <n>", "the most runs that it resumes at a time", wholeNumber(1), 64)
+    .option("--notify-command <command>", "run this when a run finishes, fails, parks or needs a person")
+    .option("--notify-url <url>", `post to this webhook then (default: ${WEBHOOK_VARIABLE})`)
+    .addOption(events.default(NOTICE_KINDS, NOTICE_KINDS.join()))
+    .option("--json", "print JSON on stdout")
+    .action(serve);
+  const json = (flags: JsonFlag) => ({ json: flags.json ?? command.opts().json });
+  command
+    .command("status")
+    .description("say whether it is running, with a new link to the dashboard")
+    .action(async (flags: JsonFlag) => {
+      const status = await withDatabase(gatewayStatus);
+      if (!status.running) process.exitCode = EXIT.failed;
+      print(json(flags), status, describe);
+    });
+  command
+    .command("stop")
+    .description("end it; the runs that are going go on")
+    .action(async (flags: JsonFlag) => {
+      const pid = await withDatabase(stopGateway);
+      const text = pid ? "Stopped. Parked runs stay so until a gateway runs again." : "No gateway is running.";
+      print(json(flags), { stopped: pid !== undefined, pid }, () => text);
+    });
+}
+
+async function serve(flags: Flags): Promise<void> {
+  const token = flags.token ?? (process.env[TOKEN_VARIABLE]?.trim() || undefined);
+  const notifyUrl = flags.notifyUrl ?? process.env[WEBHOOK_VARIABLE]?.trim();
+  // Every agent would inherit them, and with the token it could approve its own work.
+  for (const name of [TOKEN_VARIABLE, WEBHOOK_VARIABLE]) delete process.env[name];
+  const stopper = new AbortController();
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => stopper.abort());
+  const { runGateway } = await import("../../gateway/gateway.ts");
+  await withDatabase((db) =>
+    runGateway(db, {
+      ...flags,
+      token,
+      notifyUrl,
+      allowHost: flags.allowHost ?? [],
+      signal: stopper.signal,
+      log: (text) => say(`${new Date().toISOString()} ${plain(text)}`),
+      onListening(exposed) {
+        print(flags, gatewayStatus(db), describe);
+        if (token === undefined) say(`The API's token is in ${secretPath("token")}`);
+        if (exposed) say("Other machines can reach it, over plain HTTP. Every agent that it starts is sandboxed.");
+      },
+    }),
+  );
+}
+
+function describe(status: GatewayStatus): string {
+  if (!status.running)
+    return "No gateway is running, so parked runs wake only in a process of their own. Start one with: smithers gateway";
+  const { pid, startedAt, url, loginUrl } = status;
+  if (!url) return `The gateway is starting, in process ${pid}.`;
+  const since = formatMoment(Date.parse(startedAt));
+  return `The gateway listens at ${url}, in process ${pid}, since ${since}.\nOpen the dashboard: ${loginUrl}`;
+}
+
+function port(text: string): number {
+  if (/^\d{1,5}$/.test(text) && Number(text) < 2 ** 16) return Number(text);
+  throw new InvalidArgumentError("Give a port from 0 to 65535.");
+}
+
+function hostNames(text: string, earlier: string[] = []): string[] {
+  if (/^[\w.-]+$/.test(text)) return [...earlier, text];
+  throw new InvalidArgumentError("Give a name such as box.example.com, with no scheme or port.");
+}
+
+function noticeKinds(text: string): NoticeKind[] {
+  return text.split(",").map((word) => {
+    const kind = NOTICE_KINDS.find((known) => known === word.trim().toLowerCase());
+    if (kind) return kind;
+    throw new InvalidArgumentError(`Choose among ${NOTICE_KINDS.join(", ")}.`);
+  });
+}

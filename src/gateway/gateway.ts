@@ -1,0 +1,103 @@
+// Puts the daemon together.
+import { lookup } from "node:dns/promises";
+import { once } from "node:events";
+import { createServer, type Server } from "node:http";
+import type { AddressInfo } from "node:net";
+import { hostname } from "node:os";
+import { getRequestListener } from "@hono/node-server";
+import type { Database } from "../store/database.ts";
+import { saveGateway } from "../store/gateway.ts";
+import { codeOf, messageOf, SmithersError } from "../system/errors.ts";
+import { requireSandbox, sandboxProblem } from "../system/sandbox.ts";
+import { checkToken, storedSecret } from "./credentials.ts";
+import { commandDestination, webhookDestination } from "./destinations.ts";
+import { openHost } from "./host.ts";
+import { createApp } from "./http/app.ts";
+import { isLoopback } from "./http/guards.ts";
+import { becomeGateway } from "./instance.ts";
+import type { NoticeKind } from "./notices.ts";
+import { Notifier } from "./notifier.ts";
+import { Waker } from "./waker.ts";
+import { keepNotifying, type Watch, watchStore, watchTemporal } from "./watch.ts";
+
+export interface GatewayOptions extends Watch {
+  host: string;
+  port: number;
+  /** Default: the stored one. */
+  token?: string;
+  allowHost: readonly string[];
+  maxRuns: number;
+  notifyCommand?: string;
+  notifyUrl?: string;
+  notifyOn: readonly NoticeKind[];
+  temporal?: string;
+  /** `exposed`: it can be reached from other machines. */
+  onListening(exposed: boolean): void;
+}
+
+/** Resolves once the signal has aborted, and the gateway has stopped. */
+export async function runGateway(db: Database, options: GatewayOptions): Promise<void> {
+  const { notifyCommand, notifyUrl, temporal, signal, log } = options;
+  const destinations = [
+    ...(notifyCommand ? [commandDestination(notifyCommand)] : []),
+    ...(notifyUrl ? [webhookDestination(notifyUrl)] : []),
+  ];
+  if (options.token !== undefined) checkToken(options.token);
+  const address = await addressOf(options.host);
+  const exposed = !isLoopback(address);
+  if (exposed) confineWorkers(options.host);
+
+  const record = becomeGateway(db, destinations.length > 0, temporal);
+  const token = checkToken(options.token ?? storedSecret("token"));
+  // A run that parks gives up its process, since this one will wake it.
+  const host = await openHost(db, "none", temporal);
+  const names = [...options.allowHost, ...(exposed ? [options.host, hostname()] : [])];
+  const hosts = { exposed, names: names.map((name) => name.toLowerCase()) };
+  const app = createApp(host, { token, loginKey: storedSecret("login-key"), hosts, log });
+  const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+  try {
+    const url = await listen(server, address, options.port);
+    saveGateway(db, { ...record, url });
+    options.onListening(exposed);
+
+    const since = (temporal === undefined && record.notifyingSince) || record.startedAt;
+    const notifying = { destinations, kinds: options.notifyOn, since, url, signal, log };
+    const notifier = destinations.length > 0 ? new Notifier(host.runs, notifying) : undefined;
+    await Promise.all([
+      // Runs that were started without Temporal still need waking.
+      watchStore(db, new Waker(db, options), temporal === undefined ? notifier : undefined, options),
+      notifier && temporal !== undefined && watchTemporal(host.runs, notifier, options),
+      notifier && keepNotifying(notifier, options),
+    ]);
+  } finally {
+    server.close();
+    server.closeAllConnections();
+    await host.close();
+  }
+}
+
+async function addressOf(host: string): Promise<string> {
+  const found = host === "" ? undefined : await lookup(host).catch(() => undefined);
+  if (found) return found.address;
+  throw new SmithersError("INVALID_INPUT", `Cannot find the address of "${host}". Give --host one of this machine's.`);
+}
+
+function confineWorkers(host: string): void {
+  const problem = sandboxProblem();
+  if (!problem) return void requireSandbox();
+  const message = `On ${host}, the gateway's agents must be sandboxed, and there is no sandbox: ${problem} Or leave --host out, and reach it through an SSH tunnel.`;
+  throw new SmithersError("INVALID_INPUT", message);
+}
+
+/** Gives the URL at which this machine reaches it. */
+async function listen(server: Server, address: string, port: number): Promise<string> {
+  try {
+    await once(server.listen(port, address), "listening");
+  } catch (error) {
+    const cause = codeOf(error) === "EADDRINUSE" ? "another program has that port" : messageOf(error);
+    throw new SmithersError("INVALID_INPUT", `Cannot listen on ${address}:${port}: ${cause}. Change --port or --host.`);
+  }
+  const name = address === "0.0.0.0" || address === "::" ? "127.0.0.1" : address.replace(/.*:.*/, "[$&]");
+  // It listens on a port, not on a pipe.
+  return `http://${name}:${(server.address() as AddressInfo).port}`;
+}

@@ -1,0 +1,39 @@
+import { runInBackground } from "../control/background.ts";
+import type { Job } from "../control/job.ts";
+import { LocalRuns } from "../control/local-runs.ts";
+import { openRuns } from "../control/open.ts";
+import type { Patience } from "../engine/run-loop.ts";
+import type { Database } from "../store/database.ts";
+import { findRun } from "../store/runs.ts";
+import type { Host } from "./operations/operation.ts";
+
+/** A server's environment is not that of the shell that started a run, so a run that it resumes keeps its own seats. */
+class ServedRuns extends LocalRuns {
+  constructor(
+    db: Database,
+    private readonly patience: Patience,
+  ) {
+    super(db);
+  }
+
+  override async launch(job: Job) {
+    const { patience } = this;
+    if (job.kind === "start") return super.launch({ ...job, patience });
+    const { id: runId, origin } = findRun(this.db, job.runId);
+    return runInBackground({ ...job, runId, patience, unattended: true }, { origin });
+  }
+}
+
+/** `patience` is that of the processes that it starts for local runs. */
+export async function openHost(db: Database, patience: Patience, temporal?: string): Promise<Host> {
+  const remote = temporal === undefined ? undefined : await openRuns(temporal);
+  return {
+    db,
+    runs: remote ?? new ServedRuns(db, patience),
+    // Only asking the server would tell.
+    version: () => (remote ? String(Math.floor(Date.now() / 1_000)) : db.version()),
+    async close() {
+      await remote?.close();
+    },
+  };
+}

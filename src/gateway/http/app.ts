@@ -1,0 +1,127 @@
+// The gateway's HTTP side: the API, the login and the dashboard's files.
+import { fileURLToPath } from "node:url";
+import { serveStatic } from "@hono/node-server/serve-static";
+import { type Context, Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { secureHeaders } from "hono/secure-headers";
+import type { ContentfulStatusCode } from "hono/utils/http-status";
+import { toJson } from "../../system/codec.ts";
+import { SmithersError } from "../../system/errors.ts";
+import { isLoginCode } from "../credentials.ts";
+import { errorBody } from "../error-body.ts";
+import type { Host } from "../operations/operation.ts";
+import { type HostPolicy, sameSiteOnly, tokenOnly } from "./guards.ts";
+import { READS, STREAMS, WRITES } from "./routes.ts";
+import { respondWith } from "./streams.ts";
+
+const LARGEST_BODY_MIB = 4;
+const SELF = ["'self'"];
+const NONE = ["'none'"];
+
+/** Any other error of ours tells the caller what to correct, and is a 400. */
+const STATUS: Record<string, ContentfulStatusCode> = {
+  UNAUTHORIZED: 401,
+  FORBIDDEN: 403,
+  NO_ROUTE: 404,
+  RUN_NOT_FOUND: 404,
+  SESSION_NOT_FOUND: 404,
+  NO_OUTPUT: 404,
+  RUN_OWNED: 409,
+  SESSION_BUSY: 409,
+  TOO_LARGE: 413,
+  INTERNAL: 500,
+  STORE_UNAVAILABLE: 503,
+};
+
+export interface AppOptions {
+  token: string;
+  loginKey: string;
+  hosts: HostPolicy;
+  /** The folder of the dashboard's files. */
+  pages?: string;
+  log(text: string): void;
+}
+
+export function createApp(host: Host, options: AppOptions): Hono {
+  const { token, loginKey, pages = fileURLToPath(new URL("../dashboard", import.meta.url)) } = options;
+  const app = new Hono();
+  app.onError((error, c) => {
+    const body = errorBody(error);
+    const status = STATUS[body.error.code] ?? 400;
+    if (status === 500 && !c.req.raw.signal.aborted) options.log(`A request failed: ${body.error.message}`);
+    return c.json(body, status);
+  });
+  app.use(
+    secureHeaders({
+      contentSecurityPolicy: {
+        ...{ defaultSrc: NONE, baseUri: NONE, formAction: NONE, frameAncestors: NONE },
+        ...{ scriptSrc: SELF, styleSrc: SELF, connectSrc: SELF, imgSrc: [...SELF, "data:"] },
+      },
+      // Behind a proxy with TLS, this would bind every other service of that name too.
+      strictTransportSecurity: false,
+      xFrameOptions: "DENY",
+    }),
+    (c, next) => {
+      c.header("Cache-Control", "no-store");
+      return next();
+    },
+    sameSiteOnly(options.hosts),
+  );
+  app.use("/api/*", tokenOnly(token));
+  app.post("/api/*", limitTo(LARGEST_BODY_MIB * 2 ** 20, `${LARGEST_BODY_MIB} MiB`));
+
+  for (const [path, operation] of Object.entries(READS)) {
+    app.get(`/api${path}`, async (c) => {
+      const args = { ...c.req.query(), ...c.req.param() };
+      const stream = c.req.header("accept")?.includes("text/event-stream") && STREAMS[path];
+      if (!stream || c.req.method === "HEAD") return json(c, await operation.call(host, args, c.req.raw.signal));
+      const after = "after" in operation.input.shape && c.req.header("last-event-id");
+      return respondWith(c, (signal) => stream(host, { ...args, ...(after && { after }) }, signal));
+    });
+  }
+  for (const [path, operation] of Object.entries(WRITES)) {
+    app.post(`/api${path}`, async (c) =>
+      json(c, await operation.call(host, { ...(await bodyOf(c)), ...c.req.param() }, c.req.raw.signal)),
+    );
+  }
+  app.all("/api/*", noRoute);
+
+  app.post("/login", limitTo(1024, "1 KiB"), async (c) => {
+    const { code } = await bodyOf(c);
+    if (typeof code === "string" && isLoginCode(code, loginKey)) return c.json({ token });
+    throw new SmithersError(
+      "UNAUTHORIZED",
+      "This link is wrong or has expired. For a new one: smithers gateway status",
+    );
+  });
+  app.get("*", serveStatic({ root: pages }));
+  // Each view has a URL of its own, and one page shows them all.
+  const page = serveStatic({ root: pages, path: "index.html" });
+  app.get("*", (c, next) => (c.req.header("accept")?.includes("text/html") ? page(c, next) : next()));
+  app.all("*", noRoute);
+  return app;
+}
+
+function noRoute({ req }: Context): never {
+  throw new SmithersError("NO_ROUTE", `There is no ${req.method} ${req.path}. The routes are in docs/gateway.md.`);
+}
+
+const json = (c: Context, value: unknown) => c.body(toJson(value), 200, { "Content-Type": "application/json" });
+
+const limitTo = (maxSize: number, inWords: string) =>
+  bodyLimit({
+    maxSize,
+    onError() {
+      throw new SmithersError("TOO_LARGE", `The body is over ${inWords}. Put what is large in a file, and name that.`);
+    },
+  });
+
+async function bodyOf(c: Context): Promise<Record<string, unknown>> {
+  const text = (await c.req.text()).trim() || "{}";
+  try {
+    if (text.startsWith("{")) return JSON.parse(text);
+  } catch {
+    // The parser's message would quote the body.
+  }
+  throw new SmithersError("INVALID_INPUT", 'The body must be a JSON object, such as {"name":"value"}.');
+}

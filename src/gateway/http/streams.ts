@@ -1,0 +1,98 @@
+// Answers that stay live, as server-sent events.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Context } from "hono";
+import { streamSSE } from "hono/streaming";
+import { toJson } from "../../system/codec.ts";
+import { errorBody } from "../error-body.ts";
+import { eventQuery, pageOfEvents } from "../operations/events.ts";
+import { type Host, type Operation, parse } from "../operations/operation.ts";
+import { viewRun } from "../operations/runs.ts";
+import { RunViewer } from "../run-view.ts";
+
+const POLL_MS = 200;
+/** A process can die, and a block can run out, with nothing written. */
+const STALEST_MS = 5_000;
+/** Proxies drop a connection that says nothing. */
+const PING_MS = 15_000;
+
+export interface Message {
+  event?: string;
+  id?: string;
+  data: string;
+}
+
+/** Yields messages in batches. The first batch comes at once, and may be empty. */
+export type Stream = (host: Host, args: Record<string, unknown>, signal: AbortSignal) => AsyncGenerator<Message[]>;
+
+/** Yields at once, and then whenever something may have changed. What follows a yield gets a fifth of the time at most. */
+async function* changes(host: Host, signal: AbortSignal): AsyncGenerator<void> {
+  for (;;) {
+    const version = host.version();
+    const startedAt = performance.now();
+    yield;
+    const cost = Math.min(performance.now() - startedAt, STALEST_MS);
+    const staleAt = startedAt + Math.max(STALEST_MS, 100 * cost);
+    await sleep(Math.max(POLL_MS, 4 * cost), null, { signal });
+    while (host.version() === version && performance.now() < staleAt) await sleep(POLL_MS, null, { signal });
+  }
+}
+
+/** An operation's answer, again whenever it differs. */
+export const snapshotsOf = (operation: Operation): Stream =>
+  async function* (host, args, signal) {
+    let last: string | undefined;
+    for await (const _ of changes(host, signal)) {
+      const data = toJson(await operation.call(host, args, signal));
+      if (data !== last) yield [{ event: "snapshot", data }];
+      last = data;
+    }
+  };
+
+export const viewPatches: Stream = async function* (host, args, signal) {
+  const viewer = new RunViewer(host.runs, String(parse(viewRun.input, args).runId));
+  let last: string | undefined;
+  for await (const _ of changes(host, signal)) {
+    const view = await viewer.view();
+    const patch = viewer.patchOf(view);
+    const rest = JSON.stringify([patch.run, patch.blockers, patch.statuses.length]);
+    if (last === undefined) yield [{ event: "snapshot", data: toJson(view) }];
+    else if (rest !== last || patch.tasks.length + patch.removed.length > 0)
+      yield [{ event: "patch", data: JSON.stringify(patch) }];
+    last = rest;
+  }
+};
+
+/** It stays open while the run is parked, and ends with the run. */
+export const runEvents: Stream = async function* (host, args, signal) {
+  const query = parse(eventQuery, args);
+  query.runId = await host.runs.read(query.runId, (_, run) => run.id);
+  for await (const _ of changes(host, signal)) {
+    for (let more = true; more; signal.throwIfAborted()) {
+      const { page, ended } = await pageOfEvents(host.runs, query);
+      yield page.events.map((event) => ({ id: String(event.seq), data: JSON.stringify(event) }));
+      ({ next: query.after, more } = page);
+      if (ended && !more) return yield [{ event: "end", data: "{}" }];
+    }
+  }
+};
+
+/** What is wrong with the request is thrown before the stream opens, and so gets its own status. */
+export async function respondWith(c: Context, open: (signal: AbortSignal) => ReturnType<Stream>): Promise<Response> {
+  const left = new AbortController();
+  const batches = open(AbortSignal.any([left.signal, c.req.raw.signal]));
+  const first = await batches.next();
+  return streamSSE(c, async (stream) => {
+    stream.onAbort(() => left.abort());
+    const ping = setInterval(() => stream.write(":\n\n"), PING_MS);
+    try {
+      await stream.write(":\n\n");
+      for (let batch = first; !batch.done; batch = await batches.next()) {
+        for (const message of batch.value) await stream.writeSSE(message);
+      }
+    } catch (error) {
+      if (!stream.aborted) await stream.writeSSE({ event: "error", data: JSON.stringify(errorBody(error)) });
+    } finally {
+      clearInterval(ping);
+    }
+  });
+}

@@ -1,0 +1,163 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { z } from "zod";
+import type { Runs } from "../../control/operations.ts";
+import { answer, decision, retry } from "../../control/requests.ts";
+import type { RunOverview } from "../../control/runs.ts";
+import { awaitingPerson, outputOf } from "../../control/tasks.ts";
+import { resultOf, settingsOf } from "../../engine/run-workflow.ts";
+import { checkRunId } from "../../engine/start.ts";
+import { hasEnded, type RunStatus } from "../../store/records.ts";
+import { withValues } from "../../store/runs.ts";
+import type { Approval, RunDetail, RunList } from "../api-types.ts";
+import { leadingBlockers, RunViewer } from "../run-view.ts";
+import { cwd, folderOf } from "./folder.ts";
+import { operation, runId, wholeNumber, word } from "./operation.ts";
+
+const STATUSES = [
+  ...(["running", "waiting-quota", "waiting-timer", "waiting-approval"] as const),
+  ...(["paused", "finished", "failed", "cancelled"] as const),
+] satisfies RunStatus[];
+const POLL_MS = 250;
+
+const nodeId = z.string().describe("A task's id");
+const iteration = wholeNumber.optional().describe("Of the loop around the task, from 0. Default: the newest");
+const limit = z.number().positive().optional();
+const limits = {
+  maxConcurrency: z.int().min(1).optional(),
+  budget: z
+    .strictObject({ tokens: limit, costUsd: limit, attempts: limit, timeMs: limit })
+    .optional()
+    .describe("The run pauses when one of these is spent"),
+};
+
+/** One task may wait for a person while others run. */
+async function approvalsOf(runs: Runs, { runId, name, status }: RunOverview): Promise<Approval[]> {
+  if (status !== "running" && status !== "waiting-approval") return [];
+  return (await runs.explain(runId)).blockers.flatMap(({ nodeId, ...blocker }) => {
+    if (blocker.kind !== "waiting-approval" || nodeId === null) return [];
+    return { runId, name, nodeId, ...blocker, wants: blocker.schema === undefined ? "decision" : "answer" };
+  });
+}
+
+async function needsPerson(runs: Runs, run: RunOverview): Promise<boolean> {
+  return run.status === "paused" || run.status === "waiting-approval" || (await approvalsOf(runs, run)).length > 0;
+}
+
+async function detailOf(runs: Runs, id: string): Promise<RunDetail> {
+  const status = await runs.status(id);
+  if (status.status !== "finished") return status;
+  return { ...status, output: await runs.read(status.runId, (db, run) => resultOf(withValues(db, run)).output) };
+}
+
+export const listRuns = operation(
+  "Lists runs: those that need a person, then those that have not ended, then the rest.",
+  { status: z.enum(STATUSES).optional(), limit: wholeNumber.max(10_000).default(100), offset: wholeNumber.default(0) },
+  async ({ runs }, { status, limit, offset }): Promise<RunList> => {
+    const groups: [RunOverview[], RunOverview[], RunOverview[]] = [[], [], []];
+    for (const run of await runs.list()) {
+      if (status && run.status !== status) continue;
+      groups[(await needsPerson(runs, run)) ? 0 : hasEnded(run.status) ? 2 : 1].push(run);
+    }
+    const all = groups.flat();
+    const page = all.slice(offset, offset + limit);
+    return {
+      runs: page.map((run, at) => ({ ...run, needsPerson: offset + at < groups[0].length })),
+      total: all.length,
+    };
+  },
+);
+
+export const startRun = operation(
+  "Starts a workflow file in the background, and returns its run id at once.",
+  {
+    file: word.describe("The workflow's .tsx file: absolute, or relative to cwd"),
+    input: z.record(z.string(), z.unknown()).optional().describe("It must fit the workflow's input schema"),
+    cwd,
+    runId: z.string().optional().describe("A name for the run. Default: a random one"),
+    ...limits,
+  },
+  ({ runs }, { file, input, cwd, runId, ...limits }) => {
+    if (runId !== undefined) checkRunId(runId);
+    return runs.launch({ kind: "start", file, cwd: folderOf(cwd), runId, input, settings: settingsOf(limits) });
+  },
+);
+
+export const resumeRun = operation(
+  "Goes on with a run that is paused or has no process. A limit given here replaces the one that it had.",
+  { runId, ...limits },
+  ({ runs }, { runId, ...limits }) => runs.launch({ kind: "resume", runId, settings: settingsOf(limits) }),
+);
+
+export const getRun = operation(
+  "Says how a run stands, with its output once it has finished. It can first wait for the run to end or need a person.",
+  {
+    runId,
+    waitSeconds: wholeNumber.max(600).default(0).describe("The longest to wait. Keep it under your tool timeout"),
+  },
+  async ({ runs }, { runId, waitSeconds }, signal): Promise<RunDetail> => {
+    for (const giveUpAt = performance.now() + waitSeconds * 1_000; ; await sleep(POLL_MS, null, { signal })) {
+      const run = await detailOf(runs, runId);
+      if (hasEnded(run.status) || performance.now() >= giveUpAt || (await needsPerson(runs, run))) return run;
+    }
+  },
+);
+
+export const why = operation("Says what holds a run up, and what would help.", { runId }, async ({ runs }, args) => {
+  const explanation = await runs.explain(args.runId);
+  return { ...explanation, blockers: leadingBlockers(explanation.blockers) };
+});
+
+export const viewRun = operation("Lists a run's tasks and their attempts.", { runId }, ({ runs }, args) =>
+  new RunViewer(runs, args.runId).view(),
+);
+
+export const getOutput = operation(
+  "Gives one task's output.",
+  { runId, nodeId, iteration },
+  ({ runs }, { runId, nodeId, iteration }) =>
+    runs.read(runId, (db, run) => ({ output: outputOf(db, run.id, nodeId, iteration) })),
+);
+
+export const listApprovals = operation("Lists the tasks of all runs that wait for a person.", {}, async ({ runs }) => {
+  const approvals: Approval[][] = [];
+  for (const run of await runs.list()) approvals.push(await approvalsOf(runs, run));
+  return { approvals: approvals.flat() };
+});
+
+const decide = (description: string, approved: boolean) =>
+  operation(
+    description,
+    {
+      runId,
+      nodeId: nodeId.optional().describe("Needed if several tasks are waiting"),
+      note: z.string().optional().describe("The reason, kept with the decision"),
+      by: z.string().optional().describe("Who decides. Default: the user's name"),
+    },
+    ({ runs }, { runId, nodeId, note, by }) =>
+      runs.ask(runId, (db, run) => decision(awaitingPerson(db, run, nodeId).seq, approved, note, by)),
+  );
+
+export const approve = decide("Approves a task that waits for a person. Only the user may decide that.", true);
+export const deny = decide("Denies a task that waits for a person. Only the user may decide that.", false);
+
+export const answerTask = operation(
+  "Answers a task's question for the user.",
+  { runId, nodeId, value: z.unknown().describe("It must fit the schema that the task's blocker gives") },
+  ({ runs }, { runId, nodeId, value }) => runs.ask(runId, (db, run) => answer(db, run, nodeId, value)),
+);
+
+export const steer = operation(
+  "Sends a message to the agents that are at work in a run.",
+  { runId, text: z.string(), nodeId: nodeId.optional().describe("Only this task's agent") },
+  ({ runs }, { runId, text, nodeId }) => runs.steer(runId, text, nodeId),
+);
+
+export const retryTask = operation(
+  "Runs a task again, with what depends on it. With no task: whatever failed or is parked.",
+  { runId, nodeId: nodeId.optional(), iteration },
+  ({ runs }, { runId, nodeId, iteration }) => runs.ask(runId, (db, run) => retry(db, run, nodeId, iteration)),
+);
+
+export const cancel = operation("Ends a run and stops its agents.", { runId }, ({ runs }, args) =>
+  runs.cancel(args.runId),
+);

@@ -1,0 +1,162 @@
+// Gives a process to each run that is due or has lost its owner.
+import { closeSync, fstatSync, openSync, readSync, statSync } from "node:fs";
+import { printoutPath, runInBackground } from "../control/background.ts";
+import { giveUp } from "../control/give-up.ts";
+import { seatEnvironmentOf } from "../control/seat-environment.ts";
+import { missingKeys } from "../control/waking.ts";
+import type { Database } from "../store/database.ts";
+import { type Revival, readRevival, saveRevival } from "../store/gateway.ts";
+import { hasEnded } from "../store/records.ts";
+import { findRun, hasLiveOwner, type RunSummary, runNumbered } from "../store/runs.ts";
+import { listSeats } from "../store/seats.ts";
+import { countTasks, listTasks } from "../store/tasks.ts";
+import { messageOf, SmithersError } from "../system/errors.ts";
+import { redactor, secretsIn } from "../system/secrets.ts";
+import { listed } from "../system/wording.ts";
+import { type Alarm, alarmOf, byLedger, fruitlessTries } from "./schedule.ts";
+
+/** The pause after each resume that got nowhere. When there is none left, the run fails. */
+const BACKOFF_MS = [2_000, 10_000, 60_000, 300_000];
+/** How often a due run's owner is checked for life, and the least time between two resumes of one run. */
+const LOOK_AGAIN_MS = 1_000;
+const PRINTOUT_TAIL = 1_500;
+
+export interface WakerOptions {
+  /** The most processes that it has going at a time. Other due runs wait their turn. */
+  maxRuns: number;
+  backoffMs?: readonly number[];
+  log(text: string): void;
+}
+
+interface Entry {
+  alarm: Alarm;
+  dueAt: number;
+  notBefore: number;
+}
+
+export class Waker {
+  /** By run number, as is `#busy`. */
+  readonly #entries = new Map<number, Entry>();
+  readonly #busy = new Set<number>();
+  readonly #keys = seatEnvironmentOf(process.env).keys;
+  #blocks = "";
+
+  constructor(
+    private readonly db: Database,
+    private readonly options: WakerOptions,
+  ) {}
+
+  /** Call this whenever the store has been written, with the runs that changed. */
+  update(changed: Iterable<RunSummary>, now: number): void {
+    const seats = listSeats(this.db);
+    const dueAt = byLedger(seats, now);
+    for (const run of changed) {
+      const alarm = this.#alarmOf(run);
+      if (alarm) this.#entries.set(run.num, { alarm, dueAt: dueAt(alarm), notBefore: 0 });
+      else this.#entries.delete(run.num);
+    }
+    const blocks = JSON.stringify(seats.map(({ revision }) => revision));
+    if (blocks !== this.#blocks) for (const entry of this.#entries.values()) entry.dueAt = dueAt(entry.alarm);
+    this.#blocks = blocks;
+  }
+
+  /** Resumes what is due, the longest overdue first. It follows `update`, with no pause between them. */
+  sweep(now: number): void {
+    const due: [number, Entry][] = [];
+    this.#entries.forEach((entry, num) => {
+      if (entry.dueAt <= now && entry.notBefore <= now && !this.#busy.has(num)) due.push([num, entry]);
+    });
+    for (const [num, entry] of due.sort(([, a], [, b]) => a.dueAt - b.dueAt)) {
+      if (this.#busy.size >= this.options.maxRuns) return;
+      entry.notBefore = now + LOOK_AGAIN_MS;
+      this.#consider(num, entry, now);
+    }
+  }
+
+  /** Undefined for a run that time alone will never move. */
+  #alarmOf({ num, status, origin }: RunSummary): Alarm | undefined {
+    if (!origin.file || status === "paused" || hasEnded(status)) return undefined;
+    if (status === "running") return { at: 0, blocked: [] };
+    const alarm = alarmOf(listTasks(this.db, num, "waiting").flatMap(({ wait }) => wait ?? []));
+    return alarm.at < Infinity ? alarm : undefined;
+  }
+
+  #consider(num: number, entry: Entry, now: number): void {
+    const { db } = this;
+    const { backoffMs = BACKOFF_MS, log } = this.options;
+    const found = runNumbered(db, num);
+    if (found && hasLiveOwner(found)) return;
+    const run = found && findRun(db, found.id);
+    const alarm = run && this.#alarmOf(run);
+    if (!run || !alarm) return void this.#entries.delete(num);
+    // Its owner may have parked it anew, and left, since the last update.
+    if (byLedger(listSeats(db), now)(alarm) > now || hasLiveOwner(run)) return;
+
+    const { needed } = missingKeys(db, run, this.#keys);
+    if (needed.length > 0) {
+      log(`Run ${run.id} is left alone: the gateway lacks its ${listed(needed)}.`);
+      return void this.#entries.delete(num);
+    }
+    const { finished = 0, failed = 0, skipped = 0 } = countTasks(db, num);
+    const progress = finished + failed + skipped;
+    const last = readRevival(db, num);
+    const tries = fruitlessTries(run, last, progress);
+    const earliest = (last?.at ?? 0) + (tries > 0 ? (backoffMs[tries - 1] ?? 0) : LOOK_AGAIN_MS);
+    if (earliest > now) {
+      entry.notBefore = earliest;
+      return;
+    }
+    this.#busy.add(num);
+    const work =
+      tries > backoffMs.length
+        ? this.#fail(run, tries, last?.reason)
+        : this.#resume(run, { tries: tries + 1, at: now, progress }, last);
+    work
+      .catch((error) => SmithersError.is(error, "RUN_OWNED") || log(`Run ${run.id}: ${messageOf(error)}`))
+      .finally(() => this.#busy.delete(num));
+  }
+
+  /** Resolves once the process has ended. */
+  async #resume(run: RunSummary, revival: Revival, last: Revival | undefined): Promise<void> {
+    const { db } = this;
+    const { log } = this.options;
+    const { id: runId, num, fence } = run;
+    saveRevival(db, num, revival);
+    log(`Resuming run ${runId}, which ${run.status === "running" ? "has lost its process" : `was ${run.status}`}.`);
+    const printed = statSync(printoutPath(runId), { throwIfNoEntry: false })?.size ?? 0;
+    const job = { kind: "resume", runId, fence, unattended: true, patience: "none", settings: {} } as const;
+    const end = await new Promise<Error | string | number>((resolve) => {
+      runInBackground(job, { origin: run.origin, onExit: resolve }).catch(resolve);
+    });
+    if (SmithersError.is(end, "RUN_OWNED")) return saveRevival(db, num, last);
+    const after = runNumbered(db, num);
+    if (!after) return;
+    if (fruitlessTries(after, revival, revival.progress) === 0) return saveRevival(db, num, { ...revival, tries: 0 });
+    const how = typeof end === "string" ? `was killed by ${end}` : `exited with code ${end}`;
+    const said = end instanceof Error ? end.message : `Its process ${how}.\n${tailOf(printoutPath(runId), printed)}`;
+    const reason = redactor(secretsIn(process.env))(said).trim();
+    saveRevival(db, num, { ...revival, reason });
+    log(`Run ${runId}: ${reason.split("\n", 1)[0]}`);
+  }
+
+  async #fail(run: RunSummary, tries: number, reason = "Its process ended before it did."): Promise<void> {
+    const message = `The gateway resumed it ${tries} times, and no task ended. ${reason}`;
+    await giveUp(this.db, run, { code: "RUN_CRASHED", message });
+    saveRevival(this.db, run.num, undefined);
+    this.options.log(`Run ${run.id} has failed: it keeps crashing.`);
+  }
+}
+
+/** The last whole lines of a file, from byte `from` at the earliest. */
+function tailOf(path: string, from: number): string {
+  const file = openSync(path, "a+", 0o600);
+  try {
+    const start = Math.max(from, fstatSync(file).size - PRINTOUT_TAIL);
+    const bytes = Buffer.alloc(PRINTOUT_TAIL);
+    const text = bytes.toString("utf8", 0, readSync(file, bytes, 0, PRINTOUT_TAIL, start));
+    // A line that is cut could hold the end of a key, which would escape redaction.
+    return start > from ? text.replace(/^.*/, "") : text;
+  } finally {
+    closeSync(file);
+  }
+}

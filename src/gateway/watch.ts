@@ -1,0 +1,68 @@
+// The gateway's own work, which goes on until its signal aborts.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Runs } from "../control/operations.ts";
+import type { Database } from "../store/database.ts";
+import { readNotified, saveNotified } from "../store/gateway.ts";
+import { changedRuns, type RunSummary } from "../store/runs.ts";
+import { messageOf } from "../system/errors.ts";
+import type { Notifier } from "./notifier.ts";
+import type { Waker } from "./waker.ts";
+
+const SWEEP_MS = 250;
+const NOTIFY_MS = 500;
+const TEMPORAL_POLL_MS = 2_000;
+const PAGE = 200;
+
+export interface Watch {
+  signal: AbortSignal;
+  log(text: string): void;
+}
+
+/** A pause is short, and is followed by a look at the wall clock: a long timer would miss a machine's sleep. */
+async function repeat(pauseMs: number, { signal, log }: Watch, work: () => unknown): Promise<void> {
+  for (let lastFault = ""; !signal.aborted; await sleep(pauseMs, null, { signal }).catch(() => {})) {
+    try {
+      await work();
+      lastFault = "";
+    } catch (error) {
+      if (!signal.aborted && messageOf(error) !== lastFault) log(messageOf(error));
+      lastFault = messageOf(error);
+    }
+  }
+}
+
+/** While nobody writes to the store, no run is read. */
+export function watchStore(db: Database, waker: Waker, notifier: Notifier | undefined, watch: Watch): Promise<void> {
+  let seen = { version: "", change: 0 };
+  const note = ({ id, num, name, status, updatedAt }: RunSummary) => {
+    const bookmark = { read: () => readNotified(db, num), save: (seq: number) => saveNotified(db, num, seq) };
+    if (status === "running" || updatedAt >= (notifier?.since ?? 0)) notifier?.note({ id, name, status, bookmark });
+  };
+  return repeat(SWEEP_MS, watch, () => {
+    for (const version = db.version(); seen.version !== version; ) {
+      const page = changedRuns(db, seen.change, PAGE);
+      const runs = page.map(([, run]) => run);
+      waker.update(runs, Date.now());
+      runs.forEach(note);
+      seen = { version: page.length < PAGE ? version : "", change: page.at(-1)?.[0] ?? seen.change };
+    }
+    waker.sweep(Date.now());
+  });
+}
+
+/** Temporal wakes its own runs, so there is only notifying to do. */
+export function watchTemporal(runs: Runs, notifier: Notifier, watch: Watch): Promise<void> {
+  const known = new Map<string, { stamp: string; seq: number }>();
+  return repeat(TEMPORAL_POLL_MS, watch, async () => {
+    for (const { runId: id, name, status, updatedAt } of await runs.list()) {
+      const mark = known.get(id) ?? { stamp: "", seq: 0 };
+      const stamp = `${status} ${updatedAt}`;
+      if (mark.stamp === stamp) continue;
+      known.set(id, Object.assign(mark, { stamp }));
+      const bookmark = { read: () => mark.seq, save: (seq: number) => void Object.assign(mark, { seq }) };
+      notifier.note({ id, name, status, bookmark });
+    }
+  });
+}
+
+export const keepNotifying = (notifier: Notifier, watch: Watch) => repeat(NOTIFY_MS, watch, () => notifier.send());
