@@ -23,6 +23,11 @@ export const COMMANDS: Record<string, Entry> = {
   cancel: { summary: "end a run and stop its agents", load: () => import("./commands/cancel.ts") },
   graph: { summary: "print a workflow's plan, and run nothing", load: () => import("./commands/graph.ts") },
   gc: { summary: "remove old runs, their logs and their clean worktrees", load: () => import("./commands/gc.ts") },
+  gateway: {
+    summary: "wake parked runs, and serve the dashboard and the HTTP API",
+    load: () => import("./commands/gateway.ts"),
+  },
+  mcp: { summary: "let your own agent start and steer runs, over MCP", load: () => import("./commands/mcp.ts") },
   init: { summary: "find your agents, and write a first workflow", load: () => import("./commands/init.ts") },
   agents: { summary: "add, list and check accounts and agent CLIs", load: () => import("./commands/agents.ts") },
   usage: { summary: "show how much quota each seat has spent", load: () => import("./commands/usage.ts") },

@@ -40,6 +40,16 @@ export type ErrorCode =
   | "WORKTREE_FAILED"
   /** Git is not installed, or one of its commands failed. */
   | "GIT_FAILED"
+  /** The gateway resumed a run five times in a row, and no task ended. */
+  | "RUN_CRASHED"
+  /** A request to the gateway has no token, or a wrong one. */
+  | "UNAUTHORIZED"
+  /** A request to the gateway names a foreign host, or comes from a page of another origin. */
+  | "FORBIDDEN"
+  /** The gateway has no such route. */
+  | "NO_ROUTE"
+  /** A request's body is over the gateway's limit. */
+  | "TOO_LARGE"
   /** A run's budget is spent, so the run is paused. */
   | "BUDGET_SPENT"
   /** An answer does not fit the task's schema. */
