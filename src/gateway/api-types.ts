@@ -4,7 +4,9 @@ import type { Standing } from "../control/operations.ts";
 import type { RunOverview } from "../control/runs.ts";
 import type { Status } from "../control/status.ts";
 import type { Blocker, Explanation } from "../control/why.ts";
+import type { ConvergeResult } from "../converge/result.ts";
 import type { UsageBlock, UsageReport } from "../seats/usage.ts";
+import type { SessionInfo, Trace } from "../sessions/contract.ts";
 import type { RunEvent, RunStatus } from "../store/records.ts";
 
 export type { Standing };
@@ -23,6 +25,13 @@ export interface Reads {
    * and a message named `end` follows the last event of a run that has ended.
    */
   "/runs/:runId/events": EventPage;
+  /** 404 for a run with no convergence. */
+  "/runs/:runId/converge": ConvergeResult;
+  /** `?issue=`, `?round=`. `cut`: only the start of it is left. */
+  "/runs/:runId/diff": { issue: string; round: number; diff: string; cut: boolean };
+  "/sessions": { sessions: SessionInfo[] };
+  /** As a stream, each entry is a message named `$activity`, and one named `end` says that the session is at rest. */
+  "/sessions/:sessionId/trace": Trace;
   "/approvals": { approvals: Approval[] };
   "/seats": { reports: UsageReport[] };
 }
@@ -31,7 +40,7 @@ export interface Reads {
  * Asked for `text/event-stream`, these send a message named `snapshot`, and another whenever the answer changes.
  * `/runs/:runId/view` sends one `snapshot`, and then a `ViewPatch` named `patch` for each change.
  */
-export type LiveRoute = "/runs" | "/runs/:runId/view" | "/approvals" | "/seats";
+export type LiveRoute = "/runs" | "/runs/:runId/view" | "/runs/:runId/converge" | "/approvals" | "/seats";
 
 /** What each `POST` under `/api` takes, and what it answers. */
 export interface Writes {
@@ -89,6 +98,8 @@ export interface TaskRow extends NodeReport {
 export interface RunView {
   run: Status;
   input: unknown;
+  /** `/runs/:runId/converge` has something to say. */
+  converges: boolean;
   /** The first 200, with those that wait for a person first. */
   blockers: Blocker[];
   /** Each status that the run has had, oldest first, and since when. A timeline takes its parked time from these. */

@@ -27,12 +27,18 @@ class ServedRuns extends LocalRuns {
 /** `patience` is that of the processes that it starts for local runs. */
 export async function openHost(db: Database, patience: Patience, temporal?: string): Promise<Host> {
   const remote = temporal === undefined ? undefined : await openRuns(temporal);
+  const held = new Set<() => Promise<unknown>>();
   return {
     db,
     runs: remote ?? new ServedRuns(db, patience),
     // Only asking the server would tell.
     version: () => (remote ? String(Math.floor(Date.now() / 1_000)) : db.version()),
+    hold(work, stop) {
+      held.add(stop);
+      Promise.allSettled([work]).then(() => held.delete(stop));
+    },
     async close() {
+      await Promise.allSettled([...held].map((stop) => stop()));
       await remote?.close();
     },
   };

@@ -1,6 +1,7 @@
 // What a page about one run shows, and what has changed in it since the last look.
 import type { Runs } from "../control/operations.ts";
 import type { Blocker } from "../control/why.ts";
+import { readConvergence } from "../converge/result.ts";
 import { lastEventSeq } from "../store/events.ts";
 import type { RunView, ViewPatch } from "./api-types.ts";
 
@@ -36,7 +37,10 @@ export class RunViewer {
       return { key: `${scope.join(".")}:${node.nodeId}`, ...node };
     });
     const statuses = [...this.#statuses];
-    return { run, input: inspection.run.input, blockers: leadingBlockers(blockers), statuses, tasks };
+    const converges =
+      tasks.some(({ nodeId }) => nodeId.endsWith("/baseline")) &&
+      (await runs.read(this.id, (db, { id }) => readConvergence(db, id) !== undefined));
+    return { run, input: inspection.run.input, converges, blockers: leadingBlockers(blockers), statuses, tasks };
   }
 
   /** Leaves out the tasks that have not changed since the last call. */

@@ -123,6 +123,14 @@ export interface Reply {
   output?: Validated;
 }
 
+/** A loop, a `Parallel`, a branch of one, or anything with a label. */
+export interface TaskGroup {
+  kind: "sequence" | "parallel" | "loop";
+  /** A loop's own. Any other group is known among its siblings by the id of its first task. */
+  id: string;
+  label?: string;
+}
+
 /** One task in one iteration of each loop around it. */
 export interface TaskRecord {
   seq: number;
@@ -130,6 +138,8 @@ export interface TaskRecord {
   /** The ids of the loops around it, outermost first, and the iteration of each. */
   loops: readonly string[];
   scope: readonly number[];
+  /** Those around it, outermost first. Only people need them. */
+  groups?: readonly TaskGroup[];
   label?: string;
   state: TaskState;
   outputKey?: string;

@@ -17,10 +17,24 @@ const NONE: readonly never[] = [];
 export type TaskRow = [seq: number, nodeId: string, state: TaskState, detail: object, output?: Validated | null];
 
 export function taskRow(task: TaskRecord): TaskRow {
-  const { label, outputKey, rank, reason, rungs, wait, since, reply, attemptCount, forgiven } = task;
+  const { groups, label, outputKey, rank, reason, rungs, wait, since, reply, attemptCount, forgiven } = task;
   const loops = task.loops.length > 0 ? task.loops : undefined;
   const scope = loops && task.scope;
-  const detail = { loops, scope, label, outputKey, rank, reason, rungs, wait, since, reply, attemptCount, forgiven };
+  const detail = {
+    loops,
+    scope,
+    groups,
+    label,
+    outputKey,
+    rank,
+    reason,
+    rungs,
+    wait,
+    since,
+    reply,
+    attemptCount,
+    forgiven,
+  };
   return [task.seq, task.nodeId, task.state, detail, task.output];
 }
 

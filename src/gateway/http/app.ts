@@ -75,8 +75,7 @@ export function createApp(host: Host, options: AppOptions): Hono {
       const args = { ...c.req.query(), ...c.req.param() };
       const stream = c.req.header("accept")?.includes("text/event-stream") && STREAMS[path];
       if (!stream || c.req.method === "HEAD") return json(c, await operation.call(host, args, c.req.raw.signal));
-      const after = "after" in operation.input.shape && c.req.header("last-event-id");
-      return respondWith(c, (signal) => stream(host, { ...args, ...(after && { after }) }, signal));
+      return respondWith(c, (signal) => stream(host, args, signal, lastEventId(c)));
     });
   }
   for (const [path, operation] of Object.entries(WRITES)) {
@@ -104,6 +103,12 @@ export function createApp(host: Host, options: AppOptions): Hono {
 
 function noRoute({ req }: Context): never {
   throw new SmithersError("NO_ROUTE", `There is no ${req.method} ${req.path}. The routes are in docs/gateway.md.`);
+}
+
+function lastEventId({ req }: Context): number | undefined {
+  const id = req.header("last-event-id");
+  if (!id || /^\d{1,15}$/.test(id)) return id ? Number(id) : undefined;
+  throw new SmithersError("INVALID_INPUT", "Last-Event-ID must be the id of a message that this stream has sent.");
 }
 
 const json = (c: Context, value: unknown) => c.body(toJson(value), 200, { "Content-Type": "application/json" });

@@ -1,9 +1,11 @@
 import type { Reads, Writes } from "../api-types.ts";
+import { getConvergence, getDiff } from "../operations/converge.ts";
 import { listEvents } from "../operations/events.ts";
 import type { Operation } from "../operations/operation.ts";
 import * as runs from "../operations/runs.ts";
 import { listSeats, refreshSeats, unblockSeat } from "../operations/seats.ts";
-import { runEvents, type Stream, snapshotsOf, viewPatches } from "./streams.ts";
+import * as sessions from "../operations/sessions.ts";
+import { runEvents, type Stream, sessionActivity, snapshotsOf, viewPatches } from "./streams.ts";
 
 /** By path under `/api`. An operation's arguments are the path's parameters, with the query or else the body. */
 export const READS: { [Path in keyof Reads]: Operation<Reads[Path]> } = {
@@ -13,6 +15,10 @@ export const READS: { [Path in keyof Reads]: Operation<Reads[Path]> } = {
   "/runs/:runId/view": runs.viewRun,
   "/runs/:runId/output": runs.getOutput,
   "/runs/:runId/events": listEvents,
+  "/runs/:runId/converge": getConvergence,
+  "/runs/:runId/diff": getDiff,
+  "/sessions": sessions.listSessions,
+  "/sessions/:sessionId/trace": sessions.readSessionTrace,
   "/approvals": runs.listApprovals,
   "/seats": listSeats,
 };
@@ -22,6 +28,8 @@ export const STREAMS: Record<string, Stream> = {
   "/runs": snapshotsOf(runs.listRuns),
   "/runs/:runId/view": viewPatches,
   "/runs/:runId/events": runEvents,
+  "/runs/:runId/converge": snapshotsOf(getConvergence),
+  "/sessions/:sessionId/trace": sessionActivity,
   "/approvals": snapshotsOf(runs.listApprovals),
   "/seats": snapshotsOf(listSeats),
 } satisfies { [Path in keyof Reads]?: Stream };
@@ -37,4 +45,9 @@ export const WRITES: { [Path in keyof Writes]: Operation<Writes[Path][1]> } & Re
   "/runs/:runId/cancel": runs.cancel,
   "/seats/unblock": unblockSeat,
   "/seats/refresh": refreshSeats,
+  "/session.open": sessions.openSession,
+  "/session.send": sessions.sendToSession,
+  "/session.stop": sessions.stopSession,
+  "/session.read-key": sessions.readSessionKey,
+  "/session.read-trace": sessions.readSessionTrace,
 };

@@ -2,11 +2,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Context } from "hono";
 import { streamSSE } from "hono/streaming";
+import type { Activity } from "../../sessions/contract.ts";
 import { toJson } from "../../system/codec.ts";
 import { errorBody } from "../error-body.ts";
 import { eventQuery, pageOfEvents } from "../operations/events.ts";
 import { type Host, type Operation, parse } from "../operations/operation.ts";
 import { viewRun } from "../operations/runs.ts";
+import { readSessionTrace } from "../operations/sessions.ts";
 import { RunViewer } from "../run-view.ts";
 
 const POLL_MS = 200;
@@ -15,6 +17,9 @@ const STALEST_MS = 5_000;
 /** Proxies drop a connection that says nothing. */
 const PING_MS = 15_000;
 
+const END: Message = { event: "end", data: "{}" };
+const ALWAYS = { version: () => String(performance.now()) };
+
 export interface Message {
   event?: string;
   id?: string;
@@ -22,10 +27,15 @@ export interface Message {
 }
 
 /** Yields messages in batches. The first batch comes at once, and may be empty. */
-export type Stream = (host: Host, args: Record<string, unknown>, signal: AbortSignal) => AsyncGenerator<Message[]>;
+export type Stream = (
+  host: Host,
+  args: Record<string, unknown>,
+  signal: AbortSignal,
+  lastEventId?: number,
+) => AsyncGenerator<Message[]>;
 
 /** Yields at once, and then whenever something may have changed. What follows a yield gets a fifth of the time at most. */
-async function* changes(host: Host, signal: AbortSignal): AsyncGenerator<void> {
+async function* changes(host: Pick<Host, "version">, signal: AbortSignal): AsyncGenerator<void> {
   for (;;) {
     const version = host.version();
     const startedAt = performance.now();
@@ -54,7 +64,7 @@ export const viewPatches: Stream = async function* (host, args, signal) {
   for await (const _ of changes(host, signal)) {
     const view = await viewer.view();
     const patch = viewer.patchOf(view);
-    const rest = JSON.stringify([patch.run, patch.blockers, patch.statuses.length]);
+    const rest = JSON.stringify([patch.run, patch.converges, patch.blockers, patch.statuses.length]);
     if (last === undefined) yield [{ event: "snapshot", data: toJson(view) }];
     else if (rest !== last || patch.tasks.length + patch.removed.length > 0)
       yield [{ event: "patch", data: JSON.stringify(patch) }];
@@ -63,16 +73,30 @@ export const viewPatches: Stream = async function* (host, args, signal) {
 };
 
 /** It stays open while the run is parked, and ends with the run. */
-export const runEvents: Stream = async function* (host, args, signal) {
+export const runEvents: Stream = async function* (host, args, signal, lastEventId) {
   const query = parse(eventQuery, args);
+  query.after = lastEventId ?? query.after;
   query.runId = await host.runs.read(query.runId, (_, run) => run.id);
   for await (const _ of changes(host, signal)) {
     for (let more = true; more; signal.throwIfAborted()) {
       const { page, ended } = await pageOfEvents(host.runs, query);
       yield page.events.map((event) => ({ id: String(event.seq), data: JSON.stringify(event) }));
       ({ next: query.after, more } = page);
-      if (ended && !more) return yield [{ event: "end", data: "{}" }];
+      if (ended && !more) return yield [END];
     }
+  }
+};
+
+/** The trace is a file that any process may be writing, so it is read again as often as that is cheap. */
+export const sessionActivity: Stream = async function* (host, args, signal, lastEventId = 0) {
+  let sent = lastEventId;
+  for await (const _ of changes(ALWAYS, signal)) {
+    const { sessionId, workerKind, status, entries } = await readSessionTrace.call(host, args);
+    yield entries.slice(sent).map((entry) => {
+      const activity: Activity = { type: "$activity", sessionId, workerKind, entry };
+      return { event: activity.type, id: String(++sent), data: JSON.stringify(activity) };
+    });
+    if (status !== "running") return yield [END];
   }
 };
 

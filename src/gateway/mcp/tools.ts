@@ -1,3 +1,4 @@
+import { convergenceSummary, getDiff } from "../operations/converge.ts";
 import { listEvents } from "../operations/events.ts";
 import type { Operation } from "../operations/operation.ts";
 import * as runs from "../operations/runs.ts";
@@ -10,6 +11,8 @@ export const READ_TOOLS: Record<string, Operation> = {
   why: runs.why,
   get_output: runs.getOutput,
   get_events: listEvents,
+  get_convergence: convergenceSummary,
+  get_diff: getDiff,
   list_approvals: runs.listApprovals,
   list_seats: listSeats,
 };

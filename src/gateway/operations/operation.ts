@@ -11,6 +11,8 @@ export interface Host {
   db: Database;
   /** Differs from its last answer if a run or a seat may have changed. */
   version(): string;
+  /** Until `work` has settled, `close` calls `stop` and waits for it. */
+  hold(work: Promise<unknown>, stop: () => Promise<unknown>): void;
   /** Stops the agents that work in this process. Runs go on. */
   close(): Promise<void>;
 }

@@ -1,0 +1,33 @@
+import type { TaskGroup } from "../store/records.ts";
+import { childrenOf, type TreeNode } from "../workflow/tree.ts";
+import type { Place } from "./place.ts";
+
+const known = new WeakMap<Place, readonly TaskGroup[] | undefined>();
+
+/** The groups from the root down to this one, less the sequences that say nothing. The tasks of a group share one list. */
+export function groupsAt(place: Place | undefined): readonly TaskGroup[] | undefined {
+  if (!place) return undefined;
+  if (known.has(place)) return known.get(place);
+  const outer = groupsAt(place.parent);
+  const own = groupOf(place);
+  const groups = own ? [...(outer ?? []), own] : outer;
+  known.set(place, groups);
+  return groups;
+}
+
+function groupOf({ node, parent }: Place): TaskGroup | undefined {
+  if (node.kind === "task" || !parent) return undefined;
+  const { kind, label } = node;
+  if (node.kind === "loop") return { kind, id: node.id, label };
+  const isBranch = parent.node.kind === "parallel" && node.children.length > 1;
+  return kind === "parallel" || isBranch || label ? { kind, id: firstTaskOf(node) ?? "", label } : undefined;
+}
+
+function firstTaskOf(node: TreeNode): string | undefined {
+  if (node.kind === "task") return node.id;
+  for (const child of childrenOf(node)) {
+    const id = firstTaskOf(child);
+    if (id !== undefined) return id;
+  }
+  return undefined;
+}
