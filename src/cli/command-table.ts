@@ -28,6 +28,10 @@ export const COMMANDS: Record<string, Entry> = {
     load: () => import("./commands/gateway.ts"),
   },
   mcp: { summary: "let your own agent start and steer runs, over MCP", load: () => import("./commands/mcp.ts") },
+  "apply-patch": {
+    summary: "apply a patch to all of its files or none",
+    load: () => import("./commands/apply-patch.ts"),
+  },
   init: { summary: "find your agents, and write a first workflow", load: () => import("./commands/init.ts") },
   agents: { summary: "add, list and check accounts and agent CLIs", load: () => import("./commands/agents.ts") },
   usage: { summary: "show how much quota each seat has spent", load: () => import("./commands/usage.ts") },

@@ -50,6 +50,8 @@ export type ErrorCode =
   | "NO_ROUTE"
   /** A request's body is over the gateway's limit. */
   | "TOO_LARGE"
+  /** A patch does not fit the files, or names a path that is refused. Details: `path`. */
+  | "PATCH_FAILED"
   /** A run's budget is spent, so the run is paused. */
   | "BUDGET_SPENT"
   /** An answer does not fit the task's schema. */
