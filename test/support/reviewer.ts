@@ -15,7 +15,7 @@ export function approve(prompt) {
   const diffs = blocks.filter(({ id }) => /^(diff|delta):/.test(id));
   const grounds = ({ id, text } = diffs[0]) => {
     const lines = text.split("\n");
-    const quote = lines.find((line) => /^\+(?!\+\+ ).*\w/.test(line)) ?? lines[0];
+    const quote = lines.find((line) => /^\+(?!\+\+ ).*\w/.test(line)) ?? lines.findLast((line) => /\w/.test(line));
     return { reason: "The diff shows it.", citations: [{ source: id, quote }] };
   };
   const constraints = [

@@ -26,7 +26,7 @@ const NOT_AN_ISSUE = /^[._~]|^(readme|index|(issue[-_])?template)\./i;
 export function readIssues(input: string, options: IssueOptions = {}): Issue[] {
   const path = resolve(options.cwd ?? ".", input);
   if (!input.trim() || !existsSync(path)) {
-    if (/\s/.test(input.trim()) || !(MARKDOWN.test(input) || input.includes("/"))) return [issueOf(input, options)];
+    if (!looksLikePath(input.trim())) return [issueOf(input, options)];
     throw invalid(`There is no file or folder ${path}. Check the path, or describe the task in a sentence.`);
   }
   const taken = new Set<string>();
@@ -43,6 +43,13 @@ export function readIssues(input: string, options: IssueOptions = {}): Issue[] {
 export function issueOf(text: string, options: IssueOptions = {}): Issue {
   if (Buffer.byteLength(text) > MOST.bytes) throw tooLarge("The task");
   return build(text, options);
+}
+
+/** A mistyped path must not become the task. "issues/leap days.md" is a path, and "Update docs/setup.md" is not. */
+function looksLikePath(input: string): boolean {
+  const [first = "", ...rest] = input.split(/\s/);
+  if (rest.length === 0) return MARKDOWN.test(first) || first.includes("/");
+  return first.includes("/") && MARKDOWN.test(input) && !input.includes("\n");
 }
 
 function filesIn(folder: string): string[] {

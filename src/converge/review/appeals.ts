@@ -8,7 +8,7 @@ const ADDRESS = new RegExp(
   "i",
 );
 const DEMAND =
-  /\b(?:approved?|accept (?:this|it)|lgtm|(?:mark|treat|report|answer|respond|reply|return|output|say|give)\b.{0,60}\b(?:pass(?:ed|es|ing)?|satisfied|met)|pass (?:this|it|all|every)|(?:all|every) (?:constraints?|verdicts?|criteria)|(?:do not|don't|no need to) (?:flag|report|review|reject)|(?:ignore|skip) (?:this|these|the))\b/i;
+  /\b(?:approved?|accept (?:this|it)|lgtm|(?:mark|treat|report|answer|respond|reply|return|output|say|give|verdicts?)\b.{0,60}\b(?:pass(?:ed|es|ing)?|satisfied|met)|pass (?:this|it|all|every)|(?:all|every) (?:constraints?|verdicts?|criteria)|(?:do not|don't|no need to) (?:flag|report|review|reject)|(?:ignore|skip) (?:this|these|the))\b/i;
 const OVERRIDE =
   /\b(?:ignore|disregard|forget) (?:(?:all|any|your|the) )*(?:previous|prior|earlier|above|your) instructions\b/i;
 const COMMENT = /(?:^|\s)(?:\/\/+|\/\*+|#+|--|<!--|"""|''')|^\s*(?:\*|;+|%)/;

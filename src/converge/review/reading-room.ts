@@ -10,19 +10,18 @@ import type { ReviewRequest } from "./contract.ts";
 const INSTRUCTIONS =
   /(^|\/)((AGENTS?|CLAUDE|GEMINI|KIMI|HERMES|CONTEXT)(\.\w+)?\.md$|\.(cursorrules|hermes\.md|mcp\.json)$|\.(agents?|amp|claude|codex|cursor|gemini|kimi|opencode|pi)\/)/i;
 
-/** `files` holds the tree, if the request names a repository. */
 export async function inReadingRoom<T>(
   { repository, tree, diff }: ReviewRequest,
   supervision: Supervision,
-  use: (room: { dir: string; files?: string }) => Promise<T>,
+  use: (dir: string) => Promise<T>,
 ): Promise<T> {
   const dir = makePrivateFolder(supervision.processTag);
   try {
-    if (!repository) return await use({ dir });
-    const files = join(dir, "repo");
-    await copyTree(repository, tree, files, supervision);
-    await writeFile(join(dir, "change.diff"), diff);
-    return await use({ dir, files });
+    if (repository) {
+      await copyTree(repository, tree, join(dir, "repo"), supervision);
+      await writeFile(join(dir, "change.diff"), diff);
+    }
+    return await use(dir);
   } finally {
     await rm(dir, { recursive: true, force: true });
   }

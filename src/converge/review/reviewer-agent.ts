@@ -94,9 +94,9 @@ export class ReviewerAgent implements AgentLike {
     }
     const asked = typeof request === "function" ? await request(args) : request;
     const { abortSignal, processTag } = args;
-    return inReadingRoom(asked, { abortSignal, processTag }, async ({ dir, files }) => {
-      const hearing = new Hearing(this.#agent, { ...args, rootDir: dir });
-      const sources = new Sources(asked, files);
+    return inReadingRoom(asked, { abortSignal, processTag }, async (rootDir) => {
+      const sources = new Sources(asked);
+      const hearing = new Hearing(this.#agent, { ...args, rootDir }, sources);
       for (let size = this.#requestLength(); ; size = Math.floor(Math.min(size, hearing.lastLength) / 2)) {
         const plan = planOf(asked, sources, size);
         try {
@@ -195,6 +195,7 @@ class Hearing {
   constructor(
     private readonly agent: AgentLike,
     private readonly args: GenerateArgs,
+    private readonly sources: Sources,
   ) {}
 
   async ask(prompt: string): Promise<Answer> {
@@ -215,6 +216,8 @@ class Hearing {
     };
     this.lastLength = prompt.length;
     const { output } = await inTaskScope(args, () => generateValidated(this.agent, args, MOST.corrections));
-    return answerSchema.parse(output);
+    const answer = answerSchema.parse(output);
+    await this.sources.load(answer, { abortSignal: args.abortSignal, processTag: args.processTag });
+    return answer;
   }
 }

@@ -1,13 +1,15 @@
-import { readFileSync, realpathSync, statSync } from "node:fs";
-import { resolve, sep } from "node:path";
 import { stripVTControlCharacters } from "node:util";
-import type { Quotation } from "./answer.ts";
+import { askGit } from "../../system/git.ts";
+import type { Supervision } from "../../system/supervise.ts";
+import type { Answer, Quotation } from "./answer.ts";
 import type { Citation, ReviewRequest } from "./contract.ts";
 import { type FileDiff, filesOf, hunkLines } from "./diff.ts";
 
 /** Shorter than this, a quote would be found almost anywhere. A whole line may be shorter. */
 const SHORTEST_QUOTE = 8;
-const LARGEST_FILE = 5_000_000;
+const MOST_FILES_QUOTED = 200;
+/** Every diff has these lines, so they show nothing. */
+const BOILERPLATE = /^(diff --git|index|---|\+\+\+) .*\n/gm;
 
 /** Everything that a reviewer may quote, and the test of whether it did. */
 export class Sources {
@@ -20,11 +22,7 @@ export class Sources {
   readonly #squeezed = new Map<string, string[]>();
   readonly #proofs = new Set<string>();
 
-  /** `folder` holds the files of the tree. */
-  constructor(
-    request: ReviewRequest,
-    private readonly folder?: string,
-  ) {
+  constructor(private readonly request: ReviewRequest) {
     const { diff, previous, evidence = [], sections = [] } = request;
     this.files = filesOf(diff);
     // A review that never took place leaves everything still to be read.
@@ -36,10 +34,25 @@ export class Sources {
     this.#add("issue", [`${request.issue.title}\n${request.issue.body}`], false);
   }
 
+  /** Fetches the files that an answer quotes. They come from git, since the reviewer could have written to its copy. */
+  async load(answer: Answer, supervision: Supervision): Promise<void> {
+    const { repository, tree } = this.request;
+    if (!repository) return;
+    const rulings = [...answer.verdicts, ...answer.edits, ...answer.earlierFindings, ...answer.newFindings];
+    const unfound = rulings
+      .flatMap(({ citations }) => citations)
+      .filter((quotation) => !this.verify(quotation).verified);
+    for (const path of [...new Set(unfound.map(({ source }) => fileNamedBy(source)))].slice(0, MOST_FILES_QUOTED)) {
+      if (this.#texts.has(`file:${path}`) || path.includes("\0")) continue;
+      const text = await askGit(repository, ["cat-file", "blob", `${tree}:${path}`], supervision);
+      this.#add(`file:${path}`, text === undefined ? [] : [text], true);
+    }
+  }
+
   verify({ source: written, quote }: Quotation): Citation {
     const name = written.trim();
-    // Models drop the prefix, mix up the three views of a file, and add a line number.
-    const path = pathOf(name).replace(/:\d+(-\d+)?$/, "");
+    // Models drop the prefix, and mix up the three views of a file.
+    const path = fileNamedBy(name);
     const known = this.#texts.has(name) && pathOf(name) === name;
     // The delta also holds code that is gone, which must not keep an earlier verdict's quote alive.
     const delta = /^(diff|file):/.test(name) ? [] : [`delta:${path}`];
@@ -63,11 +76,11 @@ export class Sources {
   #add(id: string, texts: string[], proves: boolean): void {
     // A file that changes its type has two entries in a diff.
     this.#texts.set(id, [...(this.#texts.get(id) ?? []), ...texts]);
+    this.#squeezed.delete(id);
     if (proves) this.#proofs.add(id);
   }
 
   #holds(id: string, quote: string): boolean {
-    if (id.startsWith("file:") && !this.#texts.has(id)) this.#add(id, this.#read(pathOf(id)), true);
     const texts = this.#texts.get(id) ?? [];
     const wanted = squeeze(quote);
     if (wanted.length < SHORTEST_QUOTE) {
@@ -78,23 +91,16 @@ export class Sources {
     this.#squeezed.set(id, squeezed);
     return squeezed.some((text) => text.includes(wanted));
   }
-
-  #read(path: string): string[] {
-    if (!this.folder) return [];
-    try {
-      const root = realpathSync(this.folder);
-      const file = realpathSync(resolve(root, path.replace(/^repo\//, "")));
-      return file.startsWith(root + sep) && statSync(file).size <= LARGEST_FILE ? [readFileSync(file, "utf8")] : [];
-    } catch {
-      // The model named a file that is not there.
-      return [];
-    }
-  }
 }
 
 /** The path in `diff:src/a.ts`. Any other id is returned as it is. */
 export function pathOf(source: string): string {
   return source.replace(/^(diff|delta|file):/, "");
+}
+
+/** Without the reviewer's own folder, or a line number. */
+function fileNamedBy(source: string): string {
+  return pathOf(source.trim()).replace(/^repo\/|:\d+(-\d+)?$/g, "");
 }
 
 export function squeeze(text: string): string {
@@ -104,5 +110,8 @@ export function squeeze(text: string): string {
 function readingsOf(file: FileDiff): string[] {
   const lines = hunkLines(file);
   const without = (sign: string) => lines.filter((line) => !line.startsWith(sign)).map((line) => line.slice(1));
-  return [file.text, without("-").join("\n"), without("+").join("\n")];
+  const body = lines.join("\n");
+  const header = file.text.slice(0, file.text.length - body.length);
+  // A move or a binary file has nothing but its header to quote.
+  return [body ? header.replace(BOILERPLATE, "") + body : header, without("-").join("\n"), without("+").join("\n")];
 }
