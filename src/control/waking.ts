@@ -2,7 +2,7 @@
 import type { Database } from "../store/database.ts";
 import { type GatewayRecord, readGateway, readRevival } from "../store/gateway.ts";
 import type { SeatEnvironment } from "../store/records.ts";
-import type { RunSummary } from "../store/runs.ts";
+import { hasLiveOwner, type RunSummary } from "../store/runs.ts";
 import { labelsOf, listSeats } from "../store/seats.ts";
 import { listTasks, seatsUsed } from "../store/tasks.ts";
 import { isAlive } from "../system/processes.ts";
@@ -19,9 +19,12 @@ export function liveGateway(db: Database): GatewayRecord | undefined {
   return gateway && isAlive(gateway.owner) ? gateway : undefined;
 }
 
-/** For a run that has no owner, and is neither paused nor over. */
-export function wakingOf(db: Database, run: RunSummary): Waking {
-  const verb = run.status === "running" ? "resume" : "wake";
+/** Undefined for a run that has an owner, or that time alone will never move. */
+export function wakingOf(db: Database, run: RunSummary): Waking | undefined {
+  const { status, resumesAt } = run;
+  const isDue = status === "running" || (status.startsWith("waiting-") && resumesAt !== undefined);
+  if (!isDue || hasLiveOwner(run)) return undefined;
+  const verb = status === "running" ? "resume" : "wake";
   const nobody = (cause: string): Waking => ({ by: "nobody", text: `Nobody will ${verb} it: ${cause}` });
   if (!run.origin.file) return nobody("only the program that started it can.");
   const gateway = liveGateway(db);
