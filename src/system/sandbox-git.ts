@@ -1,12 +1,15 @@
 // What git needs in order to commit, less all that would make it run a command outside the sandbox later.
-import { existsSync, mkdirSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, realpathSync, rmdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { SmithersError } from "./errors.ts";
 import { askGit, entriesOf } from "./git.ts";
 import { isWithin, type Rule } from "./sandbox-mounts.ts";
 
+const MARKS = "smithers-sandboxes";
+const SELF = "./\n";
 /** `commondir` says where the configuration and hooks are. `modules` and `worktrees` hold other checkouts' own. */
-const SETTINGS = ["config", "config.worktree", "hooks", "commondir", "gitdir", "modules", "worktrees"];
+const SETTINGS = ["config", "config.worktree", "hooks", "commondir", "gitdir", "modules", "worktrees", MARKS];
 
 interface Repository {
   top: string;
@@ -19,19 +22,24 @@ interface Repository {
 }
 
 /** No rule reveals anything in `offLimits` because the repository says that it borrows objects from there. */
-export async function gitRules(workspace: string, readOnly: boolean, offLimits: readonly string[]): Promise<Rule[]> {
+export async function gitRules(
+  workspace: string,
+  readOnly: boolean,
+  offLimits: readonly string[],
+): Promise<{ rules: Rule[]; release?(): void }> {
   const repository = await findRepository(workspace);
-  if (!repository) return [];
+  if (!repository) return { rules: [] };
   const { top, gitDir, common, hooks, settings } = repository;
   const borrowed = alternatesOf(common).filter((path) => !offLimits.some((secret) => isWithin(path, secret)));
   const visible = [top, common, ...borrowed].map((path): Rule => ({ path, access: "read" }));
-  if (readOnly) return visible;
+  if (readOnly) return { rules: visible };
 
   // Only what exists can be mounted read-only. Git treats each of these as it treats its absence.
-  provide(() => mkdirSync(join(common, "hooks")));
-  provide(() => writeFileSync(join(common, "commondir"), "./\n", { flag: "wx" }));
+  ifPossible(() => mkdirSync(join(common, "hooks")));
+  const release = holdPlaceholder(common);
   if (settings.some(({ name }) => name === "extensions.worktreeconfig")) {
-    for (const dir of [common, gitDir]) provide(() => writeFileSync(join(dir, "config.worktree"), "", { flag: "wx" }));
+    for (const dir of [common, gitDir])
+      ifPossible(() => writeFileSync(join(dir, "config.worktree"), "", { flag: "wx" }));
   }
   const frozen = [
     ...[common, gitDir].flatMap((dir) => SETTINGS.map((name) => join(dir, name))),
@@ -40,12 +48,33 @@ export async function gitRules(workspace: string, readOnly: boolean, offLimits: 
     ...settings.map(({ file }) => file),
     hooks,
   ];
-  return [
+  const rules = [
     ...visible,
     // Git takes its locks beside the files, so even deleting a stash needs the whole of the shared folder.
     ...[common, gitDir].map((path): Rule => ({ path, access: "write" })),
     ...[...new Set(frozen)].filter(existsSync).map((path): Rule => ({ path: realpathSync(path), access: "freeze" })),
   ];
+  return { rules, release };
+}
+
+/**
+ * A `commondir` that names its own folder keeps a command from writing one that names another. Removing it would lift
+ * the mounts on it, so each sandbox leaves a mark, and the last to close takes it away.
+ */
+function holdPlaceholder(common: string): () => void {
+  const [placeholder, marks] = [join(common, "commondir"), join(common, MARKS)];
+  const mark = join(marks, randomUUID());
+  const place = () => writeFileSync(placeholder, SELF, { flag: "wx" });
+  ifPossible(() => mkdirSync(mark, { recursive: true }));
+  ifPossible(place);
+  return () =>
+    ifPossible(() => {
+      rmdirSync(mark);
+      rmdirSync(marks);
+      if (readFileSync(placeholder, "utf8") === SELF) rmSync(placeholder);
+      // Another process has opened a sandbox in this very moment.
+      if (existsSync(marks)) place();
+    });
 }
 
 async function findRepository(workspace: string): Promise<Repository | undefined> {
@@ -86,10 +115,10 @@ function alternatesOf(common: string): string[] {
   return paths.map((path) => realpathSync(path)).filter((path) => basename(path) === "objects");
 }
 
-function provide(create: () => void): void {
+function ifPossible(change: () => void): void {
   try {
-    create();
+    change();
   } catch {
-    // It is there already, or the folder is closed to this user and so to the sandbox.
+    // It is there already or still in use, or the folder is closed to this user and so to the sandbox.
   }
 }

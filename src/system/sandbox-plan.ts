@@ -2,7 +2,7 @@
 import { mkdirSync, realpathSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { homedir, tmpdir } from "node:os";
-import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
+import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type Environment, startChild } from "./child-process.ts";
 import { messageOf, SmithersError } from "./errors.ts";
@@ -56,6 +56,12 @@ export async function planSandbox(policy: SandboxPolicy): Promise<SandboxPlan> {
     throw refuse(`A sandbox cannot have ${workspace} as its workspace. Work in a project's folder.`);
   }
   const absolute = (paths: readonly string[] = []) => paths.map((path) => resolve(workspace, expandHome(path)));
+  // An earlier command may have turned any path in the workspace into a link, so none is followed out of it.
+  const isInside = (path: string) => isWithin(path, workspace) || isWithin(path, resolve(policy.workspace));
+  const leadsOut = (path: string) => isInside(path) && !isWithin(destinationOf(path), workspace);
+  const toShow = (paths?: readonly string[]) => absolute(paths).filter((path) => !leadsOut(path));
+  const link = absolute(policy.writable).find(leadsOut);
+  if (link) throw refuse(`${link} is a link that leads out of the workspace. Put its target in "writable" instead.`);
   const writable = absolute(policy.writable).map(provided);
   const secrets = allExisting(secretPaths());
   // Sockets in these, such as Docker's, tmux's and the session bus, start processes outside the sandbox.
@@ -65,7 +71,7 @@ export async function planSandbox(policy: SandboxPolicy): Promise<SandboxPlan> {
 
   const searched = (policy.path ?? process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
   const realFolders = new Map(searched.map((folder) => [folder, existing(folder) ?? folder]));
-  const programs = allExisting([...searched, process.execPath, ...absolute(policy.programs)]).map((path) => {
+  const programs = allExisting(toShow([...searched, process.execPath, ...(policy.programs ?? [])])).map((path) => {
     const root = installationOf(path);
     return secrets.includes(root) || shared.includes(root) ? path : root;
   });
@@ -83,13 +89,13 @@ export async function planSandbox(policy: SandboxPolicy): Promise<SandboxPlan> {
     ...rules("read", [...programs, installationOf(OWN_PACKAGE), homedir(), "/etc/resolv.conf"]),
     ...secrets.map((path) => hide(path)),
     ...mixedFiles().map(({ path, harmless }) => hide(realpathSync(path), harmless)),
-    ...rules("read", absolute(policy.readable)),
+    ...rules("read", toShow(policy.readable)),
     ...rules("hide", shared),
     { path: "/tmp", access: "write", source: scratch },
-    ...git.filter(({ access }) => access !== "freeze"),
+    ...git.rules.filter(({ access }) => access !== "freeze"),
     { path: workspace, access: policy.readOnly ? "read" : "write" },
     ...rules("write", writable),
-    ...git.filter(({ access }) => access === "freeze"),
+    ...git.rules.filter(({ access }) => access === "freeze"),
     ...rules("freeze", [...absolute(policy.frozen), ...(policy.readOnly ? [workspace] : [])]),
     ...allExisting(absolute(policy.hidden)).map((path) => hide(path)),
   ]);
@@ -107,7 +113,10 @@ export async function planSandbox(policy: SandboxPolicy): Promise<SandboxPlan> {
       const folders = given.PATH?.split(delimiter).map((folder) => realFolders.get(folder) ?? folder);
       return { ...given, ...variables, PATH: folders?.join(delimiter) };
     },
-    remove: () => removeScratch(own),
+    async remove() {
+      git.release?.();
+      await removeScratch(own);
+    },
   };
 }
 
@@ -120,9 +129,11 @@ function installationOf(path: string): string {
 function makeCaches(scratch: string, writable: readonly string[]): Environment {
   const usual = (variable: string, name: string) => process.env[variable] || join(homedir(), name);
   mkdirSync(join(scratch, ".cache"), { recursive: true });
-  for (const name of INSTALLED) {
-    const installed = existing(join(usual("XDG_CACHE_HOME", ".cache"), name));
-    if (installed) symlinkSync(installed, join(scratch, ".cache", name));
+  const cache = existing(usual("XDG_CACHE_HOME", ".cache"));
+  const granted = writable.filter((path) => dirname(path) === cache).map((path) => basename(path));
+  for (const name of new Set([...INSTALLED, ...granted])) {
+    const kept = cache && existing(join(cache, name));
+    if (kept) symlinkSync(kept, join(scratch, ".cache", name));
   }
   const moved = Object.entries(CACHES).map(([variable, name]) => {
     const real = existing(usual(variable, name));
@@ -156,6 +167,11 @@ function existing(path: string): string | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** Where `path` is, or would be if it were created. */
+function destinationOf(path: string): string {
+  return existing(path) ?? join(destinationOf(dirname(path)), basename(path));
 }
 
 function provided(path: string): string {

@@ -1,6 +1,9 @@
 import { existsSync, lstatSync, realpathSync } from "node:fs";
 import { dirname, join, relative, resolve, sep } from "node:path";
 import { currentTaskScope } from "../agents/task-scope.ts";
+import { demandedSandbox } from "../system/sandbox.ts";
+import { isWithin } from "../system/sandbox-mounts.ts";
+import { secretPaths } from "../system/sandbox-secrets.ts";
 
 /** The real path of the task's directory. Outside a task, it is the current directory. */
 export function taskRoot(): string {
@@ -19,5 +22,25 @@ export function confine(path: string): string {
   if (relative(root, real).split(sep)[0] === "..") {
     throw new Error(`${path} is outside the task's directory. Use a path within ${root}.`);
   }
+  if (inSandbox() && isSecret(real, root)) throw new Error(`${path} is hidden in the sandbox.`);
   return real;
+}
+
+/** In a sandbox, git's own files are for git to write: some of them name commands that it would run outside. */
+export function confineWrite(path: string): string {
+  const real = confine(path);
+  if (inSandbox() && relative(taskRoot(), real).split(sep).includes(".git")) {
+    throw new Error(`${path} is one of git's own files, which cannot be written in the sandbox. Use git.`);
+  }
+  return real;
+}
+
+function inSandbox(): boolean {
+  return demandedSandbox(currentTaskScope()?.sandbox) !== undefined;
+}
+
+/** A hidden folder that holds the workspace does not hide it. */
+function isSecret(path: string, root: string): boolean {
+  const secrets = secretPaths().flatMap((secret) => (existsSync(secret) ? realpathSync(secret) : []));
+  return secrets.some((secret) => isWithin(path, secret) && !isWithin(root, secret));
 }

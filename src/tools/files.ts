@@ -3,7 +3,7 @@ import { isUtf8 } from "node:buffer";
 import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { z } from "zod";
-import { confine } from "./confine.ts";
+import { confine, confineWrite } from "./confine.ts";
 import { defineTool, MAX_OUTPUT_BYTES } from "./tool.ts";
 
 const MAX_EDITED_BYTES = 10_000_000;
@@ -19,7 +19,7 @@ export const write = defineTool(
   "Create or replace a file, and any folders that it needs.",
   z.object({ path, content: z.string() }),
   async ({ path, content }) => {
-    const real = confine(path);
+    const real = confineWrite(path);
     sizeOf(real, path);
     mkdirSync(dirname(real), { recursive: true });
     writeFileSync(real, content);
@@ -39,7 +39,7 @@ export const edit = defineTool(
     const mark = before.startsWith(BOM) && !patch.includes(BOM) ? BOM : "";
     const after = applyPatch(before.slice(mark.length), changes);
     if (after === false) throw new Error(`The patch does not match ${path}, which is unchanged. Read the file again.`);
-    writeFileSync(confine(path), mark + after);
+    writeFileSync(confineWrite(path), mark + after);
     return "ok";
   },
 );

@@ -2,6 +2,7 @@ import { currentTaskScope } from "../agents/task-scope.ts";
 import { startChild } from "../system/child-process.ts";
 import { formatDuration } from "../system/duration.ts";
 import { codeOf } from "../system/errors.ts";
+import { demandedSandbox, openSandbox, type Sandbox } from "../system/sandbox.ts";
 import { redactor, secretsIn } from "../system/secrets.ts";
 import { MAX_OUTPUT_BYTES } from "./tool.ts";
 
@@ -11,26 +12,44 @@ export interface Command {
   cwd: string;
   timeoutMs: number;
   abortSignal?: AbortSignal;
-  /** For a command that no model chose. Its output is redacted either way. */
+  /** For a command that no model chose, which is not confined either. Its output is redacted either way. */
   keepSecrets?: boolean;
 }
 
-/** Runs a command for the current task, and leaves none of its processes behind. `status` is an exit code or a signal. */
-export async function runCommand(command: Command): Promise<{ status: number | string; output: string }> {
+interface Outcome {
+  /** An exit code or a signal. */
+  status: number | string;
+  output: string;
+}
+
+/** Runs a command for the current task, and leaves none of its processes behind. */
+export async function runCommand(command: Command): Promise<Outcome> {
+  const { sandbox: asked, rootDir = ".", processTag } = currentTaskScope() ?? {};
+  const demanded = command.keepSecrets ? undefined : demandedSandbox(asked);
+  const sandbox = demanded && (await openSandbox({ ...demanded, workspace: rootDir, processTag }));
+  try {
+    return await run(command, sandbox);
+  } finally {
+    await sandbox?.close();
+  }
+}
+
+async function run(command: Command, sandbox?: Sandbox): Promise<Outcome> {
   const { program, args, cwd, timeoutMs } = command;
   const scope = currentTaskScope();
   const aborted = AbortSignal.any([command.abortSignal ?? [], scope?.abortSignal ?? []].flat());
   aborted.throwIfAborted();
 
   const harmless = Object.entries(process.env).filter(([name, value]) => secretsIn({ [name]: value }).length === 0);
-  const child = await startChild({
+  const launch = {
     command: program,
     args,
     cwd,
     env: command.keepSecrets ? process.env : Object.fromEntries(harmless),
     tag: scope?.processTag,
     onProcess: scope?.onProcess,
-  }).catch((error) => {
+  };
+  const child = await startChild(sandbox?.wrap(launch) ?? launch).catch((error) => {
     throw codeOf(error) === "ENOENT" ? new Error(`There is no program "${program}" on PATH.`) : error;
   });
   child.stdin.end();

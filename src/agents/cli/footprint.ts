@@ -1,0 +1,14 @@
+/** What a harness needs outside the workspace in a sandbox. Paths are relative to its config directory, or under `~/`. */
+export interface Footprint {
+  /** The folders that it writes to. */
+  state: readonly string[];
+  /** Readable but never writable, since the harness obeys them outside the sandbox too. */
+  settings?: readonly string[];
+  /** Hidden when a key pays. */
+  logins?: readonly string[];
+  /**
+   * Where it would send `apiKey`. With this, the key stays with the broker, which `baseUrl` then names. Leave it out
+   * when the harness's own settings may choose another endpoint.
+   */
+  endpoint?: string;
+}

@@ -1,0 +1,29 @@
+import { text } from "node:stream/consumers";
+import { beforeEach, onTestFinished } from "vitest";
+import { startChild } from "../../src/system/child-process.ts";
+import { openSandbox, sandboxProblem } from "../../src/system/sandbox.ts";
+
+/** Skips the tests of a file or group on a machine with no sandbox. CI must have one. */
+export function needsSandbox() {
+  beforeEach(({ skip }) => {
+    const problem = sandboxProblem();
+    if (problem && process.env.CI) throw new Error(`CI needs a sandbox: ${problem}`);
+    if (problem) skip(problem);
+  });
+}
+
+/** Gives a function that runs a script in one sandbox. */
+export async function shellIn(policy) {
+  const sandbox = await openSandbox(policy);
+  onTestFinished(sandbox.close);
+  const start = (script) =>
+    startChild(sandbox.wrap({ command: "sh", args: ["-c", script], cwd: policy.workspace, env: process.env }));
+  async function sh(script) {
+    const child = await start(`exec 2>&1\n${script}`);
+    child.stdin.end();
+    const [out, refusal, { code }] = await Promise.all([text(child.stdout), text(child.stderr), child.ended]);
+    if (refusal) throw new Error(refusal);
+    return { code, out };
+  }
+  return Object.assign(sh, { start, close: sandbox.close });
+}
