@@ -9,6 +9,7 @@ import type { AgentCapabilities, AgentLike, AgentResult, GenerateArgs, Preflight
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "./adapter.ts";
 import { inheritedEnvironment, taskEnvironment } from "./environment.ts";
 import { loginCommand } from "./explain.ts";
+import type { Footprint } from "./footprint.ts";
 import { type CliAgentOptions, checkOptions, flagsOf, permissionsOf } from "./options.ts";
 import { checkPortedAgent, checkPortedCommand } from "./ported.ts";
 import { MAX_LINE_BYTES, Turn } from "./turn.ts";
@@ -49,6 +50,8 @@ export abstract class BaseCliAgent<Options extends CliAgentOptions = CliAgentOpt
   /** In tokens, if known. */
   readonly contextWindow?: number;
   readonly supportsNativeStructuredOutput: boolean;
+  /** False in a subclass that only asks the binary a question, which needs no sandbox. */
+  protected readonly runsModel: boolean = true;
   // Truly private, so that logging or serialising an agent shows no key.
   readonly #options: Options;
   readonly #harness: Harness;
@@ -84,6 +87,11 @@ export abstract class BaseCliAgent<Options extends CliAgentOptions = CliAgentOpt
         if (code === 0) turn.succeed({ text: text.trim() });
       },
     };
+  }
+
+  /** What the harness needs when it runs in the sandbox. By default, that is its config directory. */
+  protected footprint({ configDir }: CliRequest): Footprint {
+    return { state: configDir ? ["."] : [] };
   }
 
   protected get options(): Readonly<Options> {
