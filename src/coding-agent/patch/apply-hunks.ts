@@ -2,7 +2,7 @@
 import { locate, type Place, type Progress } from "./locate.ts";
 import { BOM, type Hunk, type HunkLine, MAX_BYTES, MAX_LINES, misfit } from "./patch.ts";
 import { type Matched, reindenter } from "./reindent.ts";
-import { isBlank, Search } from "./search.ts";
+import { type Effort, isBlank, Search } from "./search.ts";
 
 type Line = Pick<HunkLine, "text" | "ending">;
 
@@ -10,7 +10,12 @@ type Line = Pick<HunkLine, "text" | "ending">;
 type Layout = { line: HunkLine; at: number }[];
 
 /** Every hunk is matched against the file as it was. Lines that no hunk changes keep their bytes. */
-export function applyHunks(path: string, content: string, hunks: readonly Hunk[]): string {
+export function applyHunks(
+  path: string,
+  content: string,
+  hunks: readonly Hunk[],
+  effort: Effort = { steps: 0 },
+): string {
   if (hunks.length === 0) return content;
   if (/^(\xFF\xFE|\xFE\xFF)/.test(content)) throw misfit(path, "it is in UTF-16. Convert it with `iconv` first.");
   const says = (test: (line: HunkLine) => boolean) => hunks.some((hunk) => hunk.lines.some(test));
@@ -20,6 +25,7 @@ export function applyHunks(path: string, content: string, hunks: readonly Hunk[]
   const search = new Search(
     path,
     file.map(({ text }) => text),
+    effort,
   );
   const statesEndings = says(({ ending }) => ending === "\r\n");
   const usual = file[0]?.ending || "\n";

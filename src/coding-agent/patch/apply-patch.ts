@@ -3,6 +3,7 @@ import { applyHunks } from "./apply-hunks.ts";
 import { commit } from "./commit.ts";
 import { parsePatch } from "./parse.ts";
 import { type FilePatch, misfit, quoted } from "./patch.ts";
+import type { Effort } from "./search.ts";
 import { type Entry, type FileState, Workspace } from "./workspace.ts";
 
 export interface ApplyPatchOptions {
@@ -30,7 +31,8 @@ export function applyPatch(
   try {
     const files = parsePatch(patch);
     const workspace = naming(root, () => new Workspace(root, cwd));
-    for (const file of files) naming(file.path, () => plan(workspace, file));
+    const effort = { steps: 0 };
+    for (const file of files) naming(file.path, () => plan(workspace, file, effort));
     const changes = naming(root, () => workspace.changes());
     commit(workspace, changes);
     return { filesChanged: changes.map((entry) => ({ path: workspace.nameOf(entry), kind: kindOf(entry) })) };
@@ -42,10 +44,10 @@ export function applyPatch(
 
 const kindOf = ({ before, after }: Entry) => (!before ? "add" : after ? "update" : "delete");
 
-function plan(workspace: Workspace, { kind, path, from = path, hunks, executable }: FilePatch): void {
+function plan(workspace: Workspace, { kind, path, from = path, hunks, executable }: FilePatch, effort: Effort): void {
   const source = workspace.entry(from, { follow: kind !== "delete" && kind !== "move" });
   const patched = (state: FileState | undefined): FileState => {
-    const content = applyHunks(from, state?.content() ?? "", hunks);
+    const content = applyHunks(from, state?.content() ?? "", hunks, effort);
     return { content: () => content, stats: state?.stats, executable: executable ?? state?.executable };
   };
   // Models write a new file as a change to one with no lines.

@@ -1,10 +1,11 @@
 // The `*** Begin Patch` format, which OpenAI's models write.
 import { asAdditions, readHeader, readLines, readPath } from "./parse-hunk.ts";
-import { type FilePatch, type Hunk, malformed, quoted } from "./patch.ts";
+import { opensDiff } from "./parse-unified.ts";
+import { type FilePatch, type Hunk, MIXED, malformed, quoted } from "./patch.ts";
 
 const BEGIN = "*** Begin Patch";
 const END = "*** End Patch";
-const SECTION = /^\*\*\* (Add|Update|Delete) File:/;
+export const SECTION = /^\*\*\* (Add|Update|Delete) File:/;
 const MOVE = "*** Move to:";
 
 export const opensEnvelope = (line: string) => line.trim().startsWith(BEGIN) || SECTION.test(line);
@@ -21,6 +22,8 @@ export function parseEnvelope(given: readonly string[], first: number): FilePatc
   );
   if (isOpen) throw malformed(`The patch has no closing "${END}", so it may have been cut off. Send all of it.`);
   const end = closing < 0 ? lines.length : closing;
+  const stray = lines.findIndex((_, at) => at > end && opensDiff(lines, at));
+  if (stray >= 0) throw malformed(MIXED, stray);
 
   const isBoundary = (line = "") => SECTION.test(line) || line.startsWith(BEGIN) || line.startsWith(END);
   const files: FilePatch[] = [];

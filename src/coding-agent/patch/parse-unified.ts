@@ -62,7 +62,8 @@ export function parseUnified(lines: Lines): FilePatch[] {
     while (lines[at]?.startsWith("@@")) {
       const header = readHeader(lines[at] ?? "");
       const { end, next } = extentOf(lines, at + 1, header, heading);
-      hunks.push({ anchors: header.anchors, start: header.start, lines: readLines(lines.slice(at + 1, end)) });
+      const body = readLines(lines.slice(at + 1, end));
+      if (body.length > 0) hunks.push({ anchors: header.anchors, start: header.start, lines: body });
       at = next;
     }
     files.push(fileOf(heading, hunks, first));

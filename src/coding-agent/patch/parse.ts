@@ -1,6 +1,6 @@
-import { opensEnvelope, parseEnvelope } from "./parse-envelope.ts";
+import { opensEnvelope, parseEnvelope, SECTION } from "./parse-envelope.ts";
 import { opensDiff, parseUnified } from "./parse-unified.ts";
-import { BOM, type FilePatch, MAX_BYTES, MAX_LINES, malformed } from "./patch.ts";
+import { BOM, type FilePatch, MAX_BYTES, MAX_LINES, MIXED, malformed } from "./patch.ts";
 
 const FORMATS = 'Give a unified diff ("--- a/path", "+++ b/path", "@@") or a "*** Begin Patch" envelope.';
 const TOO_LARGE = `The patch is over ${MAX_BYTES / 2 ** 20} MiB or ${MAX_LINES} lines. Split it.`;
@@ -18,6 +18,9 @@ export function parsePatch(patch: string | Uint8Array): FilePatch[] {
     throw malformed(`${bytes.trim() ? "The input names no file to change" : "The patch is empty"}. ${FORMATS}`);
   // On a header, a carriage return is the patch's own line ending. Otherwise it belongs to the file.
   if (lines[first]?.endsWith("\r")) lines = lines.map((line) => (line.endsWith("\r") ? line.slice(0, -1) : line));
+  const other = lines.findIndex((line) => SECTION.test(line));
+  // It would be skipped as prose, and its changes lost.
+  if (opensDiff(lines, first) && other >= 0) throw malformed(MIXED, other);
   const files = opensDiff(lines, first) ? parseUnified(lines) : parseEnvelope(lines, first);
   if (files.length === 0) throw malformed(`The patch names no file to change. ${FORMATS}`);
   return files;

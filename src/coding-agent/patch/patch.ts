@@ -33,6 +33,8 @@ export const MAX_LINES = 1_000_000;
 export const BOM = "\xEF\xBB\xBF";
 const LONGEST_QUOTE = 200;
 
+export const MIXED = "this is in another format than the lines above. Use one format for the whole patch.";
+
 export const textOf = (bytes: string) => Buffer.from(bytes, "latin1").toString();
 
 /** A line as a message may show it. */

@@ -45,17 +45,26 @@ interface Index {
   positions: number[][];
 }
 
-/** Comparisons for one file, about a second's worth. Only many hunks in lines that all look alike come near it. */
-const MOST_STEPS = 100_000_000;
+/** Comparisons for one patch, a few seconds' worth. Only many hunks in lines that all look alike come near it. */
+const MOST_STEPS = 300_000_000;
+/** So a patch may edit files of 6,000,000 lines in all. */
+const STEPS_TO_READ_A_LINE = 50;
+
+/** The work that a patch has caused so far, over all its files. */
+export interface Effort {
+  steps: number;
+}
 
 export class Search {
   readonly #indexes = new Map<Tolerance, Index>();
-  #steps = 0;
 
   constructor(
     readonly path: string,
     readonly lines: readonly string[],
-  ) {}
+    private readonly effort: Effort,
+  ) {
+    this.spend(lines.reduce((sum, line) => sum + Math.max(STEPS_TO_READ_A_LINE, line.length / 2), 0));
+  }
 
   /** Every place that holds `wanted`, in order. */
   find(wanted: readonly string[], tolerance: Tolerance): Span[] {
@@ -81,9 +90,9 @@ export class Search {
 
   /** Counts work against the limit. */
   spend(steps: number): void {
-    this.#steps += steps;
-    if (this.#steps <= MOST_STEPS) return;
-    throw misfit(this.path, "too many of its lines look alike to search. Give exact line numbers, or fewer hunks.");
+    this.effort.steps += steps;
+    if (this.effort.steps <= MOST_STEPS) return;
+    throw misfit(this.path, "there is too much to search. Split the patch, and give exact line numbers.");
   }
 
   #index(tolerance: Tolerance): Index {
