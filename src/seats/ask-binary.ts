@@ -20,6 +20,7 @@ const MAX_PRINTED_LINES = 5_000;
 /** Runs the binary exactly as a task would find it: same login, no inherited keys, and nothing left running. */
 export async function askBinary(Agent: Adapter, options: CliAgentOptions, question: Question): Promise<unknown> {
   class Asking extends Agent {
+    protected override readonly runsModel = false;
     protected buildCommand = () => question.command;
     protected override createReader = question.read;
   }

@@ -26,7 +26,7 @@ const WORK = `
   <Do id="skipped" skipIf />
   <Task id="broken" output={outputs.step} noRetry continueOnFail>{() => { throw new Error("As planned."); }}</Task>
   <Parallel>
-    <Do id="cli" agent={new S.ClaudeCodeAgent({ binary: DIR + "/vendor" })} />
+    <Do id="cli" agent={new S.ClaudeCodeAgent({ binary: DIR + "/vendor", permissions: "full" })} />
     <Loop id="loop" maxIterations={2}><Do id="round" /></Loop>
     <Timer id="timer" duration="50ms" />
   </Parallel>

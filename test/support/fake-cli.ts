@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { onTestFinished } from "vitest";
 import { scratch } from "./scratch.ts";
 
 /** Lets a fake speak as Claude Code does: `echo "$OK"`, `say TEXT`, `fail TEXT`. */
@@ -9,8 +10,15 @@ say()  { printf '{"type":"result","subtype":"success","is_error":false,"result":
 fail() { printf '{"type":"result","subtype":"success","is_error":true,"result":"%s"}\n' "$1"; }
 `;
 
-/** An agent whose binary is the shell script `body`, working in a scratch folder that holds `files`. */
+/**
+ * An agent whose binary is the shell script `body`, working in a scratch folder that holds `files`. Scripts report
+ * their pids, which mean nothing outside a sandbox, so there is none unless the test has set `SMITHERS_SANDBOX`.
+ */
 export function fakeCli(Agent, body, options = {}, files = {}) {
+  if (!process.env.SMITHERS_SANDBOX) {
+    process.env.SMITHERS_SANDBOX = "off";
+    onTestFinished(() => void delete process.env.SMITHERS_SANDBOX);
+  }
   const dir = scratch({ "fake-cli": PRELUDE + body, ...files });
   const agent = new Agent({ binary: join(dir, "fake-cli"), ...options });
   const events = [];

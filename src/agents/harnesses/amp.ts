@@ -1,6 +1,7 @@
 import { SmithersError } from "../../system/errors.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
 import { BaseCliAgent } from "../cli/base-cli-agent.ts";
+import type { Footprint } from "../cli/footprint.ts";
 import { type CliAgentOptions, flag, readByAdapter, sameNameFlags } from "../cli/options.ts";
 import { promptWithSystem } from "../cli/prompt.ts";
 import { readClaudeStream } from "./claude-stream.ts";
@@ -80,6 +81,10 @@ export class AmpAgent extends BaseCliAgent<AmpAgentOptions> {
       stdin: promptWithSystem(request),
       env: { AMP_SKIP_UPDATE_CHECK: "1" },
     };
+  }
+
+  protected override footprint({ env }: CliRequest): Footprint {
+    return { state: ["amp"], settings: [`${env.XDG_CONFIG_HOME ?? "~/.config"}/amp`] };
   }
 
   protected override createReader(turn: CliTurn, request: CliRequest): CliReader {

@@ -1,6 +1,7 @@
 import { dirname, join } from "node:path";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
 import { BaseCliAgent } from "../cli/base-cli-agent.ts";
+import type { Footprint } from "../cli/footprint.ts";
 import { type CliAgentOptions, flag, readByAdapter, sameNameFlags } from "../cli/options.ts";
 import { promptWithSystem } from "../cli/prompt.ts";
 import { readIfThere } from "../cli/stand-in.ts";
@@ -81,6 +82,10 @@ export class AntigravityAgent extends BaseCliAgent<AntigravityAgentOptions> {
       stdin: `${JSON.stringify({ event: "user", message })}\n`,
       env: { AGY_CLI_DISABLE_AUTO_UPDATE: "true" },
     };
+  }
+
+  protected override footprint(): Footprint {
+    return { state: ["."], settings: ["settings.json", "antigravity-cli/settings.json"] };
   }
 
   protected override createReader(turn: CliTurn, request: CliRequest): CliReader {

@@ -2,6 +2,7 @@ import { dirname } from "node:path";
 import { SmithersError } from "../../system/errors.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
 import { BaseCliAgent } from "../cli/base-cli-agent.ts";
+import type { Footprint } from "../cli/footprint.ts";
 import { type CliAgentOptions, flag, readByAdapter, sameNameFlags } from "../cli/options.ts";
 import { promptWithSystem } from "../cli/prompt.ts";
 import type { Permissions, PreflightArgs } from "../contract.ts";
@@ -92,6 +93,10 @@ export class CursorAgent extends BaseCliAgent<CursorAgentOptions> {
       ],
       stdin: promptWithSystem(request),
     };
+  }
+
+  protected override footprint({ env }: CliRequest): Footprint {
+    return { state: [".", `${env.XDG_CONFIG_HOME ?? "~/.config"}/cursor`], settings: ["hooks.json", "mcp.json"] };
   }
 
   protected override createReader(turn: CliTurn, { flags }: CliRequest): CliReader {

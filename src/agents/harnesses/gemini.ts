@@ -1,5 +1,6 @@
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
 import { BaseCliAgent } from "../cli/base-cli-agent.ts";
+import type { Footprint } from "../cli/footprint.ts";
 import { type CliAgentOptions, flag, readByAdapter, sameNameFlags } from "../cli/options.ts";
 import { promptWithSystem } from "../cli/prompt.ts";
 import { billingVariables, homeWithMcpServers } from "./gemini-home.ts";
@@ -81,6 +82,16 @@ export class GeminiAgent extends BaseCliAgent<GeminiAgentOptions> {
         // With no login, it would wait for one in a browser.
         NO_BROWSER: "true",
       },
+    };
+  }
+
+  protected override footprint(request: CliRequest): Footprint {
+    const settings = ["settings.json", ".env", "GEMINI.md", "commands", "extensions", "policies"];
+    return {
+      state: [".gemini"],
+      settings: [".agents", ...settings.map((name) => `.gemini/${name}`)],
+      logins: [".gemini/oauth_creds.json", ".gemini/.env"],
+      endpoint: billingVariables(request).GOOGLE_GEMINI_BASE_URL || "https://generativelanguage.googleapis.com",
     };
   }
 

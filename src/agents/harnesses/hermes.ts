@@ -2,6 +2,7 @@ import { SmithersError } from "../../system/errors.ts";
 import { secretsIn } from "../../system/secrets.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
 import { BaseCliAgent } from "../cli/base-cli-agent.ts";
+import type { Footprint } from "../cli/footprint.ts";
 import { type CliAgentOptions, flag, sameNameFlags } from "../cli/options.ts";
 import { promptWithSystem } from "../cli/prompt.ts";
 import { narrowSeat } from "../cli/seat.ts";
@@ -92,6 +93,10 @@ export class HermesCliAgent extends BaseCliAgent<HermesCliAgentOptions> {
       ],
       stdin: promptWithSystem(request),
     };
+  }
+
+  protected override footprint(): Footprint {
+    return { state: ["."], settings: ["config.yaml", ".env", "hermes-agent", "hooks"] };
   }
 
   protected override createReader(turn: CliTurn, request: CliRequest): CliReader {

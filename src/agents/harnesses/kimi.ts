@@ -1,6 +1,7 @@
 import { SmithersError } from "../../system/errors.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
 import { BaseCliAgent } from "../cli/base-cli-agent.ts";
+import type { Footprint } from "../cli/footprint.ts";
 import { type CliAgentOptions, flag, readByAdapter } from "../cli/options.ts";
 import { promptWithSystem } from "../cli/prompt.ts";
 import { agentError } from "../failure.ts";
@@ -126,6 +127,10 @@ export class KimiAgent extends BaseCliAgent<KimiAgentOptions> {
       ],
       env: Object.fromEntries(Object.entries(settings).flatMap(([name, value]) => (value ? [[name, `${value}`]] : []))),
     };
+  }
+
+  protected override footprint({ baseUrl }: CliRequest): Footprint {
+    return { state: ["."], settings: ["config.toml", "mcp.json", "bin"], logins: ["credentials"], endpoint: baseUrl };
   }
 
   protected override createReader(turn: CliTurn, request: CliRequest): CliReader {

@@ -5,6 +5,7 @@ import { SmithersError } from "../../system/errors.ts";
 import { redactor } from "../../system/secrets.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
 import { secretsOf } from "../cli/environment.ts";
+import type { Footprint } from "../cli/footprint.ts";
 import { type CliAgentOptions, flag, readByAdapter } from "../cli/options.ts";
 import { promptWithSystem } from "../cli/prompt.ts";
 import type { AgentResult, GenerateArgs } from "../contract.ts";
@@ -96,6 +97,10 @@ export class OpenClawAgent extends MultiProviderAgent<OpenClawAgentOptions> {
       stdin: isLocal ? undefined : prompt,
       env: { ...NOT_UNDER_TEST, OPENCLAW_NO_AUTO_UPDATE: "1", ...overlay(request, this.settings(request, isLocal)) },
     };
+  }
+
+  protected override footprint({ baseUrl, env }: CliRequest): Footprint {
+    return { state: ["."], settings: [env.OPENCLAW_CONFIG_PATH ?? "openclaw.json"], endpoint: baseUrl };
   }
 
   protected override createReader(turn: CliTurn, request: CliRequest): CliReader {

@@ -1,5 +1,6 @@
 import { SmithersError } from "../../system/errors.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
+import type { Footprint } from "../cli/footprint.ts";
 import { type CliAgentOptions, flag, readByAdapter } from "../cli/options.ts";
 import { parseSettings } from "../cli/stand-in.ts";
 import { ENDPOINT, ENDPOINT_LIMITS, KEY_VARIABLE, MultiProviderAgent } from "./multi-provider.ts";
@@ -87,6 +88,31 @@ export class OpenCodeAgent extends MultiProviderAgent<OpenCodeAgentOptions> {
         OPENCODE_AUTH_CONTENT: apiKey ? "{}" : this.options.env?.OPENCODE_AUTH_CONTENT,
         OPENCODE_DISABLE_AUTOUPDATE: env.OPENCODE_DISABLE_AUTOUPDATE ?? "1",
       },
+    };
+  }
+
+  protected override footprint({ baseUrl, env }: CliRequest): Footprint {
+    const config = `${env.XDG_CONFIG_HOME ?? "~/.config"}/opencode`;
+    const settings = [
+      "opencode.json",
+      "opencode.jsonc",
+      "config.json",
+      "AGENTS.md",
+      "plugin",
+      "plugins",
+      "tool",
+      "tools",
+    ];
+    return {
+      state: [
+        "opencode",
+        config,
+        `${env.XDG_STATE_HOME ?? "~/.local/state"}/opencode`,
+        `${env.XDG_CACHE_HOME ?? "~/.cache"}/opencode`,
+      ],
+      settings: settings.map((name) => `${config}/${name}`),
+      logins: ["opencode/auth.json"],
+      endpoint: baseUrl,
     };
   }
 

@@ -1,5 +1,6 @@
 import { SmithersError } from "../../system/errors.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
+import type { Footprint } from "../cli/footprint.ts";
 import { type CliAgentOptions, flag, readByAdapter, sameNameFlags } from "../cli/options.ts";
 import { standIn } from "../cli/stand-in.ts";
 import { ENDPOINT, ENDPOINT_LIMITS, KEY_VARIABLE, MultiProviderAgent, NO_KEY } from "./multi-provider.ts";
@@ -97,6 +98,11 @@ export class PiAgent extends MultiProviderAgent<PiAgentOptions> {
       stdin: request.prompt,
       env: request.apiKey && !request.baseUrl ? { PI_CODING_AGENT_DIR: this.homeWithKey(request) } : {},
     };
+  }
+
+  protected override footprint({ baseUrl }: CliRequest): Footprint {
+    const settings = ["settings.json", "models.json", "AGENTS.md", "extensions", "skills"];
+    return { state: ["."], settings, logins: ["auth.json"], endpoint: baseUrl };
   }
 
   protected override createReader(turn: CliTurn): CliReader {

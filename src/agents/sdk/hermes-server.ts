@@ -1,3 +1,4 @@
+import { demandedSandbox } from "../../system/sandbox.ts";
 import type { AgentResult, GenerateArgs } from "../contract.ts";
 import { hermesProtocol } from "./hermes-protocol.ts";
 import { configError, type SdkAgentOptions } from "./options.ts";
@@ -43,6 +44,12 @@ export class HermesServerAgent extends SdkAgent {
   }
 
   override async generate(args: GenerateArgs): Promise<AgentResult> {
+    if (demandedSandbox(args.sandbox)) {
+      throw configError(
+        "HermesAgent",
+        "cannot be put in a sandbox, because its tools run on the server. Use another agent.",
+      );
+    }
     let sessionId: string | undefined;
     const result = await super.generate({
       ...args,
