@@ -1,0 +1,257 @@
+import { resolve } from "node:path";
+import type {
+  AgentCapabilities,
+  AgentLike,
+  AgentResult,
+  GenerateArgs,
+  PreflightArgs,
+  Seat,
+} from "../agents/contract.ts";
+import { modelIdOf } from "../agents/sdk/language-model.ts";
+import { forwardSteering } from "../agents/steering.ts";
+import { extractJson } from "../agents/structured/extract-json.ts";
+import { createInferenceConfig, type InferenceConfig } from "../inference/catalog.ts";
+import { messageOf, SmithersError } from "../system/errors.ts";
+import { isLocked } from "../system/folder-lock.ts";
+import { sandboxProblem } from "../system/sandbox.ts";
+import { Chat } from "./chat.ts";
+import type { CodeBroadcast, CodeRequest, CodeResult, CodeStatus, SteerReceipt, TimedCodeEvent } from "./contract.ts";
+import { type CodingAgentOptions, checkOptions, isModelHandle } from "./options.ts";
+import { configuredIn, hasOneSeat } from "./router.ts";
+import { Run, type RunSettings, workspaceAt } from "./run.ts";
+import { bookmark, historyOf, lockOf, workspaceOf } from "./saved-sessions.ts";
+import { confinementOf, findBash } from "./shell.ts";
+import { agentEventOf, openingOf, sessionFor } from "./task.ts";
+import { newSessionId, sessionExists } from "./transcript.ts";
+
+interface Subscriber {
+  listener(message: CodeBroadcast): void;
+  name?: string;
+}
+
+const HISTORY_LIMIT = 10_000;
+
+/**
+ * The built-in agent: a model, and one tool, a shell. `run` and the other operations drive one loop at a time. As a rung
+ * it serves any number of tasks at once, and the operations then speak of the latest.
+ */
+export class CodingAgent implements AgentLike {
+  readonly engine = "built-in";
+  readonly id?: string;
+  readonly model?: string;
+  readonly contextWindow?: number;
+  /** It puts the schema in the prompt itself, so that it can tell a continued task from a new one. */
+  readonly supportsNativeStructuredOutput = true;
+  /** Only an agent that keeps to one account or handle has a seat. Any other consults the ledger itself. */
+  readonly seat?: () => Seat;
+
+  // A model that the user built holds a key, so the options are private in a way that logging cannot see through.
+  readonly #options: CodingAgentOptions;
+  readonly #inference: InferenceConfig;
+  readonly #subscribers = new Set<Subscriber>();
+  readonly #running = new Set<Run>();
+  #latest: { run: Run; activityTo?: readonly string[] } | undefined;
+  #chat: Chat;
+
+  constructor(options: CodingAgentOptions = {}) {
+    checkOptions(options);
+    const { model, account } = options;
+    this.#options = { ...options };
+    this.#inference =
+      options.inference ?? createInferenceConfig({ model: typeof model === "string" ? model : undefined });
+    this.#chat = new Chat(this.#options, this.#inference);
+    const handle = isModelHandle(model) ? model : account ? configuredIn(this.#inference, account)[0] : undefined;
+    this.id = options.id ?? handle?.label ?? account;
+    this.model = isModelHandle(model) || !model ? handle?.model : modelIdOf(model);
+    this.contextWindow = options.contextWindow ?? handle?.contextWindow;
+    if (handle) this.seat = () => handle.seat;
+  }
+
+  get capabilities(): AgentCapabilities {
+    const confined = sandboxProblem() === undefined;
+    return {
+      tools: ["shell"],
+      mcp: "unsupported",
+      skills: false,
+      structuredOutput: "prompt",
+      steering: "mid-turn",
+      resume: true,
+      permissions: {
+        "read-only": confined ? "enforced" : "unsupported",
+        "workspace-write": confined ? "enforced" : "unconfined",
+        full: "enforced",
+      },
+    };
+  }
+
+  /** `code.run`. It rejects only if the run cannot begin. How it ended is in the result's `phase`. */
+  async run(request: string | CodeRequest): Promise<CodeResult> {
+    const {
+      prompt = "",
+      rootDir,
+      resume,
+      activityTo,
+    } = typeof request === "string" ? { prompt: request } : { ...request };
+    if (this.#running.size > 0) throw invalid("The agent is already running. Steer it, or stop it first.");
+    if (prompt !== "" || resume === undefined) checkText(prompt, "prompt");
+    if (activityTo !== undefined && !Array.isArray(activityTo)) throw invalid("`activityTo` must be a list of names.");
+    if (resume !== undefined && !sessionExists(resume)) {
+      throw invalid(`There is no saved conversation "${resume}". Check its id, or start a new one.`);
+    }
+    if (resume && isLocked(lockOf(resume))) throw invalid(`${resume} is still running. Wait for it, or stop it first.`);
+    const folder = rootDir ?? (resume && workspaceOf(resume)) ?? this.#options.cwd ?? ".";
+    const settings = {
+      sessionId: resume ?? newSessionId(),
+      rootDir: workspaceAt(resolve(folder)),
+      opening: () => prompt,
+    };
+    return this.#start(settings, activityTo).ended;
+  }
+
+  /** `code.steer`. The model reads the message before its next call. An agent at rest goes on from where it ended. */
+  async steer(text: string): Promise<SteerReceipt> {
+    checkText(text, "message");
+    while (this.#latest && this.#running.size > 0) {
+      const run = this.#running.has(this.#latest.run) ? this.#latest.run : [...this.#running].at(-1);
+      if (run?.steer(text)) return { delivery: "mid-turn" };
+      await run?.ended;
+    }
+    const { run, activityTo } = this.#latest ?? {};
+    if (!run) {
+      const settings = { sessionId: newSessionId(), rootDir: workspaceAt(resolve(this.#options.cwd ?? ".")) };
+      return { delivery: "resumed", result: this.#start({ ...settings, opening: () => text }).ended };
+    }
+    // A conversation that a task confined stays confined.
+    const { sessionId, rootDir, sandbox } = run.settings;
+    const { ended } = this.#start({ sessionId, rootDir, sandbox, opening: () => text }, activityTo);
+    return { delivery: "resumed", result: ended };
+  }
+
+  /** `code.stop`. Aborts the model call and the command, and resolves once their processes are gone. */
+  async stop(): Promise<CodeStatus> {
+    const running = [...this.#running];
+    for (const run of running) run.stop(new DOMException("The agent was stopped.", "AbortError"));
+    await Promise.all(running.map(({ ended }) => ended));
+    return this.status();
+  }
+
+  /** `code.status`. */
+  status(): CodeStatus {
+    const status = this.#latest?.run.status ?? { phase: "idle", turns: 0, toolCalls: 0, filesChanged: [] };
+    const usesCatalog = typeof this.#options.model !== "object" && status.phase !== "running";
+    return { ...status, inferenceError: usesCatalog ? this.#inference.lastError() : undefined };
+  }
+
+  /** `code.history`. The last `limit` events of the conversation, read from disk. Text comes in whole messages. */
+  history({ limit = HISTORY_LIMIT } = {}): TimedCodeEvent[] {
+    if (!(limit >= 1)) throw invalid("`limit` must be 1 or more.");
+    return this.#latest ? historyOf(this.#latest.run.settings.sessionId, limit) : [];
+  }
+
+  /** `code.chat`. Answers a question about the work, with no tools, also while it goes on. */
+  async chat(question: string, { abortSignal }: { abortSignal?: AbortSignal } = {}): Promise<{ text: string }> {
+    checkText(question, "question");
+    const work = this.#latest?.run.conversation.messages ?? [];
+    return { text: await this.#chat.ask(question, work, this.status(), abortSignal) };
+  }
+
+  /** `name` is what `activityTo` knows this subscriber by. The result ends the subscription. */
+  subscribe(listener: (message: CodeBroadcast) => void, { name }: { name?: string } = {}): () => void {
+    const subscriber = { listener, name };
+    this.#subscribers.add(subscriber);
+    return () => void this.#subscribers.delete(subscriber);
+  }
+
+  async preflight({ abortSignal }: PreflightArgs = {}): Promise<void> {
+    const { model, account } = this.#options;
+    findBash();
+    confinementOf(this.#options);
+    // A seat that is only out of quota is no reason to give the rung up.
+    if (typeof model !== "object") await this.#inference.first({ label: account, includeBlocked: true, abortSignal });
+  }
+
+  async generate(args: GenerateArgs): Promise<AgentResult> {
+    const { abortSignal, onEvent, taskContext, outputSchema, processTag, onProcess, sandbox } = args;
+    abortSignal?.throwIfAborted();
+    const rootDir = workspaceAt(resolve(args.rootDir ?? this.#options.cwd ?? "."));
+    const { sessionId, takesOver } = sessionFor(args, rootDir);
+    let stopReading = () => {};
+    const { run, ended } = this.#start({
+      ...{ sessionId, rootDir, taskContext, processTag, onProcess, sandbox },
+      opening: (task) => openingOf(args, takesOver ? task : undefined),
+      onSaved() {
+        if (taskContext) bookmark(taskContext, rootDir, sessionId);
+        onEvent?.({ type: "session", sessionId });
+      },
+      onClosing: () => stopReading(),
+      onEvent: (event) => {
+        const passed = agentEventOf(event, hasOneSeat(this.#options));
+        if (passed) onEvent?.(passed);
+      },
+    });
+    stopReading = forwardSteering(args.steering, (text) => void run.steer(text));
+    const abort = () => run.stop(abortSignal?.reason);
+    abortSignal?.addEventListener("abort", abort);
+    const { phase, text } = await ended;
+    abortSignal?.removeEventListener("abort", abort);
+    if (phase !== "done") throw run.thrown;
+    const answer = outputSchema && (await extractJson(text, outputSchema));
+    return { text, output: answer?.kind === "valid" ? answer.raw : undefined, usage: run.limits.usage, sessionId };
+  }
+
+  #start(
+    given: Partial<RunSettings> & Pick<RunSettings, "sessionId" | "rootDir" | "opening">,
+    activityTo?: readonly string[],
+  ) {
+    const { sessionId } = given;
+    const announce = () => {
+      if (this.#latest?.run !== run || this.#subscribers.size === 0) return;
+      this.#broadcast({ type: "$stateChanged", status: this.status() });
+    };
+    const run = new Run({
+      ...given,
+      options: this.#options,
+      inference: this.#inference,
+      onChange: announce,
+      onEvent: (event) => {
+        given.onEvent?.(event);
+        this.#broadcast(
+          { type: "code.event", sessionId, event: { ...event, at: new Date().toISOString() } },
+          activityTo,
+        );
+      },
+    });
+    const ended = run.ended.then((ending) => {
+      this.#running.delete(run);
+      const result = { ...ending, inferenceError: ending.error && this.status().inferenceError };
+      announce();
+      this.#broadcast({ type: "code.done", result });
+      return result;
+    });
+    if (this.#latest?.run.settings.sessionId !== sessionId) this.#chat = new Chat(this.#options, this.#inference);
+    this.#running.add(run);
+    this.#latest = { run, activityTo };
+    announce();
+    return { run, ended };
+  }
+
+  #broadcast(message: CodeBroadcast, names?: readonly string[]): void {
+    for (const { listener, name } of [...this.#subscribers]) {
+      try {
+        if (!names || (name !== undefined && names.includes(name))) listener(message);
+      } catch (error) {
+        // A faulty subscriber must cost neither the work nor the other subscribers anything.
+        process.emitWarning(`A subscriber of CodingAgent threw: ${messageOf(error)}`);
+      }
+    }
+  }
+}
+
+function checkText(text: unknown, name: string): void {
+  if (typeof text !== "string" || !text.trim())
+    throw invalid(`The ${name} is empty or is not text. Say what you want.`);
+}
+
+function invalid(message: string): SmithersError {
+  return new SmithersError("INVALID_INPUT", message);
+}

@@ -1,0 +1,68 @@
+// What callers of the built-in agent see. All of it is plain JSON, and times are in ISO 8601.
+import type { AgentEvent, Usage } from "../agents/contract.ts";
+import type { InferenceError } from "../seats/inference-error.ts";
+
+export type CodePhase = "idle" | "running" | "done" | "error" | "cancelled";
+
+export interface FileChange {
+  /** Relative to the workspace. */
+  path: string;
+  kind: "add" | "update" | "delete";
+}
+
+export interface CodeRequest {
+  /** It may be left out only with `resume`. */
+  prompt?: string;
+  /** Default: the folder of the conversation that is resumed, then the agent's `cwd`, then this process's. */
+  rootDir?: string;
+  /** The `sessionId` of a conversation to continue, also one whose process was killed. */
+  resume?: string;
+  /** Only the subscribers with these names get `code.event`. Default: all. */
+  activityTo?: readonly string[];
+}
+
+/** The counts and files are those of the whole conversation, earlier runs of it included. */
+export interface CodeStatus {
+  phase: CodePhase;
+  sessionId?: string;
+  rootDir?: string;
+  /** The model that was last called. */
+  model?: string;
+  turns: number;
+  toolCalls: number;
+  /** Net: a file that was added and then deleted is not listed. */
+  filesChanged: FileChange[];
+  usage?: Usage;
+  startedAt?: string;
+  endedAt?: string;
+  error?: { code: string; message: string };
+  /** Why the catalog last found no model. */
+  inferenceError?: InferenceError;
+}
+
+export interface CodeResult extends CodeStatus {
+  phase: Exclude<CodePhase, "idle" | "running">;
+  /** The final answer. Empty unless the phase is `done`. */
+  text: string;
+}
+
+export type SteerReceipt = { delivery: "mid-turn" } | { delivery: "resumed"; result: Promise<CodeResult> };
+
+export type CodeEvent =
+  | Exclude<AgentEvent, { type: "session" }>
+  /** From the user: the task, or a later message. */
+  | { type: "message"; text: string }
+  | ({ type: "file-change" } & FileChange)
+  /** The calls from here on go to this model. */
+  | { type: "model"; model: string; seat?: string }
+  /** Older turns have been replaced by this summary. */
+  | { type: "compaction"; summary: string }
+  | { type: "end"; phase: CodeResult["phase"]; error?: CodeStatus["error"] };
+
+export type TimedCodeEvent = CodeEvent & { at: string };
+
+/** What a subscriber hears. */
+export type CodeBroadcast =
+  | { type: "$stateChanged"; status: CodeStatus }
+  | { type: "code.event"; sessionId: string; event: TimedCodeEvent }
+  | { type: "code.done"; result: CodeResult };

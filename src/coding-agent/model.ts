@@ -1,0 +1,57 @@
+import { createHash } from "node:crypto";
+import type { LanguageModel } from "ai";
+import { contextWindowOf } from "../agents/models.ts";
+import { keysOf } from "../agents/sdk/language-model.ts";
+import { configError } from "../agents/sdk/options.ts";
+import type { ModelHandle } from "../inference/model-handle.ts";
+import { type CallUsage, costOf, LIST_PRICES } from "../inference/prices.ts";
+import type { ProviderModel } from "./model-call.ts";
+import { type CodingAgentOptions, isModelHandle } from "./options.ts";
+
+/** A model that is ready to be called. */
+export interface Model {
+  id: string;
+  /** The same for two models if each can read the other's signed reasoning. */
+  identity: string;
+  /** Unless the user built the model. */
+  handle?: ModelHandle;
+  provider: ProviderModel;
+  /** Those inside a model that the user built, to be hidden. */
+  keys: string[];
+  /** In tokens. It shrinks if the provider refuses a conversation that should have fitted. */
+  contextWindow: number;
+  costOf(usage: CallUsage): number | undefined;
+}
+
+const ASSUMED_WINDOW = 128_000;
+
+export const identityOf = ({ seat, model }: ModelHandle) => `${seat.id} ${model}`;
+
+export async function loadModel(source: ModelHandle | LanguageModel, options: CodingAgentOptions): Promise<Model> {
+  const handle = isModelHandle(source) ? source : undefined;
+  const model = isModelHandle(source) ? await source.languageModel() : source;
+  if (typeof model === "string") throw configError("CodingAgent", `got the bare id "${model}" from a model handle.`);
+  // Wrapping brings the model of an older provider up to the present interface.
+  const provider =
+    model.specificationVersion === "v4" ? model : (await import("ai")).wrapLanguageModel({ model, middleware: [] });
+  const id = model.modelId;
+  const price = options.price ?? (handle ? handle.price : LIST_PRICES.get(id));
+  if (options.maxCostUsd !== undefined && !price) {
+    const next = "Give the agent a `price`, or limit tokens instead.";
+    throw configError("CodingAgent", `cannot keep to a cost limit, because the price of ${id} is not known. ${next}`);
+  }
+  return {
+    id,
+    identity: handle ? identityOf(handle) : `${model.provider} ${id} ${await fingerprintOf(model)}`,
+    handle,
+    provider,
+    keys: handle ? [] : await keysOf(model),
+    contextWindow: options.contextWindow ?? handle?.contextWindow ?? contextWindowOf(id) ?? ASSUMED_WINDOW,
+    costOf: (usage) => costOf(price, usage),
+  };
+}
+
+async function fingerprintOf(model: LanguageModel): Promise<string> {
+  const keys = await keysOf(model);
+  return createHash("sha256").update(keys.join()).digest("hex").slice(0, 16);
+}

@@ -1,0 +1,44 @@
+import { closeSync, existsSync, openSync, readdirSync, readSync, realpathSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { messageOf } from "../system/errors.ts";
+import { isWithin } from "../system/sandbox-mounts.ts";
+
+const MOST_BYTES = 32 * 1024;
+
+/** The AGENTS.md of each folder from the top of the repository down to `rootDir`, which must be a real path. */
+export function projectInstructions(rootDir: string, notify: (text: string) => void): string[] {
+  const folders = foldersFromTop(rootDir) ?? [rootDir];
+  return folders.flatMap((folder) => {
+    try {
+      const names = readdirSync(folder).filter((name) => name.toLowerCase() === "agents.md");
+      const [name] = names.sort();
+      return name ? read(join(folder, name), folders[0] ?? rootDir) : [];
+    } catch (error) {
+      notify(`The AGENTS.md in ${folder} was not read: ${messageOf(error)}`);
+      return [];
+    }
+  });
+}
+
+function foldersFromTop(folder: string): string[] | undefined {
+  if (existsSync(join(folder, ".git"))) return [folder];
+  return folder === dirname(folder) ? undefined : foldersFromTop(dirname(folder))?.concat(folder);
+}
+
+function read(path: string, top: string): string[] {
+  // This process is not in the sandbox, and a link could have it send any file to the model.
+  if (!isWithin(realpathSync(path), top)) throw new Error("it links to a file outside the project. Copy that file in.");
+  const stats = statSync(path);
+  if (!stats.isFile()) throw new Error("it is not a file.");
+  const bytes = Buffer.alloc(Math.min(stats.size, MOST_BYTES));
+  const fd = openSync(path, "r");
+  try {
+    readSync(fd, bytes);
+  } finally {
+    closeSync(fd);
+  }
+  const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8";
+  const text = new TextDecoder(encoding).decode(bytes).replaceAll("\r\n", "\n").trim();
+  const rest = stats.size > MOST_BYTES ? "\n[The file goes on. Read the rest of it yourself.]" : "";
+  return text ? [`The project's instructions, from ${path}:\n\n${text}${rest}`] : [];
+}

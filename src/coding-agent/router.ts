@@ -1,0 +1,129 @@
+// Which model takes the next call, and what to do when it fails.
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Failure, readFailure } from "../agents/failure.ts";
+import { keysOf } from "../agents/sdk/language-model.ts";
+import type { InferenceConfig } from "../inference/catalog.ts";
+import { formatDuration } from "../system/duration.ts";
+import { SmithersError } from "../system/errors.ts";
+import { providerKeysIn, type Redact, redactor, secretsIn } from "../system/secrets.ts";
+import { identityOf, loadModel, type Model } from "./model.ts";
+import { type CodingAgentOptions, isModelHandle } from "./options.ts";
+
+export interface RouterSettings {
+  options: CodingAgentOptions;
+  inference: InferenceConfig;
+  /** An engine stands behind the caller, and does the waiting and retrying. */
+  supervised: boolean;
+  signal?: AbortSignal;
+  onModel?(model: Model): void;
+  notify?(text: string): void;
+}
+
+const RETRIES = 3;
+const FIRST_DELAY_MS = 1_000;
+/** A rate limit that lifts this soon is waited for, since another provider would start with a cold cache. */
+const LONGEST_WAIT_MS = 60_000;
+/** A shorter value of `DB_PASSWORD` may well be an ordinary word, which the model has to see in the code. */
+const UNMISTAKABLE_LENGTH = 20;
+
+/** Whether the agent spends one seat, and so never moves. */
+export const hasOneSeat = ({ model, account }: CodingAgentOptions) => typeof model === "object" || !!account;
+
+/** Stays with one model for as long as it works. */
+export class Router {
+  #model: Model | undefined;
+  #proven: Model | undefined;
+
+  constructor(private readonly settings: RouterSettings) {}
+
+  /** `work` may be called several times, with the same model or another. */
+  async call<T>(work: (model: Model) => Promise<T>): Promise<T> {
+    const { signal, inference, options, notify } = this.settings;
+    const failures = new Map<string, SmithersError>();
+    for (let tries = 0; ; ) {
+      this.#model ??= await this.#choose(failures);
+      const model = this.#model;
+      const startedAt = Date.now();
+      try {
+        const result = await work(model);
+        if (model.handle && this.#proven !== model) await inference.reportSuccess(model.handle, startedAt);
+        this.#proven = model;
+        return result;
+      } catch (error) {
+        if (signal?.aborted || !isProviderFailure(error)) throw error;
+        const failure = readFailure(error);
+        const said = `${model.handle?.label ?? model.id}: ${failure.message.split("\n", 1)[0]}`;
+        const delay = this.#delayAfter(failure, tries++);
+        if (delay !== undefined) {
+          notify?.(`${said} Trying again in ${formatDuration(delay)}.`);
+          await sleep(delay, undefined, { signal });
+          continue;
+        }
+        if (model.handle) await inference.reportFailure(model.handle, failure, startedAt);
+        if (hasOneSeat(options)) throw error;
+        notify?.(`${said} Looking for another provider.`);
+        failures.set(model.identity, error);
+        this.#model = undefined;
+        tries = 0;
+      }
+    }
+  }
+
+  #delayAfter({ kind, setup, resetAt }: Failure, tries: number): number | undefined {
+    if (this.settings.supervised || setup || tries >= RETRIES) return undefined;
+    if (kind !== "rate-limit" && kind !== "overloaded" && kind !== "other") return undefined;
+    const delay = Math.max(FIRST_DELAY_MS * 2 ** tries, (resetAt ?? 0) - Date.now());
+    return delay <= LONGEST_WAIT_MS ? delay : undefined;
+  }
+
+  async #choose(failures: Map<string, SmithersError>): Promise<Model> {
+    const { options, onModel } = this.settings;
+    const model = await (typeof options.model === "object" ? loadModel(options.model, options) : this.#find(failures));
+    onModel?.(model);
+    return model;
+  }
+
+  async #find(failures: Map<string, SmithersError>): Promise<Model> {
+    const { options, inference, supervised, signal } = this.settings;
+    const search = { label: options.account, includeBlocked: supervised && !!options.account, abortSignal: signal };
+    for (;;) {
+      const healthy = failures.size === 0 ? [await inference.first(search)] : await inference.healthy(search);
+      const handle = healthy.find((one) => !failures.has(identityOf(one)));
+      if (!handle) throw mostHopeful([...failures.values()]);
+      try {
+        return await loadModel(handle, options);
+      } catch (error) {
+        if (!isProviderFailure(error)) throw error;
+        failures.set(identityOf(handle), error);
+      }
+    }
+  }
+}
+
+function isProviderFailure(error: unknown): error is SmithersError {
+  return SmithersError.is(error) && error.code !== "STORE_UNAVAILABLE";
+}
+
+/** A wall lifts by itself, so a run should park on it rather than fail on another provider's bad key. */
+function mostHopeful(errors: SmithersError[]): SmithersError | undefined {
+  return errors.find(({ code }) => code === "AGENT_QUOTA_EXCEEDED") ?? errors.at(-1);
+}
+
+/** Hides the key of every provider that the agent might call, and the secrets of the environment. */
+export async function redactorFor(options: CodingAgentOptions, inference: InferenceConfig): Promise<Redact> {
+  const env = { ...process.env, ...options.env };
+  const long = secretsIn(env).filter(({ length }) => length >= UNMISTAKABLE_LENGTH);
+  const own = redactor([...providerKeysIn(env), ...long, ...(await keysOf(options.model))]);
+  const handles = [...configuredIn(inference), ...(isModelHandle(options.model) ? [options.model] : [])];
+  return (text) => handles.reduce((rest, handle) => handle.redact(rest), own(text));
+}
+
+/** Accounts that cannot be read are reported by the search that needs them. */
+export function configuredIn(inference: InferenceConfig, label?: string) {
+  try {
+    return inference.configured({ label });
+  } catch (error) {
+    if (SmithersError.is(error)) return [];
+    throw error;
+  }
+}

@@ -1,0 +1,244 @@
+// One run of a conversation: from opening its transcript to recording how it ended.
+import { realpathSync, statSync } from "node:fs";
+import type { GenerateArgs } from "../agents/contract.ts";
+import { readFailure } from "../agents/failure.ts";
+import type { InferenceConfig } from "../inference/catalog.ts";
+import { wellFormed } from "../system/clip.ts";
+import { messageOf, SmithersError } from "../system/errors.ts";
+import { withLock } from "../system/folder-lock.ts";
+import { homeFolder } from "../system/home.ts";
+import { identify, TAG_VARIABLE } from "../system/processes.ts";
+import type { Redact } from "../system/secrets.ts";
+import type { CodeEvent, CodeResult, CodeStatus } from "./contract.ts";
+import { Conversation, type Entry, eventsOf } from "./conversation.ts";
+import { FileChanges, MOST_FILES } from "./file-changes.ts";
+import { Limits } from "./limits.ts";
+import { Loop } from "./loop.ts";
+import type { CodingAgentOptions } from "./options.ts";
+import { projectInstructions } from "./project-instructions.ts";
+import { systemPrompt } from "./prompts.ts";
+import { clearLeftovers, settleOpenCalls } from "./recovery.ts";
+import { Router, redactorFor } from "./router.ts";
+import { lockOf } from "./saved-sessions.ts";
+import { confinementOf, Shell } from "./shell.ts";
+import { Transcript, transcriptPath } from "./transcript.ts";
+
+export interface RunSettings extends Pick<GenerateArgs, "taskContext" | "processTag" | "onProcess" | "sandbox"> {
+  sessionId: string;
+  /** As `workspaceAt` gives it. */
+  rootDir: string;
+  options: CodingAgentOptions;
+  inference: InferenceConfig;
+  /** What to say first, given the task of the conversation so far. Empty for nothing. */
+  opening(task: string | undefined): string;
+  /** The transcript is on disk, so the session can be resumed. */
+  onSaved?(): void;
+  /** No further message will be read. */
+  onClosing?(): void;
+  /** Neither of these may throw. */
+  onEvent(event: CodeEvent): void;
+  onChange(): void;
+}
+
+type Ending = Pick<CodeResult, "phase" | "error">;
+
+const NO_TASK = "The agent has nothing to do. Give it a prompt.";
+
+export function workspaceAt(path: string): string {
+  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return realpathSync(path);
+  throw new SmithersError("AGENT_CONFIG_INVALID", `There is no folder ${path} to work in. Create it, or name another.`);
+}
+
+/** The model went round in circles, or the provider found the conversation itself malformed. */
+function blamesConversation(error: unknown): boolean {
+  const { kind, message } = readFailure(error);
+  return kind === "other" && (/^HTTP 4(00|22)\b/.test(message) || "limit" in Object(Object(error).details));
+}
+
+export class Run {
+  readonly conversation = new Conversation();
+  readonly limits: Limits;
+  /** Never rejects. */
+  readonly ended: Promise<CodeResult>;
+  /** What ended the run, unless it is done. */
+  thrown: unknown;
+  readonly #startedAt = new Date().toISOString();
+  readonly #controller = new AbortController();
+  /** Messages that came before the transcript was open. */
+  readonly #early: string[] = [];
+  #transcript: Transcript | undefined;
+  #redact: Redact = (text) => text;
+  #closing = false;
+  #ending: (Ending & { endedAt: string }) | undefined;
+
+  constructor(readonly settings: RunSettings) {
+    this.limits = new Limits(settings.options);
+    this.ended = this.#carryOut();
+  }
+
+  get status(): CodeStatus {
+    const { sessionId, rootDir } = this.settings;
+    const { model, turns, toolCalls, filesChanged, usage } = this.conversation;
+    const progress = { model, turns, toolCalls, filesChanged, usage, startedAt: this.#startedAt };
+    return { phase: "running", sessionId, rootDir, ...progress, ...this.#ending };
+  }
+
+  get isRunning(): boolean {
+    return !this.#ending;
+  }
+
+  /** False if it is too late for this run to read the message. */
+  steer(text: string): boolean {
+    if (this.#closing || this.#controller.signal.aborted) return false;
+    if (this.#transcript) this.#say(text);
+    else this.#early.push(text);
+    return true;
+  }
+
+  stop(reason?: unknown): void {
+    this.#controller.abort(reason);
+  }
+
+  async #carryOut(): Promise<CodeResult> {
+    const { sessionId, options, inference } = this.settings;
+    let ending: Ending;
+    try {
+      this.#redact = await redactorFor(options, inference);
+      homeFolder("code", sessionId);
+      ending = await withLock(lockOf(sessionId), { abortSignal: this.#controller.signal }, () => this.#inTranscript());
+    } catch (error) {
+      ending = this.#endingFor(error);
+    }
+    this.#close();
+    this.#ending = { ...ending, endedAt: new Date().toISOString() };
+    return { ...this.status, ...ending, text: (ending.phase === "done" && this.conversation.answer) || "" };
+  }
+
+  async #inTranscript(): Promise<Ending> {
+    const { conversation } = this;
+    const { sessionId, rootDir, processTag, opening, onSaved } = this.settings;
+    const transcript = new Transcript(transcriptPath(sessionId), (entry, at) => conversation.apply(entry, at));
+    let files: FileChanges | undefined;
+    try {
+      const sessionTag = sessionId.replaceAll("-", "_");
+      await clearLeftovers(conversation, sessionTag);
+      this.#transcript = transcript;
+      const tags = {
+        tag: `${processTag ?? process.env[TAG_VARIABLE] ?? ""}+${sessionTag}`,
+        folderTag: processTag ?? sessionTag,
+      };
+      this.#record({ type: "run", rootDir, ...tags });
+      for (const text of [opening(conversation.task), ...this.#early.splice(0)]) if (text.trim()) this.#say(text);
+      onSaved?.();
+
+      let ending: Ending = { phase: "done" };
+      try {
+        if (conversation.task === undefined) throw new SmithersError("INVALID_INPUT", NO_TASK);
+        files = await FileChanges.open(rootDir);
+        await this.#work(transcript, files, tags);
+      } catch (error) {
+        ending = this.#endingFor(error);
+      }
+      this.#close();
+      const changes = (await files?.take({ thorough: true })) ?? [];
+      if (files?.incomplete) this.#notify(`Changes were followed in only ${MOST_FILES} of the workspace's files.`);
+      const spent = (ending.phase === "error" && blamesConversation(this.thrown)) || undefined;
+      this.#record({ type: "end", ...ending, spent, changes });
+      await transcript.sync();
+      return ending;
+    } finally {
+      this.#close();
+      files?.close();
+      transcript.close();
+    }
+  }
+
+  async #work(transcript: Transcript, files: FileChanges, tags: { tag: string; folderTag: string }): Promise<void> {
+    const { conversation, limits } = this;
+    const { sessionId, rootDir, options, inference, taskContext, onProcess } = this.settings;
+    const { signal } = this.#controller;
+    const [redact, record, notify] = [this.#redact, this.#record, this.#notify];
+    for (const result of await settleOpenCalls(conversation, files, rootDir)) record(result);
+
+    const sandbox = confinementOf(options, this.settings.sandbox, notify);
+    const shell = await Shell.open({
+      ...tags,
+      rootDir,
+      agent: options,
+      sandbox,
+      taskContext,
+      redact,
+      onProcess: (report) => {
+        // A sandbox dies with this process, so there is nothing to find after a crash.
+        if (sandbox) return;
+        onProcess?.(report);
+        const started = report.phase === "started" && identify(report.pid);
+        if (started) this.#recordOrStop({ type: "process", ...started });
+      },
+    });
+    try {
+      const system = redact(
+        systemPrompt(shell.setting, [...projectInstructions(rootDir, notify), options.systemPrompt]),
+      );
+      const router = new Router({
+        options,
+        inference,
+        supervised: !!taskContext,
+        signal,
+        notify,
+        onModel: ({ id, handle }) => record({ type: "model", model: id, seat: handle?.label }),
+      });
+      const sync = () => transcript.sync();
+      const emit = (event: CodeEvent) =>
+        this.settings.onEvent(event.type === "text" ? { ...event, text: redact(event.text) } : event);
+      const parts = { conversation, router, shell, files, limits, signal, redact, record, sync, emit };
+      const loop = new Loop({ sessionId, options, system, ...parts });
+      // A message can arrive between the loop's last look and this line.
+      while (conversation.answer === undefined) await loop.run();
+    } finally {
+      this.#close();
+      await shell.close();
+    }
+  }
+
+  readonly #record = (entry: Entry): void => {
+    const { onEvent, onChange } = this.settings;
+    const at = Date.now();
+    this.#transcript?.append(entry, at);
+    this.conversation.apply(entry, at);
+    if ("usage" in entry) this.limits.spend(entry.usage);
+    // The text has already been streamed.
+    for (const event of eventsOf(entry)) if (event.type !== "text") onEvent(event);
+    if ("usage" in entry && this.limits.usage) onEvent({ type: "usage", usage: this.limits.usage });
+    if (entry.type === "reply" || (entry.type === "result" && entry.changes.length > 0)) onChange();
+  };
+
+  readonly #notify = (text: string): void => this.#record({ type: "notice", text: this.#redact(text) });
+
+  #say(text: string): void {
+    this.#recordOrStop({ type: "message", text: wellFormed(this.#redact(text)) });
+  }
+
+  /** For callers outside the loop, who cannot act on a full disk. */
+  #recordOrStop(entry: Entry): void {
+    try {
+      this.#record(entry);
+    } catch (error) {
+      this.stop(error);
+    }
+  }
+
+  #close(): void {
+    if (this.#closing) return;
+    this.#closing = true;
+    this.settings.onClosing?.();
+  }
+
+  #endingFor(error: unknown): Ending {
+    const { aborted, reason } = this.#controller.signal;
+    this.thrown = aborted ? reason : error;
+    if (aborted && !SmithersError.is(reason, "STORE_UNAVAILABLE")) return { phase: "cancelled" };
+    const code = SmithersError.is(this.thrown) ? this.thrown.code : "AGENT_FAILED";
+    return { phase: "error", error: { code, message: this.#redact(messageOf(this.thrown)) } };
+  }
+}

@@ -1,0 +1,93 @@
+// Finds the saved conversation that a task or a person means to continue.
+import { createHash } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { TaskContext } from "../agents/contract.ts";
+import { SmithersError } from "../system/errors.ts";
+import { isLocked } from "../system/folder-lock.ts";
+import { homeFolder, smithersHome } from "../system/home.ts";
+import { replaceFile } from "../system/replace-file.ts";
+import type { TimedCodeEvent } from "./contract.ts";
+import { Conversation, eventsOf } from "./conversation.ts";
+import { isSessionId, readTranscript, sessionExists, sessionFolder, transcriptPath } from "./transcript.ts";
+
+export const lockOf = (sessionId: string) => join(sessionFolder(sessionId), "lock");
+
+/** Where a conversation began. */
+export function workspaceOf(sessionId: string): string | undefined {
+  let rootDir: string | undefined;
+  readTranscript(transcriptPath(sessionId), (entry) => {
+    if (entry.type === "run") rootDir = entry.rootDir;
+    return false;
+  });
+  return rootDir;
+}
+
+/** The last `limit` events. */
+export function historyOf(sessionId: string, limit: number): TimedCodeEvent[] {
+  if (!sessionExists(sessionId)) return [];
+  const events: TimedCodeEvent[] = [];
+  readTranscript(transcriptPath(sessionId), (entry, at) => {
+    for (const event of eventsOf(entry)) events.push({ ...event, at: new Date(at).toISOString() });
+    if (events.length > 2 * limit) events.splice(0, events.length - limit);
+  });
+  return events.slice(-limit);
+}
+
+/** The conversation in this folder that was last written to. */
+export function latestSessionIn(rootDir: string): string | undefined {
+  return namesIn("code")
+    .filter(sessionExists)
+    .map((id) => ({ id, at: statSync(transcriptPath(id)).mtimeMs }))
+    .sort((a, b) => b.at - a.at)
+    .find(({ id }) => unlessLost(() => workspaceOf(id)) === rootDir)?.id;
+}
+
+/** The engine offers a session only to the seat that opened it. This file leads every rung to the task's conversation. */
+function bookmarkOf({ runId, nodeId, iteration }: TaskContext, rootDir: string): string {
+  const key = createHash("sha256").update(JSON.stringify([runId, nodeId, iteration, rootDir]));
+  return join(homeFolder("code", "tasks"), key.digest("hex").slice(0, 32));
+}
+
+export function bookmark(task: TaskContext, rootDir: string, sessionId: string): void {
+  replaceFile(bookmarkOf(task, rootDir), `${sessionId} ${task.attempt}`);
+}
+
+/** The conversation that an earlier attempt at this task left unfinished, through no fault of its own. */
+export function unfinishedSession(task: TaskContext, rootDir: string): string | undefined {
+  const path = bookmarkOf(task, rootDir);
+  const [sessionId = "", attempt] = existsSync(path) ? readFileSync(path, "utf8").split(" ") : [];
+  if (!(Number(attempt) < task.attempt) || !sessionExists(sessionId)) return undefined;
+  return unlessLost(() => {
+    const saved = new Conversation();
+    readTranscript(transcriptPath(sessionId), (entry, at) => saved.apply(entry, at));
+    return saved.end?.phase === "done" || saved.end?.spent ? undefined : sessionId;
+  });
+}
+
+/** Removes the conversations that nothing has written to since `cutoff`, and gives their ids. */
+export function removeOldConversations(cutoff: number, dryRun = false): string[] {
+  const lastUse = (id: string) => statSync(sessionExists(id) ? transcriptPath(id) : sessionFolder(id)).mtimeMs;
+  const old = namesIn("code").filter((id) => isSessionId(id) && lastUse(id) <= cutoff && !isLocked(lockOf(id)));
+  if (dryRun) return old;
+  for (const id of old) rmSync(sessionFolder(id), { recursive: true, force: true });
+  for (const name of namesIn("code/tasks")) {
+    const path = join(smithersHome(), "code/tasks", name);
+    if (old.includes(readFileSync(path, "utf8").split(" ")[0] ?? "")) rmSync(path, { force: true });
+  }
+  return old;
+}
+
+function namesIn(folder: string): string[] {
+  const path = join(smithersHome(), folder);
+  return existsSync(path) ? readdirSync(path) : [];
+}
+
+function unlessLost<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (SmithersError.is(error, "AGENT_SESSION_LOST")) return undefined;
+    throw error;
+  }
+}

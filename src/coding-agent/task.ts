@@ -1,0 +1,44 @@
+// How a call of `generate` maps onto a conversation.
+import type { AgentEvent, GenerateArgs } from "../agents/contract.ts";
+import { jsonSchemaOf, schemaInstructions } from "../agents/structured/json-schema.ts";
+import { SmithersError } from "../system/errors.ts";
+import type { CodeEvent } from "./contract.ts";
+import { unfinishedSession } from "./saved-sessions.ts";
+import { newSessionId, sessionExists } from "./transcript.ts";
+
+/** With `takesOver`, the prompt is that of a task which the conversation was already working on. */
+export function sessionFor({ taskContext, resumeSession }: GenerateArgs, rootDir: string) {
+  const unfinished = taskContext && unfinishedSession(taskContext, rootDir);
+  if (unfinished) return { sessionId: unfinished, takesOver: true };
+  if (resumeSession === undefined) return { sessionId: newSessionId(), takesOver: false };
+  if (sessionExists(resumeSession)) return { sessionId: resumeSession, takesOver: false };
+  throw new SmithersError("AGENT_SESSION_LOST", `The built-in agent has no saved conversation "${resumeSession}".`);
+}
+
+/** The first message of a call, less the paragraphs with which `task` already begins. */
+export function openingOf({ prompt, outputSchema }: GenerateArgs, task: string | undefined): string {
+  const known = task?.split("\n\n") ?? [];
+  const paragraphs = prompt.split("\n\n");
+  const firstNew = paragraphs.findIndex((paragraph, index) => paragraph !== known[index]);
+  const news = firstNew === -1 ? "" : paragraphs.slice(firstNew).join("\n\n");
+  if (!outputSchema || !news.trim()) return news;
+  // A correction quotes the schema itself.
+  const hasSchema = news.includes(JSON.stringify(jsonSchemaOf(outputSchema)));
+  return hasSchema ? news : news + schemaInstructions(outputSchema);
+}
+
+/** The engine books `limits` to the rung's seat, so an agent that moves between seats keeps them to itself. */
+export function agentEventOf(event: CodeEvent, hasOneSeat: boolean): AgentEvent | undefined {
+  switch (event.type) {
+    case "text":
+    case "tool-call":
+    case "tool-result":
+    case "usage":
+    case "notice":
+      return event;
+    case "limits":
+      return hasOneSeat ? event : undefined;
+    default:
+      return undefined;
+  }
+}
