@@ -71,11 +71,15 @@ export class CodeView {
         this.#filesShown = 0;
         const [ending = "", ...printed] = event.output.split("\n");
         const lines = abridged(printed.join("\n"), SHOWN.outputLines).filter((line) => line && line !== "(no output)");
-        const shown = [...lines.map((line) => painted("dim", line)), ...(event.isError ? [painted("red", plain(ending))] : [])];
+        const shown = [
+          ...lines.map((line) => painted("dim", line)),
+          ...(event.isError ? [painted("red", plain(ending))] : []),
+        ];
         return shown.length > 0 ? indent(shown.join("\n")) : undefined;
       }
       case "file-change":
-        if (++this.#filesShown > SHOWN.files) return this.#filesShown === SHOWN.files + 1 ? "  and more files" : undefined;
+        if (++this.#filesShown > SHOWN.files)
+          return this.#filesShown === SHOWN.files + 1 ? "  and more files" : undefined;
         return painted("green", fileLine(event));
       case "notice":
         return painted("yellow", plain(event.text));
@@ -99,7 +103,9 @@ export class CodeView {
     if (this.#typing) {
       const { typed, caret } = this.#typing;
       const flat = (text: string) => plain(text).replace(/\s/g, " ");
-      lines.push(fit(`> ${fitEnd(flat(typed.slice(0, caret)), Math.max(1, room - 4))}▏${flat(typed.slice(caret))}`, room));
+      lines.push(
+        fit(`> ${fitEnd(flat(typed.slice(0, caret)), Math.max(1, room - 4))}▏${flat(typed.slice(caret))}`, room),
+      );
     }
     this.#screen.show(lines, !!this.#typing);
   }
