@@ -9,6 +9,7 @@ interface Entry {
 /** In the order that `--help` shows. */
 export const COMMANDS: Record<string, Entry> = {
   up: { summary: "run a workflow, or resume a run", load: () => import("./commands/up.ts") },
+  code: { summary: "have the built-in agent work in this folder", load: () => import("./commands/code.ts") },
   ps: { summary: "list runs", load: () => import("./commands/ps.ts") },
   status: { summary: "show how a run stands", load: () => import("./commands/status.ts") },
   why: { summary: "say what holds a run up, and what would help", load: () => import("./commands/why.ts") },
