@@ -117,4 +117,8 @@ export interface CliTurn {
   suspect(message: string, known?: KnownFailure): void;
   /** Writes to stdin, if `keepStdinOpen` was set. */
   write(text: string): void;
+  /** Closes stdin ahead of the verdict. Messages then stay unread. */
+  endInput(): void;
+  /** From now until the verdict, `deliver` gets each message that is sent to the attempt. Later ones stay unread. */
+  onSteer(deliver: (text: string) => void): void;
 }

@@ -6,6 +6,7 @@ import { type Redact, redactor } from "../../system/secrets.ts";
 import { classifyFailure } from "../classify.ts";
 import type { AgentEvent, AgentResult, Usage } from "../contract.ts";
 import type { KnownFailure } from "../failure.ts";
+import { forwardSteering } from "../steering.ts";
 import { readUsage } from "../usage.ts";
 import type { CliReader, CliRequest, CliTurn, Harness } from "./adapter.ts";
 import { Deadlines } from "./deadlines.ts";
@@ -40,6 +41,7 @@ export class Turn implements CliTurn {
   private usedTools = false;
   private grace?: NodeJS.Timeout;
   private suspicion?: NodeJS.Timeout;
+  private stopSteering?: () => void;
 
   constructor(
     private readonly child: Child,
@@ -87,6 +89,7 @@ export class Turn implements CliTurn {
       request.abortSignal?.removeEventListener("abort", abort);
       clearTimeout(this.grace);
       clearTimeout(this.suspicion);
+      this.stopSteering?.();
       reader.close?.();
     }
   }
@@ -142,6 +145,16 @@ export class Turn implements CliTurn {
     if (this.child.stdin.writable) this.child.stdin.write(text);
   }
 
+  endInput(): void {
+    this.stopSteering?.();
+    this.child.stdin.end();
+  }
+
+  onSteer(deliver: (text: string) => void): void {
+    if (!this.child.stdin.writable || this.verdictIsFinal) return;
+    this.stopSteering ??= forwardSteering(this.request.steering, (text) => this.guard(() => deliver(text)));
+  }
+
   private abort(reader: CliReader): void {
     if (reader.cancel && !this.verdict) {
       this.grace = setTimeout(this.child.stop, CANCEL_MS);
@@ -154,7 +167,7 @@ export class Turn implements CliTurn {
     this.verdict = verdict;
     this.deadlines.end();
     clearTimeout(this.suspicion);
-    this.child.stdin.end();
+    this.endInput();
     this.grace ??= setTimeout(this.child.stop, GRACE_MS);
   }
 

@@ -2,9 +2,11 @@ import type { ZodType } from "zod";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
 import { BaseCliAgent } from "../cli/base-cli-agent.ts";
 import { type CliAgentOptions, flag, readByAdapter, sameNameFlags } from "../cli/options.ts";
+import { steersMidTurn, withoutMidTurnSteering } from "../steering.ts";
 import { jsonSchemaOf, schemaInstructions } from "../structured/json-schema.ts";
 import { settingFlags } from "./claude-settings.ts";
-import { readClaudeStream } from "./claude-stream.ts";
+import { steerClaude, userMessage } from "./claude-steering.ts";
+import { type Report, readClaudeStream } from "./claude-stream.ts";
 
 /** Each is the `claude` flag of the same name. */
 export interface ClaudeCodeAgentOptions extends CliAgentOptions {
@@ -31,6 +33,8 @@ export interface ClaudeCodeAgentOptions extends CliAgentOptions {
   includePartialMessages?: boolean;
   maxBudgetUsd?: number;
   mcpConfig?: string[];
+  /** With `false`, stdin is plain text and is closed after the prompt, and a message waits for the next turn. */
+  midTurnSteering?: boolean;
   noChrome?: boolean;
   noSessionPersistence?: boolean;
   permissionMode?: "acceptEdits" | "auto" | "bypassPermissions" | "default" | "dontAsk" | "manual" | "plan";
@@ -64,7 +68,7 @@ const HARNESS: Harness = {
     mcp: "private-config",
     skills: true,
     structuredOutput: "native",
-    steering: "next-turn",
+    steering: "mid-turn",
     resume: true,
     permissions: { "read-only": "enforced", "workspace-write": "unconfined", full: "enforced" },
   },
@@ -74,6 +78,7 @@ const HARNESS: Harness = {
       includePartialMessages maxBudgetUsd mcpConfig noChrome noSessionPersistence permissionMode pluginDir settings
       strictMcpConfig`),
     ...readByAdapter("appendSystemPrompt continue forkSession fromPr resume sessionId settingSources tools verbose"),
+    midTurnSteering: null,
     inputFormat: STREAM,
     outputFormat: STREAM,
     replayUserMessages: STREAM,
@@ -93,7 +98,7 @@ export class ClaudeCodeAgent extends BaseCliAgent<ClaudeCodeAgentOptions> {
   readonly #sessionCosts = new Map<string, number>();
 
   constructor(options: ClaudeCodeAgentOptions = {}) {
-    super(options, HARNESS);
+    super(options, options?.midTurnSteering === false ? withoutMidTurnSteering(HARNESS) : HARNESS);
   }
 
   protected buildCommand(request: CliRequest): CliCommand {
@@ -105,9 +110,12 @@ export class ClaudeCodeAgent extends BaseCliAgent<ClaudeCodeAgentOptions> {
       name,
       { ...server, type: "url" in server ? "http" : "stdio" },
     ]);
+    const prompt = outputSchema && !schema ? request.prompt + schemaInstructions(outputSchema) : request.prompt;
+    const steered = steersMidTurn(this, request);
     return {
       args: [
         ...["--print", "--output-format", "stream-json", "--verbose"],
+        ...(steered ? ["--input-format", "stream-json", "--replay-user-messages"] : []),
         ...flag("--model", request.model),
         ...(options.settingSources === undefined
           ? settingFlags(request)
@@ -122,7 +130,8 @@ export class ClaudeCodeAgent extends BaseCliAgent<ClaudeCodeAgentOptions> {
         ),
         ...request.flags,
       ],
-      stdin: outputSchema && !schema ? request.prompt + schemaInstructions(outputSchema) : request.prompt,
+      stdin: steered ? userMessage(prompt) : prompt,
+      keepStdinOpen: steered,
       env: {
         CLAUDE_CODE_MAX_RETRIES: options.env?.CLAUDE_CODE_MAX_RETRIES ?? "0",
         CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD: "1",
@@ -132,7 +141,8 @@ export class ClaudeCodeAgent extends BaseCliAgent<ClaudeCodeAgentOptions> {
   }
 
   protected override createReader(turn: CliTurn, request: CliRequest): CliReader {
-    return readClaudeStream(turn, request, this.#sessionCosts);
+    const read = (reportTo: Report) => readClaudeStream(reportTo, request, this.#sessionCosts);
+    return steersMidTurn(this, request) ? steerClaude(turn, read) : read(turn);
   }
 
   private permissionFlags({ permissions, mcpServers }: CliRequest): string[] {

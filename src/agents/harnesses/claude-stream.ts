@@ -54,12 +54,14 @@ const KINDS: Record<string, FailureKind> = { authentication_failed: "auth", bill
 const WINDOWS: Record<string, string> = { five_hour: "5 hours", seven_day: "7 days" };
 const MODEL_WINDOW = /^seven_day_(opus|sonnet|haiku|fable)$/;
 
+export type Report = Pick<CliTurn, "emit" | "succeed" | "fail" | "stop">;
+
 /**
  * Reads Claude Code's `stream-json`, which other harnesses have copied. `sessionCosts` remembers what each session has
  * cost so far, from one call to the next.
  */
 export function readClaudeStream(
-  turn: CliTurn,
+  turn: Report,
   { model, resumeSession }: Pick<CliRequest, "model" | "resumeSession">,
   sessionCosts = new Map<string, number>(),
 ): CliReader {
@@ -67,6 +69,8 @@ export function readClaudeStream(
   let rejected: z.infer<typeof Limits> | undefined;
   let errorCode = "";
   let counted: { messageId?: string; before: Usage; total: Usage } = { before: {}, total: {} };
+  /** A process that is sent a message late gives several results, each with only its own tokens. */
+  let reported: Usage = {};
 
   function readMessage({ message = {} }: z.infer<typeof Event>, fromModel: boolean) {
     for (const block of message.content ?? []) {
@@ -88,11 +92,11 @@ export function readClaudeStream(
   }
 
   /** A resumed session reports its cost from the start, so without the earlier figure this call's is unknown. */
-  function costOf({ total_cost_usd: total, session_id: id, modelUsage = {}, usage }: z.infer<typeof Event>) {
+  function costOf({ total_cost_usd: total, session_id: id, modelUsage = {} }: z.infer<typeof Event>) {
     if (total === undefined) return undefined;
     if (id) sessionCosts.set(id, total);
     const covered = Object.values(modelUsage).reduce((sum, { outputTokens = 0 }) => sum + outputTokens, 0);
-    if (covered <= (usage?.output_tokens ?? 0)) return total;
+    if (covered <= (reported.outputTokens ?? 0)) return total;
     return earlierCost === undefined ? undefined : total - earlierCost;
   }
 
@@ -124,8 +128,9 @@ export function readClaudeStream(
         const resetAt = Date.now() + (event.retry_delay_ms ?? 0);
         turn.stop(`API error ${event.error_status ?? ""} (${errorCode})`, { resetAt, ...known() });
       } else if (event.type === "result") {
-        const usage = { ...counted.total, ...usageOf(event.usage), costUsd: costOf(event) };
-        turn.emit({ type: "usage", usage });
+        reported = addUsage(reported, usageOf(event.usage));
+        counted = { before: {}, total: { ...counted.total, ...reported, costUsd: costOf(event) } };
+        turn.emit({ type: "usage", usage: counted.total });
         const failed = event.is_error || event.subtype?.startsWith("error");
         if (rejected) report(windowsOf(rejected, model, !failed));
         if (failed) {

@@ -30,7 +30,7 @@ const Event = eventShape({
   usage: CodexTokens,
 });
 
-/** Reads `codex exec --json`. */
+/** Reads `codex exec --json`, and the running `token_count` that only the app server gives. */
 export function readCodexStream(turn: CliTurn, request: CliRequest, strict: StrictSchema | undefined): CliReader {
   const startedAt = Date.now();
   let threadId = request.resumeSession;
@@ -75,6 +75,7 @@ export function readCodexStream(turn: CliTurn, request: CliRequest, strict: Stri
         turn.emit({ type: "session", sessionId: threadId });
       }
       if (event.item) readItem(event.item, event.type === "item.completed");
+      if (event.type === "token_count") countTokens(event.usage);
       if (event.type === "error" && event.message) {
         // Most of these announce a retry that may yet work.
         lastError = event.message;

@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { messageOf } from "../../system/errors.ts";
 import { TAG_VARIABLE } from "../../system/processes.ts";
 import { shellCommand } from "../../system/shell-quote.ts";
@@ -6,8 +8,16 @@ import { BaseCliAgent } from "../cli/base-cli-agent.ts";
 import { type CliAgentOptions, flag, permissionsOf, readByAdapter, sameNameFlags } from "../cli/options.ts";
 import { promptWithSystem } from "../cli/prompt.ts";
 import type { AgentResult, GenerateArgs } from "../contract.ts";
+import { steersMidTurn, withoutMidTurnSteering } from "../steering.ts";
 import { schemaInstructions } from "../structured/json-schema.ts";
 import { type StrictSchema, strictSchemaOf } from "../structured/strict-schema.ts";
+import {
+  type Conversation,
+  driveAppServer,
+  KEY_IN_MEMORY,
+  KEY_STORE_FORCED,
+  SERVER_CUT_OFF,
+} from "./codex-app-server.ts";
 import { readCodexStream } from "./codex-stream.ts";
 
 /** Most are the `codex exec` flag of the same name. */
@@ -26,6 +36,8 @@ export interface CodexAgentOptions extends CliAgentOptions {
   /** Always on. */
   json?: true;
   localProvider?: string;
+  /** With `false`, it runs `codex exec` in place of `codex app-server`, and a message waits for the next turn. */
+  midTurnSteering?: boolean;
   /** With `false`, the output schema goes in the prompt. */
   nativeStructuredOutput?: boolean;
   oss?: boolean;
@@ -51,14 +63,14 @@ const HARNESS: Harness = {
     mcp: "inline-config",
     skills: true,
     structuredOutput: "native",
-    steering: "next-turn",
+    steering: "mid-turn",
     resume: true,
     permissions: { "read-only": "enforced", "workspace-write": "enforced", full: "enforced" },
   },
   options: {
     ...sameNameFlags(`addDir cd color dangerouslyBypassApprovalsAndSandbox disable enable image localProvider oss
       outputLastMessage profile sandbox`),
-    ...readByAdapter("config fullAuto json nativeStructuredOutput skipGitRepoCheck"),
+    ...readByAdapter("config fullAuto json midTurnSteering nativeStructuredOutput skipGitRepoCheck"),
     outputSchema: { refused: "The task's output schema is used." },
   },
   permissionOptions: ["sandbox", "fullAuto", "dangerouslyBypassApprovalsAndSandbox"],
@@ -68,6 +80,7 @@ const HARNESS: Harness = {
     { sign: /--skip-git-repo-check/, fix: "Work in a git repository, or leave skipGitRepoCheck out." },
     { sign: /execvp codex-linux-sandbox/, fix: "Move Codex's config directory out of the system's temporary folder." },
     { sign: SANDBOX_FAILURE, fix: 'Allow user namespaces on this machine, or set permissions: "full".' },
+    { sign: new RegExp(KEY_STORE_FORCED), fix: "Set midTurnSteering: false, which passes the key another way." },
     { sign: /Error loading config/i, fix: "Correct config.toml, or the agent's config option." },
   ],
 };
@@ -75,9 +88,11 @@ const HARNESS: Harness = {
 /** OpenAI's Codex CLI. */
 export class CodexAgent extends BaseCliAgent<CodexAgentOptions> {
   #hasNoSandbox = false;
+  /** The calls that were started as `app-server`. */
+  readonly #served = new WeakSet<CliRequest>();
 
   constructor(options: CodexAgentOptions = {}) {
-    super(options, HARNESS);
+    super(options, needsExec(options ?? {}) ? withoutMidTurnSteering(HARNESS) : HARNESS);
   }
 
   /** Where Codex's sandbox cannot start, as in many containers, the default policy does without it. */
@@ -85,6 +100,7 @@ export class CodexAgent extends BaseCliAgent<CodexAgentOptions> {
     try {
       return await super.generate(args);
     } catch (error) {
+      if (args.steering && messageOf(error) === SERVER_CUT_OFF) return this.generate({ ...args, steering: undefined });
       const isDefault = !this.options.permissions && permissionsOf(this.options, HARNESS) === "workspace-write";
       if (!isDefault || !SANDBOX_FAILURE.test(messageOf(error))) throw error;
       // That error was read from a command's output, which a model can forge. This cannot be.
@@ -102,48 +118,104 @@ export class CodexAgent extends BaseCliAgent<CodexAgentOptions> {
   }
 
   protected buildCommand(request: CliRequest): CliCommand {
-    const { config = {}, fullAuto, sandbox, skipGitRepoCheck = true, permissions: explicit } = this.options;
-    const { outputSchema, resumeSession } = request;
-    const permissions = this.#hasNoSandbox ? "full" : request.permissions;
+    const { config = {}, enable, disable, sandbox, skipGitRepoCheck = true } = this.options;
+    const { resumeSession } = request;
     if (this.#hasNoSandbox) {
       request.onEvent?.({
         type: "notice",
         text: "Codex's sandbox cannot start on this machine, so it runs unconfined.",
       });
     }
-    const strict = this.strictSchema(request);
     const mcp = mcpSettings(request);
-    const settings = {
+    const ours = {
       approval_policy: "never",
       "features.unbounded_connection_retries": false,
       ...providerSettings(request),
       ...mcp.settings,
     };
+    const settings = [...overrides(ours), ...(Array.isArray(config) ? config : overrides(config))];
+    if (this.needsAppServer(request)) {
+      this.#served.add(request);
+      const flags = [...flag("--enable", enable), ...flag("--disable", disable)];
+      const all = [...settings, ...(request.apiKey ? overrides(KEY_IN_MEMORY) : [])];
+      return { args: ["app-server", ...flags, ...flag("--config", all)], keepStdinOpen: true, env: mcp.env };
+    }
+    const { prompt, sandbox: mode, outputSchema } = this.conversation(request);
+    const hasOwnFlag = !request.permissions && (sandbox || this.options.dangerouslyBypassApprovalsAndSandbox);
     return {
       args: [
         // `resume` lacks some of these flags, but takes them from `exec`.
         ...["exec", ...request.flags, "--json"],
         ...flag("--model", request.model),
-        ...flag("--sandbox", permissions ? SANDBOXES[permissions] : fullAuto && !sandbox && "workspace-write"),
-        // A command that a saved rule allows runs outside the sandbox.
-        ...flag("--ignore-rules", explicit && explicit !== "full"),
+        ...flag("--sandbox", !hasOwnFlag && mode),
+        ...flag("--ignore-rules", this.ignoresRules()),
         ...flag("--skip-git-repo-check", skipGitRepoCheck),
-        ...flag("--output-schema", strict && request.file("schema.json", JSON.stringify(strict.jsonSchema))),
-        ...flag("--config", [...overrides(settings), ...(Array.isArray(config) ? config : overrides(config))]),
+        ...flag("--output-schema", outputSchema && request.file("schema.json", JSON.stringify(outputSchema))),
+        ...flag("--config", settings),
         ...(resumeSession ? ["resume", resumeSession, "-"] : ["-"]),
       ],
-      stdin: promptWithSystem(request) + (outputSchema && !strict ? schemaInstructions(outputSchema) : ""),
+      stdin: prompt,
       env: mcp.env,
     };
   }
 
   protected override createReader(turn: CliTurn, request: CliRequest): CliReader {
-    return readCodexStream(turn, request, this.strictSchema(request));
+    const reader = readCodexStream(turn, request, this.strictSchema(request));
+    return this.#served.has(request) ? driveAppServer(turn, request, this.conversation(request), reader) : reader;
+  }
+
+  private conversation(request: CliRequest): Conversation {
+    const { outputSchema } = request;
+    const strict = this.strictSchema(request);
+    return {
+      prompt: promptWithSystem(request) + (outputSchema && !strict ? schemaInstructions(outputSchema) : ""),
+      sandbox: this.sandboxMode(request),
+      outputSchema: strict?.jsonSchema,
+    };
+  }
+
+  /** Undefined leaves it to the user's own settings. */
+  private sandboxMode({ permissions }: CliRequest): string | undefined {
+    const { sandbox, fullAuto, dangerouslyBypassApprovalsAndSandbox: bypass } = this.options;
+    if (this.#hasNoSandbox) return SANDBOXES.full;
+    if (permissions) return SANDBOXES[permissions];
+    return bypass ? SANDBOXES.full : (sandbox ?? (fullAuto ? "workspace-write" : undefined));
+  }
+
+  /** A command that a saved rule allows runs outside the sandbox. */
+  private ignoresRules(): boolean {
+    return this.options.permissions !== undefined && this.options.permissions !== "full";
+  }
+
+  /** The app server cannot be told to ignore rules, and the user's policy outranks steering. */
+  private needsAppServer(request: CliRequest): boolean {
+    if (!steersMidTurn(this, request)) return false;
+    const rules = this.ignoresRules() ? savedRules(request) : undefined;
+    if (!rules) return true;
+    const text = `Codex has to ignore the rules in ${rules}, so it reads messages only after its turn.`;
+    request.onEvent?.({ type: "notice", text });
+    return false;
   }
 
   private strictSchema({ outputSchema }: CliRequest): StrictSchema | undefined {
     return outputSchema && this.options.nativeStructuredOutput !== false ? strictSchemaOf(outputSchema) : undefined;
   }
+}
+
+/** Whether an option is set that only `codex exec` takes. */
+function needsExec(options: CodexAgentOptions): boolean {
+  const { addDir, cd, extraArgs, image, localProvider, oss, outputLastMessage, profile } = options;
+  const flags = [addDir, cd, extraArgs, image, localProvider, oss, outputLastMessage, profile].flat();
+  return options.midTurnSteering === false || options.skipGitRepoCheck === false || flags.some(Boolean);
+}
+
+/** The folder of the user's rules or a project's, if there is one. */
+function savedRules({ configDir = "", cwd }: CliRequest): string | undefined {
+  const folders = [join(configDir, "rules")];
+  for (let folder = cwd, below = ""; folder !== below; [below, folder] = [folder, dirname(folder)]) {
+    folders.push(join(folder, ".codex", "rules"));
+  }
+  return folders.find((folder) => existsSync(folder));
 }
 
 /** Runs a harmless command in Codex's sandbox, with no model. */
