@@ -33,6 +33,8 @@ export const COMMANDS: Record<string, Entry> = {
     summary: "apply a patch to all of its files or none",
     load: () => import("./commands/apply-patch.ts"),
   },
+  sessions: { summary: "open, list, steer and stop worker sessions", load: () => import("./commands/sessions.ts") },
+  runtimes: { summary: "list the runtimes that can run a session", load: () => import("./commands/runtimes.ts") },
   init: { summary: "find your agents, and write a first workflow", load: () => import("./commands/init.ts") },
   agents: { summary: "add, list and check accounts and agent CLIs", load: () => import("./commands/agents.ts") },
   usage: { summary: "show how much quota each seat has spent", load: () => import("./commands/usage.ts") },

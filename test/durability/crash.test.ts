@@ -11,7 +11,7 @@ const SRC = fileURLToPath(new URL("../../src", import.meta.url));
 
 /** Stands in for Claude Code. It leaves one child in its process group and, where it can, one outside it. */
 const vendorCli = (p) => String.raw`#!/bin/sh
-cat >/dev/null
+read -r prompt
 sleep ${p.sleep} >/dev/null 2>&1 &
 command -v setsid >/dev/null && setsid sleep ${p.sleep} >/dev/null 2>&1 &
 echo "{\"task\":\"cli\",\"iteration\":0,\"value\":\"$$\"}" >>${p.dir}/calls

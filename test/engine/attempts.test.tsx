@@ -232,7 +232,7 @@ describe("steering", () => {
       print({ type: "result", session_id: "s", structured_output: { value }, usage: { input_tokens } });
     const body = `case "$*" in *--resume*) cat >steered\n${answer("new", 2)};;
       *) ${print({ type: "system", session_id: "s" })} until [ -e go ]; do sleep 0.05; done\n${answer("old", 1)};; esac`;
-    const { agent: claude, dir, read } = fakeCli(ClaudeCodeAgent, body);
+    const { agent: claude, dir, read } = fakeCli(ClaudeCodeAgent, body, { midTurnSteering: false });
     const running = await steered(<Step agent={claude} output={outputs.output} />, { rootDir: dir });
     writeFileSync(join(dir, "go"), "");
     const result = await running.done;

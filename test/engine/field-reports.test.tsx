@@ -126,7 +126,7 @@ test("field report 13: a schema with optional fields survives a failover to Code
   const answer = { type: "agent_message", text: '{"note":null,"files":[{"path":"a","line":null}]}' };
   const body = `until [ $# = 0 ] || [ "$1" = --output-schema ]; do shift; done; cp "$2" schema
     ${print({ type: "item.completed", item: answer }, { type: "turn.completed" })}`;
-  const codex = fake(body, { permissions: "full" }, CodexAgent);
+  const codex = fake(body, { permissions: "full", midTurnSteering: false }, CodexAgent);
   const file = z.object({ path: z.string(), line: z.number().optional() });
   const outputSchema = z.object({ note: z.string().optional(), files: z.array(file) });
   const agent = [fake(failsWith("You've hit your weekly limit")).agent, codex.agent];
@@ -175,9 +175,10 @@ test("field report 17: a slow tool survives the idle limit, and a stall is stopp
 });
 
 test("field report 18: a prompt over the limit of an argument arrives whole", async () => {
-  const cli = fake(`cat >prompt\n${DONE}`);
+  const cli = fake(`head -n 1 >prompt\n${DONE}`);
   const children = "é".repeat(131_072);
-  expect([(await cli.run(cli.task({ children }))).status, cli.read("prompt") === children]).toEqual(["finished", true]);
+  expect((await cli.run(cli.task({ children }))).status).toBe("finished");
+  expect(JSON.parse(cli.read("prompt")).message.content === children).toBe(true);
 });
 
 test("field report 19: a line of 70 MB is skipped with a notice, and the result after it counts", async () => {

@@ -111,7 +111,7 @@ test.each([
 ])(
   "field report 24: %s is given a dead session once, and then the whole prompt",
   async (engine, Agent, { begun, lost, done }) => {
-    const body = `cat >prompt
+    const body = `head -n 1 >prompt
     case "$*" in
       *" dead"*) echo resumed >>calls\n${lost}\n;;
       *) echo fresh >>calls; if [ -e begun ]; then\n${done}\nelse touch begun\n${begun}\nfi;;
