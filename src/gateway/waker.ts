@@ -102,7 +102,8 @@ export class Waker {
     const last = readRevival(db, num);
     const tries = fruitlessTries(run, last, progress);
     const earliest = (last?.at ?? 0) + (tries > 0 ? (backoffMs[tries - 1] ?? 0) : LOOK_AGAIN_MS);
-    if (earliest > now) {
+    // A last try that lies in the future means that the clock has been set back.
+    if (earliest > now && (last?.at ?? 0) <= now) {
       entry.notBefore = earliest;
       return;
     }

@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { SmithersError } from "../../system/errors.ts";
 import { word } from "./operation.ts";
@@ -7,6 +7,6 @@ export const cwd = word.optional().describe("The folder to work in. Default: whe
 
 export function folderOf(given = "."): string {
   const path = resolve(given);
-  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return path;
+  if (existsSync(path) && statSync(path).isDirectory()) return path;
   throw new SmithersError("INVALID_INPUT", `There is no folder at ${path}. Correct cwd.`);
 }
