@@ -1,6 +1,7 @@
 // Carries a job out for a command, here or in the background, and reports how the run then stands.
 import type { Command } from "commander";
 import { type Job, runJob } from "../control/job.ts";
+import { type Waking, wakingOf } from "../control/waking.ts";
 import { type RunResult, resultOf } from "../engine/run-workflow.ts";
 import { newRunId } from "../engine/start.ts";
 import type { Database } from "../store/database.ts";
@@ -42,7 +43,7 @@ export async function drive(db: Database, job: Job, flags: DriveFlags, awaitPeop
         view.onStart(started, planner);
       },
     }).finally(view.close);
-    report(resultOf(run), flags);
+    report(resultOf(run), flags, wakingOf(db, run));
   } catch (error) {
     if (runId === undefined || !SmithersError.is(error) || error.code === "LEASE_LOST") throw error;
     const resume = shellCommand("smithers", "up", "--resume", runId);
@@ -66,12 +67,13 @@ async function detach(job: Job, flags: DriveFlags): Promise<void> {
   print(flags, result, ({ runId }) => `Run ${runId} is going in the background. Follow it with: ${follow}`);
 }
 
-function report(result: RunResult, flags: DriveFlags): void {
+function report(result: RunResult, flags: DriveFlags, waking?: Waking): void {
   const { runId, status, error, output } = result;
   // Only Ctrl-C pauses a run without a reason.
   process.exitCode = status === "paused" && !error ? EXIT.interrupted : exitCodeOf(result);
   const headline = `Run ${runId}: ${paint(colourOf(status), status === "running" ? "stopped" : status, process.stderr)}.`;
-  say([headline, error && plain(error.message), nextStep(result)].filter(Boolean).join("\n"));
+  const next = waking?.by === "gateway" && status !== "waiting-approval" ? undefined : nextStep(result);
+  say([headline, error && plain(error.message), waking && plain(waking.text), next].filter(Boolean).join("\n"));
   if (flags.json) printJson(result);
   else if (output !== undefined) print(flags, output, () => jsonText(output, 2));
 }

@@ -6,6 +6,7 @@ import {
   isoTime,
   type Outcome,
   type TaskAddress,
+  type TaskGroup,
   type TaskRecord,
   type TaskState,
   type Wait,
@@ -36,6 +37,8 @@ export interface AttemptReport {
 export interface NodeReport extends TaskAddress {
   /** The iteration of each loop around it, by the loop's id. */
   iterations?: Record<string, number | undefined>;
+  /** Those around it, outermost first. */
+  groups?: readonly TaskGroup[];
   label?: string;
   state: TaskState;
   waitingFor?: Wait["kind"];
@@ -62,10 +65,10 @@ export function inspect(db: Database, id: string, options: { pool?: boolean } = 
 }
 
 function reportNode(task: TaskRecord, attempts: Attempt[]): NodeReport {
-  const { loops, scope, label, state, wait, reason } = task;
+  const { loops, scope, groups, label, state, wait, reason } = task;
   const iterations = loops.length > 0 ? Object.fromEntries(loops.map((id, depth) => [id, scope[depth]])) : undefined;
   const standing = { state, waitingFor: wait?.kind, reason };
-  return { ...addressOf(task), iterations, label, ...standing, attempts: attempts.map(reportAttempt) };
+  return { ...addressOf(task), iterations, groups, label, ...standing, attempts: attempts.map(reportAttempt) };
 }
 
 function reportAttempt(attempt: Attempt): AttemptReport {

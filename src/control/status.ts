@@ -4,6 +4,7 @@ import { readRun } from "../store/runs.ts";
 import { countTasks, listTasks, totalsByModel } from "../store/tasks.ts";
 import { overviewOf, type RunOverview } from "./runs.ts";
 import { verdictOf } from "./verdict.ts";
+import { wakingOf } from "./waking.ts";
 
 /** What one engine and model did in a run. */
 export interface PoolEntry {
@@ -29,7 +30,8 @@ export function statusOf(db: Database, id: string): Status {
     const { dropped: _, ...found } = countTasks(db, run.num);
     const total = Object.values(found).reduce((sum, count) => sum + count, 0);
     const none = { finished: 0, running: 0, waiting: 0, pending: 0, skipped: 0, failed: 0, cancelled: 0 };
-    const verdict = verdictOf(run, overview.pid !== undefined, listTasks(db, run.num, "running", "waiting", "failed"));
+    const open = listTasks(db, run.num, "running", "waiting", "failed");
+    const verdict = verdictOf(run, overview.pid !== undefined, open, wakingOf(db, run));
     return { ...overview, verdict, counts: { total, ...none, ...found }, modelMix: poolOf(db, run.num) };
   });
 }

@@ -2,9 +2,10 @@ import type { TaskRecord, Wait } from "../store/records.ts";
 import type { RunSummary } from "../store/runs.ts";
 import { formatDuration, formatMoment } from "../system/duration.ts";
 import { counted, listed } from "../system/wording.ts";
+import type { Waking } from "./waking.ts";
 
 /** How a run stands, in a sentence or two. `tasks` are those that are running, waiting or failed. */
-export function verdictOf(run: RunSummary, live: boolean, tasks: readonly TaskRecord[]): string {
+export function verdictOf(run: RunSummary, live: boolean, tasks: readonly TaskRecord[], waking?: Waking): string {
   const { status, error } = run;
   const named = (chosen: readonly TaskRecord[]) => listed(chosen.map(({ nodeId }) => nodeId));
   const inState = (state: TaskRecord["state"]) => tasks.filter((task) => task.state === state);
@@ -33,7 +34,9 @@ export function verdictOf(run: RunSummary, live: boolean, tasks: readonly TaskRe
     waiting("no-worker", "for a worker"),
     waiting("retry-backoff", "to retry"),
     waiting("waiting-timer", "for a timer"),
-    !live && status !== "waiting-approval" && `${unowned} Resume it to go on.`,
+    !live &&
+      status !== "waiting-approval" &&
+      (waking?.by === "gateway" ? waking.text : `${unowned} Resume it to go on.`),
   ];
   return sentences.filter(Boolean).join(" ") || "Running.";
 }

@@ -15,6 +15,7 @@ import { hasLiveOwner, type RunSummary, readRun } from "../store/runs.ts";
 import { listTasks } from "../store/tasks.ts";
 import { shellCommand } from "../system/shell-quote.ts";
 import { verdictOf } from "./verdict.ts";
+import { type Waking, wakingOf } from "./waking.ts";
 
 export interface RungReport extends Omit<RungNote, "until"> {
   until?: string;
@@ -48,9 +49,16 @@ export function explain(db: Database, id: string): Explanation {
     const tasks = listTasks(db, run.num, "running", "waiting", "failed");
     const live = hasLiveOwner(run);
     const ofTasks = run.status === "finished" ? [] : tasks.flatMap((task) => taskBlocker(run, task) ?? []);
-    const blockers = [...runBlocker(run, live, ofTasks), ...ofTasks];
+    const waking = wakingOf(db, run);
+    const blockers = [...runBlocker(run, live, ofTasks, waking), ...ofTasks];
     const inferenceError = inferenceErrorBehind(blockers.map(({ reason }) => reason));
-    return { runId: run.id, status: run.status, summary: verdictOf(run, live, tasks), blockers, inferenceError };
+    return {
+      runId: run.id,
+      status: run.status,
+      summary: verdictOf(run, live, tasks, waking),
+      blockers,
+      inferenceError,
+    };
   });
 }
 
@@ -68,7 +76,12 @@ export function replyCommand(runId: string, nodeId: string, wants: "decision" | 
     : smithers("approve", runId, "--node", nodeId);
 }
 
-function runBlocker({ id, status, error, origin }: RunSummary, live: boolean, ofTasks: Blocker[]): Blocker[] {
+function runBlocker(
+  { id, status, error, origin }: RunSummary,
+  live: boolean,
+  ofTasks: Blocker[],
+  waking?: Waking,
+): Blocker[] {
   const resume = origin.file
     ? smithers("up", "--resume", id)
     : `runWorkflow(workflow, { runId: ${JSON.stringify(id)}, resume: true }), in the program that started it`;
@@ -78,10 +91,11 @@ function runBlocker({ id, status, error, origin }: RunSummary, live: boolean, of
   if (status === "paused") return blocker("paused", error?.message ?? "It was interrupted.", resume);
   if (status === "failed" && error && !error.nodeId)
     return blocker("failed", error.message, smithers("retry-task", id));
-  if (live || hasEnded(status)) return [];
+  if (live || hasEnded(status) || (waking?.by === "gateway" && status !== "running")) return [];
   // Whoever replies continues the run.
   const awaitsPeople = status === "waiting-approval" && !ofTasks.some(({ until }) => until);
-  return awaitsPeople && origin.file ? [] : blocker("no-owner", "No process is running it.", resume);
+  const reason = `No process is running it. ${waking?.text ?? ""}`.trim();
+  return awaitsPeople && origin.file ? [] : blocker("no-owner", reason, resume);
 }
 
 function taskBlocker({ id }: RunSummary, task: TaskRecord): Blocker | undefined {

@@ -2,6 +2,7 @@ import type { LoopRecord, TaskRecord } from "../store/records.ts";
 import { workflowError } from "../workflow/author-errors.ts";
 import type { LoopNode, Tree } from "../workflow/tree.ts";
 import { arrivalOf, loopSignal, missingInput } from "./dependencies.ts";
+import { groupsAt } from "./groups.ts";
 import { isStep, type Place, placesOf, type Step, stepsBelow } from "./place.ts";
 import { ReadyQueue } from "./ready-queue.ts";
 import { append, loopHasEnded, type RunState } from "./state.ts";
@@ -112,6 +113,7 @@ export class Plan {
     place.reached = false;
     place.cursor = 0;
     place.record = node.kind === "task" ? this.state.enrol(node, scope) : undefined;
+    if (place.record) place.record.groups = groupsAt(place.parent);
     place.loop = node.kind === "loop" ? this.state.enrolLoop(node, scope) : undefined;
     if (place.loop?.state === "checking" || loopHasEnded(place.loop)) return;
     const inner = place.loop ? [...scope, place.loop.iteration] : scope;
