@@ -63,21 +63,21 @@ export function agentRuntime(given: AnyAgent, options: { workerKind?: string } =
 }
 
 /** Another seat would move the bill, and other options could loosen the permissions. */
-export function canResume(worker: Pick<AgentLike, "seat">, workerKind: string, record: SessionRecord): boolean {
-  const seat = worker.seat?.();
+function canResume(agent: AgentLike, workerKind: string, record: SessionRecord): boolean {
+  const seat = agent.seat?.();
   return (
     workerKind === record.info.workerKind && seat?.id === record.seat?.id && seat?.variant === record.seat?.variant
   );
 }
 
 export function notResumable({ sessionId, workerKind, status }: SessionInfo): SmithersError {
-  const cause = `Session ${sessionId} is ${status}, and no ${workerKind} runtime here has the seat and options that it ran with.`;
+  const cause = `Session ${sessionId} is ${status}, and the seat and options that ${workerKind} ran it with are not known here.`;
   return new SmithersError("INVALID_INPUT", `${cause} Send to it from the program that opened it, or open a new one.`);
 }
 
-type Beginning = Pick<SessionRecord, "info" | "seat" | "sandbox" | "agentSession">;
+type Beginning = Pick<SessionRecord, "info" | "seat" | "label" | "sandbox" | "agentSession">;
 
-function begin(agent: AgentLike, workerKind: string, { prompt, rootDir = "." }: OpenRequest): Beginning {
+function begin(agent: AgentLike, workerKind: string, { prompt, rootDir = ".", label }: OpenRequest): Beginning {
   checkFolder(resolve(rootDir));
   const seat = agent.seat?.();
   const firstLine = redactor(providerKeysIn(process.env))(prompt.trimStart().split(/\r?\n/, 1).join());
@@ -91,7 +91,7 @@ function begin(agent: AgentLike, workerKind: string, { prompt, rootDir = "." }: 
     seat: seat?.label,
     startedAt: new Date().toISOString(),
   };
-  return { info, seat };
+  return { info, seat, label };
 }
 
 /** Undefined if the session is running. */

@@ -22,6 +22,8 @@ export interface Runtime extends WorkerTraits {
 
 /** As for `generate`, except that `resumeSession` names a session of this runtime. */
 export interface OpenRequest extends Omit<GenerateArgs, "steering" | "onEvent"> {
+  /** The name under which any process finds this runtime again, and so can resume the session. `session.open` sets it. */
+  label?: string;
   /** Hears each entry of the trace as it happens. */
   onActivity?: (activity: Activity) => void;
 }

@@ -1,5 +1,7 @@
+import { realpathSync } from "node:fs";
 import type { AgentEvent, AgentLike, AgentResult, Usage } from "../agents/contract.ts";
 import { addUsage, readUsage } from "../agents/usage.ts";
+import { FileChanges } from "../coding-agent/file-changes.ts";
 import { codeOf, messageOf, SmithersError } from "../system/errors.ts";
 import { Mailbox } from "../system/mailbox.ts";
 import { stopProcesses } from "../system/processes.ts";
@@ -82,6 +84,7 @@ export class LiveSession {
   }
 
   async #turn(messages: string[]): Promise<AgentResult> {
+    const changes = await FileChanges.open(realpathSync(this.record.info.rootDir), { watching: false });
     try {
       return await this.#ask(messages.join("\n\n")).catch((error: unknown) => {
         if (!this.record.agentSession || codeOf(error) !== "AGENT_SESSION_LOST") throw error;
@@ -89,13 +92,14 @@ export class LiveSession {
         return this.#ask(messages.join("\n\n"));
       });
     } finally {
-      this.#trace.save();
+      for (const { path, kind } of await changes.take()) this.#trace.add({ type: "file-change", path, kind });
+      changes.close();
     }
   }
 
   async #ask(prompt: string): Promise<AgentResult> {
     const { agent, record } = this;
-    const { onActivity: _, ...request } = this.request;
+    const { onActivity: _, label: __, ...request } = this.request;
     const { signal } = this.#controller;
     signal.throwIfAborted();
     this.#trace.save();

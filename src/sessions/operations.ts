@@ -1,7 +1,7 @@
 // The five operations on any session, whichever runtime it is of. The command line and the gateway call these.
 import { SmithersError } from "../system/errors.ts";
 import { shellCommand } from "../system/shell-quote.ts";
-import { canResume, notResumable } from "./agent-runtime.ts";
+import { notResumable } from "./agent-runtime.ts";
 import type { OpenRequest, Receipt, Session, Trace } from "./contract.ts";
 import { checkMessage, deliver, readKey, sessionEvents, stopSession } from "./running.ts";
 import { findRecord, listSessions, readTrace } from "./session-files.ts";
@@ -9,7 +9,7 @@ import { workerRuntime } from "./workers.ts";
 
 /** `workerKind` may also be the label of an account. */
 async function open({ workerKind, ...request }: OpenRequest & { workerKind: string }): Promise<Session> {
-  return (await workerRuntime(workerKind)).open(request);
+  return (await workerRuntime(workerKind)).open({ ...request, label: workerKind });
 }
 
 async function send(prefix: string, text: string): Promise<Receipt> {
@@ -23,12 +23,8 @@ async function send(prefix: string, text: string): Promise<Receipt> {
     const message = `Session ${info.sessionId} is ${record.info.status}, and only its run may resume it. Use: ${steer} TEXT`;
     throw new SmithersError("INVALID_INPUT", message);
   }
-  // The seat of an account has the account's label.
-  for (const label of new Set([info.workerKind, info.seat ?? info.workerKind])) {
-    const runtime = await workerRuntime(label).catch(() => undefined);
-    if (runtime && canResume(runtime, runtime.workerKind, record)) return runtime.send(info.sessionId, text);
-  }
-  throw notResumable(record.info);
+  if (record.label === undefined) throw notResumable(record.info);
+  return (await workerRuntime(record.label)).send(info.sessionId, text);
 }
 
 export const session = {

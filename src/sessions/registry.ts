@@ -1,4 +1,5 @@
 import type { AgentLike, Permissions } from "../agents/contract.ts";
+import { CodingAgent } from "../coding-agent/coding-agent.ts";
 import { HARNESSES } from "../seats/harnesses.ts";
 import { messageOf, SmithersError } from "../system/errors.ts";
 import { listed } from "../system/wording.ts";
@@ -32,9 +33,11 @@ export interface WorkerOptions {
   permissions?: Permissions;
 }
 
-const BUILT_IN = new Map<string, (options: WorkerOptions) => AgentLike>(
-  Object.entries(HARNESSES).map(([workerKind, Agent]) => [workerKind, (options) => new Agent(options)]),
-);
+const PATH_A = "built-in";
+const BUILT_IN = new Map<string, new (options: WorkerOptions) => AgentLike>([
+  ...Object.entries(HARNESSES),
+  [PATH_A, CodingAgent],
+]);
 
 const KEY = Symbol.for("smithers.runtimes");
 // The CLI and a workflow may come from two installed copies of Smithers, which must see one registry.
@@ -58,7 +61,7 @@ export async function knownRuntimes(cwd = "."): Promise<KnownRuntime[]> {
   const all = [
     ...[...registered.values()].map((runtime) => known(runtime, "registerRuntime")),
     ...declared,
-    ...[...BUILT_IN].map(([workerKind, make]) => known(agentRuntime(make({}), { workerKind }), "built-in")),
+    ...[...BUILT_IN].map(([workerKind, Agent]) => known(agentRuntime(new Agent({}), { workerKind }), "built-in")),
   ];
   return all.filter(({ workerKind }, at) => all.findIndex((other) => other.workerKind === workerKind) === at);
 }
@@ -91,12 +94,14 @@ export async function findRuntime(workerKind: string, cwd = "."): Promise<Runtim
 
 /** Undefined for a runtime that only importing the project's modules can find. */
 export function runtimeAtHand(workerKind: string, options: WorkerOptions): Runtime | undefined {
-  const make = BUILT_IN.get(workerKind);
-  return registered.get(workerKind) ?? (make && agentRuntime(make(options), { workerKind }));
+  const Agent = BUILT_IN.get(workerKind);
+  // A third party's runtime is set up by its author, so it cannot be made read-only from here.
+  const added = options.permissions === "read-only" ? undefined : registered.get(workerKind);
+  return added ?? (Agent && agentRuntime(new Agent(options), { workerKind }));
 }
 
 function known(runtime: Runtime, source: string): KnownRuntime {
-  return { workerKind: runtime.workerKind, source, path: "B", runtime };
+  return { workerKind: runtime.workerKind, source, path: runtime.engine === PATH_A ? "A" : "B", runtime };
 }
 
 /** One broken module must not cost the user the other runtimes. */

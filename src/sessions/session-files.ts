@@ -23,6 +23,7 @@ export interface SessionRecord {
   agentSession?: string;
   /** A session goes on only on the seat, with the options and in the sandbox that it began with. */
   seat?: Seat;
+  label?: string;
   sandbox?: OpenRequest["sandbox"];
 }
 

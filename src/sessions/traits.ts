@@ -2,7 +2,6 @@ import type { WorkerTraits } from "./contract.ts";
 
 /** Passes on what a chain needs to know. Getters, since a worker may learn its model only in its preflight. */
 export function traitsOf(worker: WorkerTraits, workerKind: string): WorkerTraits {
-  const { capabilities } = worker;
   return {
     id: worker.id ?? workerKind,
     engine: worker.engine ?? workerKind,
@@ -13,7 +12,10 @@ export function traitsOf(worker: WorkerTraits, workerKind: string): WorkerTraits
       return worker.contextWindow;
     },
     // A session gives a message that its worker does not take a turn of its own.
-    capabilities: capabilities?.steering === "none" ? { ...capabilities, steering: "next-turn" } : capabilities,
+    get capabilities() {
+      const { capabilities } = worker;
+      return capabilities?.steering === "none" ? { ...capabilities, steering: "next-turn" as const } : capabilities;
+    },
     supportsNativeStructuredOutput: worker.supportsNativeStructuredOutput,
     preflight: worker.preflight?.bind(worker),
     seat: worker.seat?.bind(worker),

@@ -1,7 +1,9 @@
 // Workers by name. A label is an account's or, failing that, a runtime's `workerKind`.
 import type { AgentLike } from "../agents/contract.ts";
+import { CodingAgent } from "../coding-agent/coding-agent.ts";
 import { accountAgent } from "../seats/account-agent.ts";
 import { readAccounts, withLabel } from "../seats/accounts.ts";
+import { PROVIDERS } from "../seats/providers.ts";
 import { messageOf, SmithersError } from "../system/errors.ts";
 import { agentRuntime } from "./agent-runtime.ts";
 import type { Runtime } from "./contract.ts";
@@ -12,7 +14,13 @@ import { runtimeAgent } from "./runtime-agent.ts";
 type Options = WorkerOptions & { cwd?: string };
 
 export async function workerRuntime(label: string, { cwd, ...options }: Options = {}): Promise<Runtime> {
-  return atHand(label, options) ?? findRuntime(label, cwd);
+  const ours = atHand(label, options);
+  if (ours) return ours;
+  const runtime = await findRuntime(label, cwd).catch((error: unknown) => {
+    throw new SmithersError("INVALID_INPUT", `No account has the label "${label}". ${messageOf(error)}`);
+  });
+  if (options.permissions !== "read-only") return runtime;
+  throw new SmithersError("INVALID_INPUT", `The runtime "${label}" cannot be made read-only. Use another agent.`);
 }
 
 /**
@@ -23,8 +31,8 @@ export function workerAgent(label: string, { cwd, ...options }: Options = {}): A
   const runtime = atHand(label, options);
   if (runtime) return runtimeAgent(runtime);
   const load = () =>
-    findRuntime(label, cwd).then(runtimeAgent, (error: unknown) => {
-      throw new SmithersError("AGENT_CONFIG_INVALID", `No account has the label "${label}". ${messageOf(error)}`);
+    workerRuntime(label, { cwd, ...options }).then(runtimeAgent, (error: unknown) => {
+      throw new SmithersError("AGENT_CONFIG_INVALID", messageOf(error));
     });
   return {
     id: label,
@@ -35,6 +43,10 @@ export function workerAgent(label: string, { cwd, ...options }: Options = {}): A
 }
 
 function atHand(label: string, options: WorkerOptions): Runtime | undefined {
-  const isAccount = withLabel(readAccounts(), label) !== undefined;
-  return isAccount ? agentRuntime(accountAgent(label, options)) : runtimeAtHand(label, options);
+  const account = withLabel(readAccounts(), label);
+  if (!account) return runtimeAtHand(label, options);
+  const isModelApi = PROVIDERS.get(account.provider)?.kind === "api";
+  return agentRuntime(
+    isModelApi ? new CodingAgent({ ...options, account: account.label }) : accountAgent(label, options),
+  );
 }

@@ -1,7 +1,10 @@
+import { join } from "node:path";
 import type { ZodType } from "zod";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
 import { BaseCliAgent } from "../cli/base-cli-agent.ts";
+import type { Footprint } from "../cli/footprint.ts";
 import { type CliAgentOptions, flag, readByAdapter, sameNameFlags } from "../cli/options.ts";
+import { readIfThere } from "../cli/stand-in.ts";
 import { steersMidTurn, withoutMidTurnSteering } from "../steering.ts";
 import { jsonSchemaOf, schemaInstructions } from "../structured/json-schema.ts";
 import { settingFlags } from "./claude-settings.ts";
@@ -137,6 +140,22 @@ export class ClaudeCodeAgent extends BaseCliAgent<ClaudeCodeAgentOptions> {
         CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD: "1",
         DISABLE_AUTOUPDATER: "1",
       },
+    };
+  }
+
+  protected override footprint({ baseUrl, configDir = "", env }: CliRequest): Footprint {
+    const { settings = "", settingSources = "" } = this.options;
+    // An endpoint in its settings outranks the variable.
+    const mayBeRerouted =
+      settings ||
+      /project|local/.test(settingSources) ||
+      /ANTHROPIC_BASE_URL|CLAUDE_CODE_USE_/.test(readIfThere(join(configDir, "settings.json")));
+    const general = env.CLAUDE_CONFIG_DIR ? ".claude.json" : "~/.claude.json";
+    return {
+      state: ["."],
+      settings: [general, "settings.json", "CLAUDE.md", "agents", "commands", "hooks", "local", "plugins", "skills"],
+      logins: [".credentials.json"],
+      endpoint: mayBeRerouted ? undefined : (baseUrl ?? "https://api.anthropic.com"),
     };
   }
 

@@ -5,8 +5,10 @@ import { TAG_VARIABLE } from "../../system/processes.ts";
 import { shellCommand } from "../../system/shell-quote.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
 import { BaseCliAgent } from "../cli/base-cli-agent.ts";
+import type { Footprint } from "../cli/footprint.ts";
 import { type CliAgentOptions, flag, permissionsOf, readByAdapter, sameNameFlags } from "../cli/options.ts";
 import { promptWithSystem } from "../cli/prompt.ts";
+import { readIfThere } from "../cli/stand-in.ts";
 import type { AgentResult, GenerateArgs } from "../contract.ts";
 import { steersMidTurn, withoutMidTurnSteering } from "../steering.ts";
 import { schemaInstructions } from "../structured/json-schema.ts";
@@ -159,6 +161,17 @@ export class CodexAgent extends BaseCliAgent<CodexAgentOptions> {
     };
   }
 
+  protected override footprint({ baseUrl, configDir = "", env, flags }: CliRequest): Footprint {
+    const chosen = [readIfThere(join(configDir, "config.toml")), JSON.stringify(this.options.config), ...flags].join();
+    const mayBeRerouted = env.OPENAI_BASE_URL || /openai_base_url|model_provider|--oss|--profile/.test(chosen);
+    return {
+      state: ["."],
+      settings: ["config.toml", "AGENTS.md", "hooks.json", "packages", "rules"],
+      logins: ["auth.json"],
+      endpoint: baseUrl ?? (mayBeRerouted ? undefined : "https://api.openai.com/v1"),
+    };
+  }
+
   protected override createReader(turn: CliTurn, request: CliRequest): CliReader {
     const reader = readCodexStream(turn, request, this.strictSchema(request));
     return this.#served.has(request) ? driveAppServer(turn, request, this.conversation(request), reader) : reader;
@@ -220,6 +233,8 @@ function savedRules({ configDir = "", cwd }: CliRequest): string | undefined {
 
 /** Runs a harmless command in Codex's sandbox, with no model. */
 class SandboxProbe extends BaseCliAgent<CodexAgentOptions> {
+  protected override readonly runsModel = false;
+
   protected buildCommand(): CliCommand {
     return { args: ["sandbox", "--", "echo", "started"] };
   }
