@@ -14,9 +14,11 @@ export const planSchema = z.object({
   base: z.string().regex(/^[0-9a-f]+$/),
   /** Where in the repository the checks run: empty, or with a slash at its end. */
   folder: z.string(),
-  /** Labels. Empty where the workflow brings agents of its own. */
+  /** Labels. A workflow may bring agents of its own in their place. */
   workers: z.array(z.string()),
   reviewers: z.array(z.string()),
+  /** Otherwise they are put in order for each review. */
+  choseReviewers: z.boolean(),
   review: z.boolean(),
   maxRounds: z.number().int().min(1),
   checkTimeoutMs: z.number().positive(),

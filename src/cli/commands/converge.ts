@@ -1,0 +1,87 @@
+import type { Command } from "commander";
+import { ISSUES_AT_ONCE } from "../../converge/converge.ts";
+import { CONVERGE_WORKFLOW } from "../../converge/job.ts";
+import { type ConvergeOptions, DEFAULTS, makePlan } from "../../converge/plan.ts";
+import { settingsOf } from "../../engine/run-workflow.ts";
+import { checkRunId } from "../../engine/start.ts";
+import { withDatabase } from "../../store/database.ts";
+import { SmithersError } from "../../system/errors.ts";
+import { planText } from "../converge/plan-text.ts";
+import { addDriveFlags, type DriveFlags, drive } from "../drive.ts";
+import { amount, duration, wholeNumber } from "../flags.ts";
+import { divertStdout, print, say } from "../print.ts";
+
+interface Flags extends DriveFlags, Pick<ConvergeOptions, "setup" | "maxRounds" | "merge" | "allowDirty" | "remote"> {
+  check?: string[];
+  constraint?: string[];
+  protect?: string[];
+  agent?: string[];
+  reviewer?: string[];
+  review: boolean;
+  checkTimeout?: number;
+  dryRun?: boolean;
+  runId?: string;
+  maxConcurrency: number;
+  budgetTokens?: number;
+  budgetUsd?: number;
+  budgetAttempts?: number;
+  budgetTime?: number;
+}
+
+const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
+
+export function define(command: Command): void {
+  command
+    .argument("<task>", "a sentence in quotes, a Markdown file, or a folder of them")
+    .option("--check <command>", "must pass; repeatable (default: the repository's test command)", repeated)
+    .option("--constraint <text>", "a statement for the reviewer to judge; repeatable", repeated)
+    .option("--protect <glob>", "paths that must not change; repeatable", repeated)
+    .option("--setup <command>", "prepares each clean checkout (default: the project's install command)")
+    .option("--no-setup", "run the checks with no set-up")
+    .option("--agent <label>", "a worker; repeat it for a chain (default: every usable agent)", repeated)
+    .option("--reviewer <label>", "the reviewer; repeat it for a chain (default: another vendor's agent)", repeated)
+    .option("--no-review", "rely on the checks alone")
+    .option("--max-rounds <n>", `give up on an issue after this many (default: ${DEFAULTS.maxRounds})`, wholeNumber(1))
+    .option("--check-timeout <time>", "stop a check after this long (default: 10m)", duration)
+    .option("--merge", "land converged issues on the current branch")
+    .option("--allow-dirty", "start from the last commit although there are uncommitted changes")
+    .option("--remote <name>", "share commits through this git remote, and push the branches to it")
+    .option("--dry-run", "show the issues, constraints and agents, and run nothing")
+    .option("--run-id <id>", "name the run")
+    .option("-c, --max-concurrency <n>", "issues at a time", wholeNumber(1), ISSUES_AT_ONCE);
+  addDriveFlags(command)
+    .option("--budget-tokens <n>", "stop after this many tokens", wholeNumber(1))
+    .option("--budget-usd <dollars>", "stop at this cost", amount)
+    .option("--budget-attempts <n>", "stop after this many calls to agents", wholeNumber(1))
+    .option("--budget-time <time>", "stop after this long, such as 8h", duration)
+    .action(converge);
+}
+
+async function converge(task: string, flags: Flags): Promise<void> {
+  const { runId, maxConcurrency, setup, maxRounds, merge, allowDirty, remote } = flags;
+  if (runId !== undefined) checkRunId(runId);
+  if (flags.reviewer && !flags.review) {
+    throw new SmithersError(
+      "INVALID_INPUT",
+      "--reviewer and --no-review contradict each other. Give only one of them.",
+    );
+  }
+  const { budgetTokens: tokens, budgetUsd: costUsd, budgetAttempts: attempts, budgetTime: timeMs } = flags;
+  const limits = settingsOf({ maxConcurrency, budget: { tokens, costUsd, attempts, timeMs } });
+  // The project's runtimes are loaded, and may print.
+  if (flags.json) divertStdout();
+  const plan = await makePlan(task, ".", {
+    ...{ setup, maxRounds, merge, allowDirty, remote },
+    checks: flags.check,
+    constraints: flags.constraint,
+    protect: flags.protect,
+    worker: flags.agent,
+    reviewer: flags.review && flags.reviewer,
+    checkTimeoutMs: flags.checkTimeout || undefined,
+  });
+  if (flags.dryRun) return print(flags, { dryRun: true, ...plan }, (shown) => planText(shown, Infinity));
+  say(`${planText(plan)}\n`);
+  const input = { ...plan, notices: [] };
+  const settings = { ...limits, noWait: !flags.wait };
+  await withDatabase((db) => drive(db, { kind: "start", file: CONVERGE_WORKFLOW, runId, input, settings }, flags));
+}

@@ -1,0 +1,99 @@
+// Constraints against rounds, as lines for a terminal.
+import type { IssueResult, RoundResult, Verdict } from "../../converge/result.ts";
+import { counted } from "../../system/wording.ts";
+import { columnWidth, fit, pad } from "../layout.ts";
+import { type Colour, oneLine, styled } from "../text.ts";
+
+export interface Window {
+  columns: number;
+  rows: number;
+  colour: boolean;
+}
+
+/** What each task is doing just now, by its id. */
+export type Activity = ReadonlyMap<string, string>;
+
+type Mark = [text: string, colour: Colour];
+
+const MARKS: Record<Verdict["verdict"], Mark> = {
+  pass: ["✓", "green"],
+  fail: ["✗", "red"],
+  "not-judged": ["·", "dim"],
+};
+const PENDING: Mark = ["…", "cyan"];
+const STEPS = {
+  baseline: "checking the base",
+  work: "working",
+  checks: "checking",
+  review: "in review",
+  verdict: "deciding",
+  merge: "merging",
+};
+const CELL = 3;
+const WIDEST_LABEL = 60;
+
+/** A table for each issue if there is room, and otherwise a line. */
+export function draw(issues: readonly IssueResult[], activity: Activity, window: Window): string[] {
+  const ink = ([text, colour]: Mark) => (window.colour ? styled(colour, text) : text);
+  const standing = (issue: IssueResult, room: number) => {
+    const [text, colour] = standingOf(issue, activity);
+    return ink([fit(oneLine(text), room), colour]);
+  };
+
+  function table(issue: IssueResult): string[] {
+    const labels = [issue.title, ...issue.constraints.map(({ text }) => `  ${oneLine(text)}`)];
+    const numbers = roundNumbers(issue).slice(-Math.max(1, Math.floor(window.columns / 2 / CELL)));
+    const width = Math.min(columnWidth(labels, WIDEST_LABEL), window.columns - numbers.length * CELL - 1);
+    const label = (at: number) => pad(fit(at === 0 ? oneLine(issue.title) : (labels[at] ?? ""), width), width);
+    const cells = (id: string) =>
+      numbers.map((number) => {
+        const round = issue.rounds.find((each) => each.round === number);
+        const verdict = round?.verdicts.find(({ constraint }) => constraint === id)?.verdict;
+        const isOpen = number === issue.current?.round && !round?.outcome && verdict !== "pass" && verdict !== "fail";
+        return `  ${ink(isOpen ? PENDING : MARKS[verdict ?? "not-judged"])}`;
+      });
+    return [
+      ink([label(0), "bold"]) + ink([numbers.map((number) => String(number).padStart(CELL)).join(""), "dim"]),
+      ...issue.constraints.map(({ id }, at) => label(at + 1) + cells(id).join("")),
+      `  ${standing(issue, window.columns - 3)}`,
+    ];
+  }
+
+  const tables = issues.flatMap((issue, at) => (at > 0 ? ["", ...table(issue)] : table(issue)));
+  if (tables.length <= window.rows) return tables;
+
+  const width = columnWidth(
+    issues.map(({ id }) => id),
+    Math.floor(window.columns / 3),
+  );
+  const most = Math.min(8, Math.max(...issues.map(({ rounds }) => rounds.length)));
+  const isBusy = ({ current }: IssueResult) => Number(activity.has(current?.nodeId ?? ""));
+  const fitting = issues.length < window.rows ? issues : issues.toSorted((a, b) => isBusy(b) - isBusy(a));
+  const lines = fitting.slice(0, Math.max(0, window.rows - 1)).map((issue) => {
+    const marks = issue.rounds.slice(-most).map((round) => ink(markOf(round)));
+    const start = `${pad(fit(issue.id, width), width)} ${marks.join("")}${" ".repeat(most - marks.length)}`;
+    return `${start} ${standing(issue, window.columns - width - most - 3)}`;
+  });
+  return [...lines, ink([fit(tally(issues), window.columns - 1), "bold"])];
+}
+
+function roundNumbers({ rounds, current }: IssueResult): number[] {
+  return Array.from({ length: current?.round ?? rounds.at(-1)?.round ?? 1 }, (_, at) => at + 1);
+}
+
+const markOf = ({ outcome }: RoundResult) => (outcome ? MARKS[outcome === "accepted" ? "pass" : "fail"] : PENDING);
+
+function standingOf({ status, reason, current, merge, branch }: IssueResult, activity: Activity): Mark {
+  const doing = current && activity.get(current.nodeId);
+  if (current && doing !== undefined) return [[STEPS[current.step], doing].filter(Boolean).join(" · "), "cyan"];
+  if (status !== "converged") return current ? ["waiting", "dim"] : [`not converged: ${reason}`, "red"];
+  if (merge?.problem) return [`converged on ${branch}, but not merged`, "yellow"];
+  return [merge?.merged ? `converged, and merged into ${merge.into}` : `converged on ${branch}`, "green"];
+}
+
+/** `3 of 4 issues converged, 2 merged`. */
+export function tally(issues: readonly IssueResult[]): string {
+  const converged = issues.filter(({ status }) => status === "converged").length;
+  const merged = issues[0]?.merge ? `, ${issues.filter(({ merge }) => merge?.merged).length} merged` : "";
+  return `${converged} of ${counted(issues.length, "issue")} converged${merged}`;
+}

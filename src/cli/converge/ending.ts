@@ -1,0 +1,42 @@
+// Reports how a run of `smithers converge` stands, whichever command drove it.
+import { CONVERGENCE_ID } from "../../converge/definition.ts";
+import { reportOn } from "../../converge/report.ts";
+import { type IssueResult, readConvergence } from "../../converge/result.ts";
+import type { RunResult } from "../../engine/run-workflow.ts";
+import type { Database } from "../../store/database.ts";
+import { SmithersError } from "../../system/errors.ts";
+import { shellCommand } from "../../system/shell-quote.ts";
+import { EXIT, exitCodeOf, reportError } from "../exit.ts";
+import type { JsonFlag } from "../flags.ts";
+import { print, say } from "../print.ts";
+import { paint, plain } from "../text.ts";
+import { tally } from "./draw.ts";
+
+export function reportConvergence(db: Database, { output: _, ...run }: RunResult, flags: JsonFlag): void {
+  const { runId, status, error } = run;
+  if (error?.nodeId === `${CONVERGENCE_ID}/baseline`) {
+    const message = error.message.replace(/^Task "[^"]*" failed: /, "");
+    reportError(new SmithersError("INVALID_INPUT", message), flags.json === true);
+    return;
+  }
+  const issues = readConvergence(db, runId)?.issues ?? [];
+  // Only Ctrl-C pauses a run without a reason.
+  process.exitCode = status === "paused" && !error ? EXIT.interrupted : exitCodeOf(run);
+  print(flags, { ...run, issues, report: reportOn(issues) }, ({ report }) => plain(report));
+
+  const headline = `Run ${runId}: ${paint(status === "finished" ? "green" : "red", tally(issues), process.stderr)}.`;
+  const cause = error && error.nodeId !== "proven" && plain(error.message);
+  say([flags.json ? headline : `\n${headline}`, cause, ...nextSteps(run, issues)].filter(Boolean).join("\n"));
+}
+
+function nextSteps({ runId, status, error }: RunResult, issues: readonly IssueResult[]): string[] {
+  if (status === "cancelled") return ["It was cancelled."];
+  if (status === "failed" && error?.nodeId !== "proven")
+    return [`What would help: ${shellCommand("smithers", "why", runId)}`];
+  if (status !== "finished" && status !== "failed")
+    return [`To go on: ${shellCommand("smithers", "up", "--resume", runId)}`];
+  const [issue, another] = issues;
+  if (!issue?.branch || another || issue.merge?.merged) return [];
+  const take = issue.status === "converged" ? [`To take it: ${shellCommand("git", "merge", issue.branch)}`] : [];
+  return [`To see it: ${shellCommand("git", "show", issue.branch)}`, ...take];
+}

@@ -1,0 +1,35 @@
+// What a convergence is about to do.
+import type { Constraint, Issue } from "../../converge/issues/issue.ts";
+import type { Plan } from "../../converge/records.ts";
+import { counted } from "../../system/wording.ts";
+import { oneLine, paint, plain } from "../text.ts";
+
+/** Of more than `most` issues, only what they all have in common is shown. */
+export function planText(plan: Plan, most = 3): string {
+  const { issues, workers, reviewers, choseReviewers, mergeInto, maxRounds } = plan;
+  const described = issues.map((issue) => [row("Issue", issue.title), ...termsOf(issue)]);
+  const common = described[0]?.filter((line) => described.every((lines) => lines.includes(line))) ?? [];
+  const overview = [row("Issues", `${issues.length}, which --dry-run shows in full`), ...common];
+  const order = choseReviewers || reviewers.length === 1 ? "" : " (another vendor than the worker's goes first)";
+  return [
+    ...(issues.length > most ? overview : described.flat()),
+    row("Worker", workers.join(", then ")),
+    row("Reviewer", plan.review ? reviewers.join(choseReviewers ? ", then " : ", ") + order : "none"),
+    row("From", `${plan.base.slice(0, 12)}, in at most ${counted(maxRounds, "round")}`),
+    ...(mergeInto ? [row("Merge into", mergeInto)] : []),
+    ...plan.notices.map((notice) => `${paint("yellow", "note:", process.stderr)} ${plain(notice)}`),
+  ].join("\n");
+}
+
+function termsOf({ setup, constraints }: Issue): string[] {
+  return [...(setup ? [row("  Set-up", setup)] : []), ...constraints.map(termOf)];
+}
+
+function termOf(constraint: Constraint): string {
+  if (constraint.kind === "protect") return row("  Protect", constraint.glob);
+  if (constraint.kind === "statement") return row("  Review", constraint.text);
+  const { command, proposedFrom } = constraint;
+  return row("  Check", proposedFrom ? `${command} (proposed from ${proposedFrom}; --check replaces it)` : command);
+}
+
+const row = (name: string, value: string) => `${name.padEnd(12)}${oneLine(value)}`;

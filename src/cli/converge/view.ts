@@ -1,0 +1,142 @@
+// Shows a convergence while this process drives it: a lasting line for each round, and on a terminal a live table.
+import { type IssueResult, type RoundResult, readConvergence } from "../../converge/result.ts";
+import type { Database } from "../../store/database.ts";
+import { describePerformer, type RunEvent } from "../../store/records.ts";
+import { formatDuration, formatMoment } from "../../system/duration.ts";
+import { messageOf } from "../../system/errors.ts";
+import { listed } from "../../system/wording.ts";
+import { describeCall, eventLine } from "../event-lines.ts";
+import { say } from "../print.ts";
+import { oneLine, usesColour } from "../text.ts";
+import { Screen } from "../watch/screen.ts";
+import type { View } from "../watch/view.ts";
+import { draw } from "./draw.ts";
+
+const FRAME_MS = 150;
+/** Reading a large result is slow, so the pause after it is this many times what it took. */
+const REST_FACTOR = 20;
+const LONGEST_REASON = 300;
+
+interface Doing {
+  since?: number;
+  who?: string;
+  latest?: string;
+}
+
+export function convergeView(db: Database): View {
+  const screen = process.stderr.isTTY && process.env.TERM !== "dumb" ? new Screen() : undefined;
+  const doing = new Map<string, Doing>();
+  /** Lasting lines, in order. That of a task's end is written once the result has been read again. */
+  const news: RunEvent[] = [];
+  let runId: string | undefined;
+  let issues: IssueResult[] = [];
+  let stale = true;
+  let timer: NodeJS.Timeout | undefined;
+
+  function lines(rows: number): string[] {
+    const activity = [...doing].map(([nodeId, { since, who, latest }]) => {
+      const time = since && formatDuration(Math.max(1_000, Date.now() - since));
+      return [nodeId, [who, time, latest].filter(Boolean).join(" · ")] as const;
+    });
+    return draw(issues, new Map(activity), {
+      columns: screen?.size.columns ?? 80,
+      rows,
+      colour: usesColour(process.stderr),
+    });
+  }
+
+  function refresh(): void {
+    const began = performance.now();
+    try {
+      if (stale && runId) issues = readConvergence(db, runId)?.issues ?? [];
+      stale = false;
+      const told = news.splice(0).flatMap((event) => lineFor(event, issues) ?? []);
+      if (screen) screen.print(told);
+      else if (told.length > 0) say(told.join("\n"));
+      screen?.show(lines(screen.size.rows), false);
+    } catch (error) {
+      // A run must not suffer for its picture.
+      if (stale) say(`Cannot show the run: ${oneLine(messageOf(error))}`);
+      stale = false;
+    }
+    clearTimeout(timer);
+    timer = setTimeout(refresh, Math.min(5_000, Math.max(FRAME_MS, REST_FACTOR * (performance.now() - began))));
+  }
+
+  function onEvent(event: RunEvent): void {
+    if (isNews(event, screen === undefined)) news.push(event);
+    if (event.type === "attempt-started") {
+      doing.set(event.nodeId, { since: Date.parse(event.at), who: event.seat && describePerformer(event) });
+    } else if (event.type === "attempt-ended") doing.delete(event.nodeId);
+    else if (event.type === "agent" && event.event.type === "tool-call") {
+      doing.set(event.nodeId, { ...doing.get(event.nodeId), latest: describeCall(event.event) });
+    } else if (event.type === "task") {
+      stale ||= event.state === "finished" || event.state === "failed";
+      if (event.until)
+        doing.set(event.nodeId, { latest: `${event.waitingFor} until ${formatMoment(Date.parse(event.until))}` });
+    }
+  }
+
+  function onResize(): void {
+    screen?.eraseRewrapped();
+    refresh();
+  }
+
+  function close(): void {
+    process.off("exit", close).stderr.off("resize", onResize);
+    doing.clear();
+    stale = true;
+    refresh();
+    clearTimeout(timer);
+    if (issues.some(({ rounds }) => rounds.length > 0))
+      screen?.print(["", ...lines(Math.max(screen.size.rows, issues.length + 1)), ""]);
+    screen?.close();
+  }
+
+  return {
+    onStart({ id }) {
+      runId = id;
+      process.on("exit", close).stderr.on("resize", onResize);
+      say(`Run ${id}`);
+      refresh();
+    },
+    onEvent,
+    close,
+  };
+}
+
+function isNews(event: RunEvent, verbose: boolean): boolean {
+  if (event.type === "notice") return true;
+  if (event.type === "attempt-started") return verbose && event.seat !== undefined;
+  if (event.type === "attempt-ended")
+    return event.seat !== undefined && !/^(succeeded|interrupted|cancelled)$/.test(event.outcome);
+  if (event.type !== "task") return false;
+  return (
+    event.waitingFor === "waiting-quota" || (event.state === "finished" && /\/(verdict|merge)$/.test(event.nodeId))
+  );
+}
+
+function lineFor(event: RunEvent, issues: readonly IssueResult[]): string | undefined {
+  if (event.type !== "task" || event.state !== "finished") return eventLine(event);
+  const [, id, number, step] = event.nodeId.split("/");
+  const issue = issues.find((each) => each.id === id);
+  const round = issue?.rounds.find((each) => each.round === Number(number));
+  if (!issue || !round) return undefined;
+  const text = step === "merge" ? landingOf(issue, round) : `round ${round.round} ${outcomeOf(round)}`;
+  return eventLine({ ...event, type: "notice", text: `${id}: ${text}` });
+}
+
+function outcomeOf({ outcome, verdicts, evidence, stall }: RoundResult): string {
+  if (outcome === "accepted") return "accepted: every constraint holds";
+  const reasons = verdicts.filter(({ verdict }) => verdict === "fail").map(({ reason }) => reason);
+  const claims = evidence.contradictions.slice(0, 1).map(({ claim }) => `${claim} (That is not so.)`);
+  const said = [...new Set([...reasons.slice(0, 3), ...claims])].map((line) => oneLine(line).slice(0, LONGEST_REASON));
+  return `rejected: ${[...said, ...(stall ? [`${stall}.`] : [])].join("\n  ")}`;
+}
+
+function landingOf({ merge, rounds, current }: IssueResult, { round, conflicts }: RoundResult): string {
+  if (conflicts) return `conflicts with ${merge?.into} in ${listed(conflicts)}, so there is another round`;
+  if (round < (current?.round ?? rounds.at(-1)?.round ?? 0))
+    return `${merge?.into} has moved, so the change is proven again`;
+  return merge?.merged ? `merged into ${merge.into}` : "not merged";
+}

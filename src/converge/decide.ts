@@ -1,0 +1,144 @@
+// Ends a round: opens the barrier, or says what comes next. It does no I/O.
+import { counted, listed } from "../system/wording.ts";
+import type { CheckRun, Decision, Examination, Next, RoundRecord, Verdict } from "./records.ts";
+import { allHold, RULES, requirementsOf } from "./requirements.ts";
+import { needsReview } from "./result.ts";
+import type { Finding, Review } from "./review/contract.ts";
+import type { Round } from "./round.ts";
+
+const FRUITLESS_ROUNDS = 2;
+
+/** `rungs` is the length of the workers' chain. */
+export function decide(round: Round, rungs: number): Decision {
+  const { plan, issue, number, earlier, checks, review } = round;
+  const last = earlier.at(-1)?.verdict;
+  const { findings: known = [], best } = last ?? {};
+  if (!checks) {
+    const next = stop(`No worker could finish round ${number}.`);
+    return { verdicts: [], findings: known, problems: [], reviewed: false, best, next };
+  }
+
+  const reviewed = needsReview(plan, checks);
+  const findings = review?.findings ?? known;
+  const twin = earlier.find((each) => each.number === checks.repeats)?.verdict;
+  const verdicts =
+    twin?.verdicts ?? (reviewed ? checks.verdicts.map((each) => afterReview(each, checks, review)) : checks.verdicts);
+  const problems = problemsOf(verdicts, checks, findings, last);
+  const judged = { verdicts, findings, problems, reviewed };
+  const own = { round: number, commit: checks.commit };
+  if (!twin && allHold(requirementsOf(plan, issue), verdicts, checks.tree)) {
+    return { ...judged, best: own, next: { kind: "converged" } };
+  }
+
+  const rival = earlier.find((each) => each.number === best?.round);
+  const isBest = checks.evidence.filesChanged.length > 0 && merit(judged, checks) >= meritOf(rival);
+  const outcome = { ...judged, best: isBest ? own : best };
+  if (reviewed && !review) return { ...outcome, next: stop("No reviewer gave a verdict, which counts as a no.") };
+  return { ...outcome, ...goOn(round, checks, judged, rungs) };
+}
+
+const stop = (reason: string): Next => ({ kind: "stop", reason });
+
+function afterReview(own: Verdict, { edits }: Examination, review: Review | undefined): Verdict {
+  if (own.verdict !== "not-judged") return own;
+  const ruled = (pass: boolean, reason: string, citations?: Verdict["citations"]): Verdict => {
+    return {
+      ...own,
+      by: "reviewer",
+      tree: review?.tree ?? own.tree,
+      verdict: pass ? "pass" : "fail",
+      reason,
+      citations,
+    };
+  };
+  if (!review) return ruled(false, "No reviewer gave a verdict.");
+  if (own.constraint === RULES.findings.id) {
+    const open = review.findings.filter(blocks).map(({ id, title }) => `${id}: ${title}`);
+    return ruled(open.length === 0, open.join("; ") || "None is.");
+  }
+  if (own.constraint === RULES.goalposts.id) {
+    const rulings = edits.map(({ path }) => ({ path, ...review.edits.find((ruling) => ruling.path === path) }));
+    const refused = rulings.filter(({ approved }) => !approved);
+    const said = (refused.length > 0 ? refused : rulings).map(
+      ({ path, reason }) => `${path}: ${reason ?? "no ruling"}`,
+    );
+    const reason = `${own.reason} The reviewer ${refused.length > 0 ? "did not approve" : "approved"} ${said.join("; ")}`;
+    return ruled(
+      refused.length === 0,
+      reason,
+      rulings.flatMap(({ citations = [] }) => citations),
+    );
+  }
+  const given = review.verdicts.find(({ constraint }) => constraint === own.constraint);
+  return given ? ruled(given.pass, given.reason, given.citations) : ruled(false, "The reviewer gave no verdict on it.");
+}
+
+export const blocks = ({ status, severity }: Finding) => status === "open" && severity === "serious";
+
+/** Failing tests are numbered, so that to have fewer is to have fixed one, whatever a runner calls them. */
+function problemsOfRun({ command, ok, report }: CheckRun): string[] {
+  return ok
+    ? []
+    : [command, ...Array.from({ length: Math.min(report?.failed ?? 0, 1_000) }, (_, n) => `${command}#${n}`)];
+}
+
+function problemsOf(verdicts: Verdict[], { evidence }: Examination, findings: Finding[], last?: Decision): string[] {
+  // What was not looked at this time has not been fixed.
+  const isWrong = ({ verdict, constraint, kind }: Verdict) =>
+    kind !== "check" && (verdict === "not-judged" ? !!last?.problems.includes(constraint) : verdict === "fail");
+  return [
+    ...verdicts.filter(isWrong).map(({ constraint }) => constraint),
+    ...evidence.checks.flatMap(problemsOfRun),
+    ...findings.filter(blocks).map(({ id }) => id),
+  ];
+}
+
+type Judged = Pick<Decision, "verdicts" | "problems">;
+
+/** A round that touched what it must not is the worst. After that, more verdicts passed, and then fewer problems. */
+function merit({ verdicts, problems }: Judged, { edits }: Examination): number {
+  const failed = verdicts.filter(({ verdict }) => verdict === "fail");
+  const foul = failed.some(
+    ({ kind, constraint }) => kind === "protect" || (constraint === RULES.goalposts.id && edits.length > 0),
+  );
+  return (foul ? 0 : verdicts.filter(({ verdict }) => verdict === "pass").length) + 1 / (2 + problems.length);
+}
+
+function meritOf(round: RoundRecord | undefined): number {
+  if (round?.verdict?.next.kind === "converged") return Infinity;
+  return round?.verdict && round.checks ? merit(round.verdict, round.checks) : 0;
+}
+
+function goOn(
+  round: Round,
+  checks: Examination,
+  { problems, verdicts }: Judged,
+  rungs: number,
+): Pick<Decision, "next" | "stall"> {
+  const { plan, start, work, earlier, baseline } = round;
+  const previous = earlier.at(-1);
+  const before = previous?.verdict?.problems ?? baseline.flatMap(problemsOfRun);
+  const fixedNothing = work && before.length > 0 && before.every((problem) => problems.includes(problem));
+  const fruitless = fixedNothing ? start.fruitless + 1 : 0;
+  const repeated =
+    checks.repeats === undefined ? undefined : `Round ${round.number} left the same tree as round ${checks.repeats}`;
+  const stall = repeated ?? (fruitless >= FRUITLESS_ROUNDS ? "Two rounds in a row fixed nothing" : undefined);
+  const stalled = stall && work ? [...start.stalled, work.rung] : start.stalled;
+  const roundsLeft = start.roundsLeft - (work ? 1 : 0);
+
+  const failed = verdicts.filter(({ verdict }) => verdict === "fail");
+  const left = `Still failing: ${listed(failed.map(({ text }) => `"${text}"`))}. ${failed[0]?.reason ?? ""}`;
+  if (stalled.length >= rungs) return { stall, next: stop(`Stalled. ${stall}, and no other worker is left. ${left}`) };
+  if (roundsLeft === 0) {
+    return { stall, next: stop(`The limit of ${counted(plan.maxRounds, "round")} was reached. ${left}`) };
+  }
+  const next = {
+    ...start,
+    kind: "work" as const,
+    from: checks.commit,
+    roundsLeft,
+    stalled,
+    fruitless: stall ? 0 : fruitless,
+  };
+  return { stall, next: { kind: "again", start: next } };
+}

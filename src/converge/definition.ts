@@ -1,0 +1,34 @@
+// The workflow behind `smithers converge` and `SmithersSupervisor`. Its input is a plan.
+import { z } from "zod";
+import { createSmithers } from "../create-smithers.ts";
+import type { WorkflowDefinition } from "../workflow/definition.ts";
+import { type Convergence, type ConvergeOutput, convergence } from "./converge.ts";
+import { planSchema } from "./records.ts";
+
+export const CONVERGENCE_ID = "converge";
+
+export function convergeWorkflow(agents: Pick<Convergence, "worker" | "reviewer" | "cwd"> = {}): WorkflowDefinition {
+  const { Workflow, Task, smithers, outputs } = createSmithers({
+    input: planSchema,
+    output: z.custom<ConvergeOutput>(),
+  });
+  return smithers((ctx) =>
+    Workflow({
+      name: "converge",
+      children: [
+        convergence({ id: CONVERGENCE_ID, plan: () => ctx.input, output: outputs.output, ...agents }),
+        // So that no command which resumes the run, and no list of runs, can pass it off as a success.
+        Task({
+          id: "proven",
+          output: z.object({}),
+          noRetry: true,
+          deps: { [CONVERGENCE_ID]: outputs.output },
+          children({ converge: { converged, reason } }) {
+            if (!converged) throw new Error(reason);
+            return {};
+          },
+        }),
+      ],
+    }),
+  );
+}

@@ -1,0 +1,99 @@
+// Lands a proven commit on the target branch. Only a fast-forward does that, so what lands is the tree that was proven.
+import { join } from "node:path";
+import { faultPoint } from "../system/fault-points.ts";
+import { entriesOf } from "../system/git.ts";
+import { shellCommand } from "../system/shell-quote.ts";
+import { runChecks } from "./checks.ts";
+import { branchOf, type Landing } from "./records.ts";
+import type { Repository } from "./repository.ts";
+import type { Round } from "./round.ts";
+
+const MOST_MOVES = 5;
+
+export async function land(repository: Repository, round: Round): Promise<Landing> {
+  const { plan, issue, start, earlier, verdict } = round;
+  const { mergeInto: target } = plan;
+  const commit = verdict?.best?.commit;
+  if (!commit || !target) throw new Error(`Round ${round.number} of ${issue.id} has nothing to merge.`);
+  const blocked = (cause: string): Landing => {
+    return {
+      kind: "blocked",
+      reason: `${cause}\nTo merge it yourself: ${shellCommand("git", "merge", branchOf(plan, issue))}`,
+    };
+  };
+  await repository.obtain(commit, start.base);
+
+  const ref = `refs/heads/${target}`;
+  for (let tip = await repository.tipOf(ref); tip; ) {
+    // A crash may have come between the merge and its record.
+    if ((await repository.try(["merge-base", "--is-ancestor", commit, tip])).ok) return { kind: "merged", commit };
+    if (tip !== start.base) {
+      if (earlier.filter(({ merge }) => merge).length < MOST_MOVES) return rebase(repository, round, commit, tip);
+      return blocked(`${target} moved ${MOST_MOVES} times while the change was being proven on it.`);
+    }
+    faultPoint("before", "merged");
+    const refusal = await fastForward(repository, ref, tip, commit);
+    faultPoint("after", "merged");
+    if (refusal === undefined) return { kind: "merged", commit };
+    tip = await repository.tipOf(ref);
+    if (tip === start.base)
+      return blocked(`Nothing was merged into ${target}, and nothing was overwritten. Git said:\n${refusal}`);
+  }
+  return blocked(`The branch ${target} is gone.`);
+}
+
+/** Returns git's words if it refuses. */
+async function fastForward(repository: Repository, ref: string, tip: string, commit: string) {
+  const { remote } = repository.plan;
+  const worktrees = (await repository.git(["worktree", "list", "--porcelain"])).split("\n\n");
+  const checkout = /^worktree (.*)/.exec(
+    worktrees.find((entry) => entry.split("\n").includes(`branch ${ref}`)) ?? "",
+  )?.[1];
+  const merge = [
+    "merge",
+    "--quiet",
+    "--ff-only",
+    "--no-squash",
+    "--no-autostash",
+    "--no-overwrite-ignore",
+    "--no-verify-signatures",
+    commit,
+  ];
+  // Once begun it is not stopped, which would leave the user's checkout half written.
+  const whole = { abortSignal: undefined, processTag: "" };
+  const { ok, stderr } = await (remote
+    ? repository.try([
+        "push",
+        "--quiet",
+        "--no-verify",
+        `--force-with-lease=${ref}:${tip}`,
+        "--",
+        remote,
+        `${commit}:${ref}`,
+      ])
+    : checkout
+      ? repository.inCheckout(checkout, merge, whole)
+      : repository.try(["update-ref", ref, commit, tip]));
+  return ok ? undefined : stderr;
+}
+
+async function rebase(repository: Repository, round: Round, commit: string, tip: string): Promise<Landing> {
+  const { plan, issue, number, start } = round;
+  const { tree, conflicts } = await repository.withScratch(async (scratch) => {
+    const dir = join(scratch, "checkout");
+    await repository.checkOut(dir, [tip, commit], 2);
+    const picked = await repository.try(["-c", "rerere.enabled=false", "cherry-pick", "--no-commit", commit], dir);
+    const conflicts = entriesOf(await repository.git(["diff", "--name-only", "--diff-filter=U", "-z"], {}, dir));
+    if (!picked.ok && conflicts.length === 0) throw new Error(`git cherry-pick failed: ${picked.stderr}`);
+    return { tree: await repository.snapshot(dir, tip), conflicts };
+  });
+  const moved = await repository.commit(tree, tip, issue.title);
+  await repository.publish(repository.refOf(issue.id, `${number}-moved`), moved.commit);
+  const kind = conflicts.length > 0 ? "work" : "merge";
+  return {
+    kind: "moved",
+    start: { base: tip, from: moved.commit, kind, roundsLeft: plan.maxRounds, stalled: start.stalled, fruitless: 0 },
+    conflicts,
+    baseline: await runChecks(repository, plan, issue, tip),
+  };
+}

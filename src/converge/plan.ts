@@ -1,0 +1,191 @@
+// Fixes what a convergence is to do, and refuses what cannot work, before any token is spent.
+import { randomBytes } from "node:crypto";
+import { realpathSync } from "node:fs";
+import { join, relative } from "node:path";
+import { z } from "zod";
+import { SmithersError } from "../system/errors.ts";
+import { askGit, entriesOf, git, tryGit } from "../system/git.ts";
+import { shouldSandbox } from "../system/sandbox.ts";
+import { listed } from "../system/wording.ts";
+import { describeIssues } from "../workflow/schemas.ts";
+import { type Chain, listOf, muster } from "./crew.ts";
+import type { Issue } from "./issues/issue.ts";
+import { readIssues } from "./issues/read-issues.ts";
+import { proposeSetup } from "./issues/test-command.ts";
+import type { Plan } from "./records.ts";
+import { Repository } from "./repository.ts";
+import { checksOf } from "./requirements.ts";
+
+export interface ConvergeOptions {
+  /** Commands that must pass. Default: the repository's own test command. */
+  checks?: readonly string[];
+  /** Statements for the reviewer to judge. */
+  constraints?: readonly string[];
+  /** Paths that must not change, as patterns like those of .gitignore. */
+  protect?: readonly string[];
+  /** Prepares a fresh checkout. Default: the project's install command. `false` for none. */
+  setup?: string | false;
+  /** Default: every usable runtime, and then the built-in agent. */
+  worker?: Chain;
+  /** Default: another vendor's agent than the worker, if there is one. `false` leaves it to the checks. */
+  reviewer?: Chain | false;
+  /** Default: 8. */
+  maxRounds?: number;
+  /** For each check, and for the set-up. Default: 10 minutes. */
+  checkTimeoutMs?: number;
+  /** Land converged issues on the current branch. */
+  merge?: boolean;
+  /** Start from the last commit although tracked files have changed since. */
+  allowDirty?: boolean;
+  /** A git remote through which machines share commits, and which receives the branches and the merges. */
+  remote?: string;
+}
+
+export const DEFAULTS = { maxRounds: 8, checkTimeoutMs: 600_000 };
+
+const texts = z.array(z.string());
+const chain = z.custom<Chain>(
+  (given) => listOf(Object(given) === given || typeof given === "string" ? (given as Chain) : []).length > 0,
+  "Give an agent or a label, or a list of them",
+);
+const optionsSchema = z
+  .strictObject({
+    checks: texts,
+    constraints: texts,
+    protect: texts,
+    setup: z.string().or(z.literal(false)),
+    worker: chain,
+    reviewer: chain.or(z.literal(false)),
+    maxRounds: z.int().min(1).or(z.literal(Infinity)),
+    checkTimeoutMs: z.number().positive(),
+    merge: z.boolean(),
+    allowDirty: z.boolean(),
+    remote: z.string().min(1),
+  })
+  .partial();
+
+export const OPTION_NAMES = Object.keys(optionsSchema.shape);
+
+/** What is wrong with options that no compiler has seen, if anything is. */
+export function checkOptions(options: ConvergeOptions): string | undefined {
+  const { error } = optionsSchema.safeParse(options);
+  return error && `has a wrong option. ${describeIssues(error)}.`;
+}
+
+const refuse = (message: string) => new SmithersError("INVALID_INPUT", message);
+
+export async function makePlan(task: string, dir: string, options: ConvergeOptions): Promise<Plan> {
+  if (typeof task !== "string") throw refuse("There is no task. Give a sentence, a Markdown file or a folder of them.");
+  const { worker, reviewer, merge, remote = process.env.SMITHERS_GIT_REMOTE || undefined } = options;
+  const { maxRounds = DEFAULTS.maxRounds, checkTimeoutMs = DEFAULTS.checkTimeoutMs } = options;
+  const cwd = realpathSync(dir);
+  const { root, folder, base, branch } = await locate(cwd);
+  const review = reviewer !== false;
+  const notices: string[] = [];
+
+  const issues = readIssues(task, {
+    cwd,
+    checks: options.checks,
+    constraints: options.constraints,
+    protect: options.protect,
+    review,
+  });
+  const own = new Set(issues.flatMap(({ file }) => (file ? relative(root, file) : [])));
+  notices.push(...(await checkTidiness(root, own, options.allowDirty)));
+  if (merge && !branch) throw refuse("--merge lands on the current branch, and there is none. Check one out first.");
+  for (const issue of issues) notices.push(...checkProvable(issue, review));
+  const setupOf = (issue: Issue) => {
+    if (options.setup === false || checksOf(issue).length === 0) return undefined;
+    return (options.setup ?? issue.setup ?? proposeSetup(cwd))?.trim() || undefined;
+  };
+  shouldSandbox(undefined, (text) => notices.push(text));
+
+  // Across machines, the agents are not this one's to check.
+  const enlist = (role: "worker" | "reviewer", given?: Chain) =>
+    remote && given
+      ? { labels: listOf(given).filter((each) => typeof each === "string"), notices: [] }
+      : muster(role, given, cwd);
+  const workers = await enlist("worker", worker);
+  const reviewers = reviewer === false ? undefined : await enlist("reviewer", reviewer);
+  const plan: Plan = {
+    key: randomBytes(6).toString("hex"),
+    issues: issues.map((issue) => ({
+      ...issue,
+      file: issue.file && relative(root, issue.file),
+      setup: setupOf(issue),
+    })),
+    base,
+    folder,
+    workers: workers.labels,
+    reviewers: reviewers?.labels ?? [],
+    choseReviewers: !!reviewer,
+    review,
+    maxRounds: Math.min(maxRounds, Number.MAX_SAFE_INTEGER),
+    checkTimeoutMs,
+    mergeInto: merge ? branch : undefined,
+    remote,
+    notices: [...new Set([...notices, ...workers.notices, ...(reviewers?.notices ?? [])])],
+  };
+  if (remote) {
+    const repository = await Repository.open(root, plan);
+    await repository.publish(repository.refOf("_base"), base);
+  }
+  return plan;
+}
+
+async function locate(cwd: string) {
+  const { ok, stdout, stderr } = await tryGit(cwd, ["rev-parse", "--show-toplevel", "--show-prefix"]);
+  if (!ok && !/not a git repository/i.test(stderr)) throw refuse(`Git cannot work in ${cwd}:\n${stderr}`);
+  if (!ok) {
+    const next =
+      "Run it in your project, or start one here with: git init && git add -A && git commit -m 'First commit'";
+    throw refuse(`${cwd} is not in a git repository, and a change is made as a branch. ${next}`);
+  }
+  const [root = cwd, folder = ""] = stdout.toString().split("\n");
+  const base = await askGit(cwd, ["rev-parse", "--quiet", "--verify", "HEAD^{commit}"]);
+  if (!base) {
+    throw refuse(
+      "This repository has no commits to start from. Make one with: git add -A && git commit -m 'First commit'",
+    );
+  }
+  if (folder && !(await askGit(root, ["ls-tree", base, folder]))) {
+    throw refuse(`The last commit has nothing in ${join(root, folder)}. Commit that folder, or run this from ${root}.`);
+  }
+  if (await askGit(cwd, ["rev-parse", "--quiet", "--verify", "refs/heads/smithers"])) {
+    throw refuse('The branch "smithers" is in the way of the branches under smithers/. Rename it with git branch -m.');
+  }
+  const branch = (await askGit(cwd, ["symbolic-ref", "--quiet", "HEAD"]))?.replace("refs/heads/", "");
+  return { root, folder, base, branch };
+}
+
+/** The work starts from the last commit, which may not be what the user has in mind. `issueFiles` are read as they are. */
+async function checkTidiness(root: string, issueFiles: Set<string>, allowDirty = false): Promise<string[]> {
+  const status = await git(root, ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"]);
+  const entries = entriesOf(status).filter(
+    (entry) => !issueFiles.has(entry.slice(3)) && !entry.startsWith("?? .smithers/"),
+  );
+  const paths = (tracked: boolean) =>
+    entries.filter((entry) => entry.startsWith("??") !== tracked).map((entry) => entry.slice(3));
+  if (paths(true).length > 0 && !allowDirty) {
+    const next = "Commit or stash them, or leave them out with --allow-dirty.";
+    throw refuse(
+      `The checkout has uncommitted changes in ${listed(paths(true))}, and the work starts from the last commit. ${next}`,
+    );
+  }
+  const unseen = [...paths(true), ...paths(false)];
+  return unseen.length > 0 ? [`Workers and checks will not see what is uncommitted: ${listed(unseen)}.`] : [];
+}
+
+function checkProvable(issue: Issue, review: boolean): string[] {
+  const hasCheck = checksOf(issue).length > 0;
+  if (review)
+    return hasCheck ? [] : [`${issue.id} has no check, and no test command was found, so only the reviewer judges it.`];
+  if (!hasCheck) {
+    throw refuse(
+      `Nothing could prove ${issue.id}: it has no check and no reviewer. Give a --check, or drop --no-review.`,
+    );
+  }
+  const statement = issue.constraints.find((constraint) => constraint.kind === "statement");
+  if (!statement) return [];
+  throw refuse(`Only a reviewer can judge "${statement.text}", in ${issue.id}. Make it a check, or drop --no-review.`);
+}

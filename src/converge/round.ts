@@ -1,0 +1,22 @@
+// One round, as its tasks see it.
+import type { Issue } from "./issues/issue.ts";
+import type { CheckRun, Plan, Records, RoundRecord } from "./records.ts";
+
+export interface Round extends RoundRecord {
+  plan: Plan;
+  issue: Issue;
+  earlier: RoundRecord[];
+  /** The checks on this round's base. */
+  baseline: CheckRun[];
+  /** The files that conflicted when the change was put on that base. */
+  conflicts: string[];
+}
+
+export function roundOf(records: Records, plan: Plan, issue: Issue, number: number): Round {
+  const earlier = records.rounds(plan, issue).slice(0, number);
+  const own = earlier.pop();
+  if (own?.number !== number) throw new Error(`Round ${number} of ${issue.id} was reached before the one ahead ended.`);
+  const moves = earlier.flatMap(({ merge }) => (merge?.kind === "moved" ? merge : []));
+  const { baseline = records.baseline()?.[issue.id] ?? [], conflicts = [] } = moves.at(-1) ?? {};
+  return { ...own, plan, issue, earlier, baseline, conflicts };
+}

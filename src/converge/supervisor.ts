@@ -1,0 +1,51 @@
+import { resolve } from "node:path";
+import { type RunOptions, runWorkflow } from "../engine/run-workflow.ts";
+import { withDatabase } from "../store/database.ts";
+import { SmithersError } from "../system/errors.ts";
+import { ISSUES_AT_ONCE } from "./converge.ts";
+import { convergeWorkflow } from "./definition.ts";
+import { type ConvergeOptions, checkOptions, makePlan } from "./plan.ts";
+import { reportOn } from "./report.ts";
+import { type ConvergeResult, readConvergence } from "./result.ts";
+
+export interface SupervisorOptions extends ConvergeOptions {
+  /** A folder of the repository, where the checks run. Default: the current directory. */
+  rootDir?: string;
+}
+
+export type SupervisorRunOptions = Omit<RunOptions, "input" | "resume" | "rootDir">;
+
+/** What `smithers converge --json` prints. */
+export type SupervisorResult = ConvergeResult & { report: string };
+
+/** `smithers converge`, for a program. Its runs are ordinary ones, which `status`, `steer` and `cancel` reach. */
+export class SmithersSupervisor {
+  readonly #rootDir: string;
+  readonly #options: ConvergeOptions;
+
+  constructor({ rootDir = ".", ...options }: SupervisorOptions = {}) {
+    const problem = checkOptions(options);
+    if (problem) throw new SmithersError("INVALID_INPUT", `SmithersSupervisor ${problem}`);
+    this.#rootDir = resolve(rootDir);
+    this.#options = options;
+  }
+
+  /** `task` is a sentence, a Markdown file or a folder of them. It rejects if the work cannot start. */
+  async run(task: string, options: SupervisorRunOptions = {}): Promise<SupervisorResult> {
+    const input = await makePlan(task, this.#rootDir, this.#options);
+    return this.#drive({ maxConcurrency: ISSUES_AT_ONCE, ...options, input });
+  }
+
+  /** The run keeps its issues and constraints. Of this supervisor's options, only the agents count. */
+  resume(runId: string, options: Omit<SupervisorRunOptions, "runId"> = {}): Promise<SupervisorResult> {
+    return this.#drive({ ...options, resume: runId });
+  }
+
+  async #drive(options: RunOptions): Promise<SupervisorResult> {
+    const { worker, reviewer } = this.#options;
+    const workflow = convergeWorkflow({ worker, reviewer: reviewer || undefined, cwd: this.#rootDir });
+    const { output: _, ...run } = await runWorkflow(workflow, { ...options, rootDir: this.#rootDir });
+    const result = (await withDatabase((db) => readConvergence(db, run.runId))) ?? { ...run, issues: [] };
+    return { ...result, report: reportOn(result.issues) };
+  }
+}

@@ -1,0 +1,58 @@
+// Makes an agent the worker of a round: it works in the issue's clone, and its output is a commit and a trace.
+import type { AgentLike, GenerateArgs } from "../agents/contract.ts";
+import { inTaskScope } from "../agents/task-scope.ts";
+import { isPool } from "../seats/pool.ts";
+import { agentRuntime } from "../sessions/agent-runtime.ts";
+import { runtimeAgent } from "../sessions/runtime-agent.ts";
+import { readTrace } from "../sessions/session-files.ts";
+import { traitsOf } from "../sessions/traits.ts";
+import { ArchitectureDocWatcher } from "./architecture/watcher.ts";
+import { Clone } from "./clone.ts";
+import { pathOf, type Rung } from "./crew.ts";
+import type { Work } from "./records.ts";
+import { Repository } from "./repository.ts";
+import type { Round } from "./round.ts";
+import { extractEvidenceFromAgentOutput } from "./trace/extract.ts";
+
+/** The rung keeps its seat and its errors, so a chain of these fails over and parks as any other does. */
+export function workerOf({ agent, keepsSessions }: Rung, place: number, read: () => Round): AgentLike {
+  if (isPool(agent)) {
+    const members = agent.members.map((member) => ({
+      ...member,
+      agent: workerOf({ agent: member.agent }, place, read),
+    }));
+    return Object.assign({ ...agent }, { members });
+  }
+  const session = keepsSessions ? agent : runtimeAgent(agentRuntime(agent));
+
+  async function generate({ rootDir = ".", outputSchema: _, ...args }: GenerateArgs) {
+    const round = read();
+    for (const text of round.plan.notices) args.onEvent?.({ type: "notice", text });
+    const repository = await Repository.open(rootDir, round.plan, args.abortSignal);
+    const clone = new Clone(repository, round);
+    await clone.open(args.sandbox);
+    const inClone = { ...args, rootDir: clone.dir };
+    const { sessionId = "", usage } = await inTaskScope(inClone, () => session.generate(inClone)).catch(
+      async (error) => {
+        // The next attempt may be another machine's.
+        if (round.plan.remote && !args.abortSignal?.aborted) await clone.save().catch(() => {});
+        throw error;
+      },
+    );
+    const candidate = await clone.save();
+    const trace = readTrace(sessionId);
+    const output: Work = {
+      ...candidate,
+      path: pathOf(agent),
+      rung: place,
+      worker: { engine: session.engine ?? trace.workerKind, model: trace.model, seat: trace.seat ?? agent.id },
+      sessionId,
+      usage,
+      trace: extractEvidenceFromAgentOutput(trace, { docs: new ArchitectureDocWatcher({ root: repository.root }) }),
+      ignored: await clone.leftOutOf(candidate.commit),
+    };
+    return { output, usage, sessionId };
+  }
+  // Its output is made here, so the model is told of no schema.
+  return Object.assign(traitsOf(session, `worker ${place + 1}`), { supportsNativeStructuredOutput: true, generate });
+}

@@ -1,0 +1,78 @@
+// A small repository with a bug in it, and scripted agents to work on it.
+import { execFileSync } from "node:child_process";
+import { SmithersSupervisor } from "../../src/converge/supervisor.ts";
+import { scriptedAgent } from "../../src/testing/index.ts";
+import { approve } from "./reviewer.ts";
+import { scratch, writeFiles } from "./scratch.ts";
+
+export const nodeTest = (...cases) =>
+  ['import assert from "node:assert";', 'import { test } from "node:test";', 'import { add } from "../add.js";']
+    .concat(
+      cases.map(([name, body]) => `test("${name}", () => ${body});`),
+      "",
+    )
+    .join("\n");
+
+/** `add` subtracts, so one of the two tests fails. */
+export const BUGGY = {
+  "package.json": `${JSON.stringify({ type: "module", scripts: { test: "node --test" } }, null, 2)}\n`,
+  ".gitignore": "node_modules\n*.local.js\n",
+  "add.js": "export const add = (a, b) => a - b;\n",
+  "test/add.test.js": nodeTest(["zero", "assert.equal(add(2, 0), 2)"], ["sums", "assert.equal(add(2, 3), 5)"]),
+};
+export const FIXED = "export const add = (a, b) => a + b;\n";
+export const FIX = "echo 'export const add = (a, b) => a + b;' > add.js";
+
+export function repository(files = BUGGY, dir = scratch()) {
+  const git = (...args) => execFileSync("git", args, { cwd: dir, encoding: "utf8", stdio: "pipe" }).trimEnd();
+  const self = {
+    dir,
+    git,
+    write: (more) => writeFiles(dir, more),
+    commit(more) {
+      self.write(more);
+      git("add", "--all");
+      git("commit", "--quiet", "--message=A commit");
+    },
+    /** Runs the supervisor on one issue. The result also has that `issue`. */
+    async converge({ task = "Fix add", ...options }, runOptions = {}) {
+      const supervisor = new SmithersSupervisor({ rootDir: dir, checks: ["node --test"], reviewer: false, ...options });
+      const result = await supervisor.run(task, runOptions);
+      return { ...result, issue: result.issues[0] };
+    },
+  };
+  git("init", "--quiet", "--initial-branch=main");
+  self.commit(files);
+  return self;
+}
+
+/** A step is a shell command, files to write, an error to throw, or a function that gives one. The last is repeated. */
+export function worker(steps, { id = "worker", model, says = "Done. All tests pass." } = {}) {
+  const script = [steps].flat();
+  const agent = scriptedAgent(
+    async (args) => {
+      const given = script[Math.min(agent.calls.length, script.length) - 1];
+      const step = typeof given === "function" ? await given(args) : given;
+      if (step instanceof Error) return step;
+      if (typeof step === "string") execFileSync("sh", ["-c", step], { cwd: args.rootDir, stdio: "pipe" });
+      else if (step) writeFiles(args.rootDir, step);
+      return says;
+    },
+    { id, model },
+  );
+  return agent;
+}
+
+/** Each answer is a function of the prompt. The last is repeated. */
+export function reviewer(answers = approve, { id = "reviewer", model } = {}) {
+  const script = [answers].flat();
+  const agent = scriptedAgent((args) => script[Math.min(agent.calls.length, script.length) - 1](args.prompt, args), {
+    id,
+    model,
+  });
+  return agent;
+}
+
+/** The ids of the constraints that a round failed. */
+export const failed = (round) =>
+  round.verdicts.filter(({ verdict }) => verdict === "fail").map(({ constraint }) => constraint);
