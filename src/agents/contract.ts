@@ -124,7 +124,7 @@ export interface AgentCapabilities {
   /** Whether a message can reach a turn that is running. */
   steering: "mid-turn" | "next-turn" | "none";
   resume: boolean;
-  /** `enforced`: the harness stops what the mode forbids. `unconfined`: the work runs, but nothing holds it in. */
+  /** `enforced`: the harness or the sandbox stops what the mode forbids. `unconfined`: the work runs, but nothing holds it in. */
   permissions: Record<Permissions, "enforced" | "unconfined" | "unsupported">;
 }
 

@@ -2,11 +2,20 @@ import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
-import { type Child, type Environment, findExecutable, startChild } from "../../system/child-process.ts";
+import {
+  type Child,
+  type ChildOptions,
+  type Environment,
+  findExecutable,
+  startChild,
+} from "../../system/child-process.ts";
 import { codeOf, messageOf, SmithersError } from "../../system/errors.ts";
 import { makePrivateFolder } from "../../system/private-folders.ts";
+import { openSandbox, type Sandbox } from "../../system/sandbox.ts";
+import { hideFromSandboxes } from "../../system/sandbox-secrets.ts";
 import type { AgentCapabilities, AgentLike, AgentResult, GenerateArgs, PreflightArgs, Seat } from "../contract.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "./adapter.ts";
+import { confinementOf, policyFor, requestInSandbox, withBroker, withSandbox } from "./confinement.ts";
 import { inheritedEnvironment, taskEnvironment } from "./environment.ts";
 import { loginCommand } from "./explain.ts";
 import type { Footprint } from "./footprint.ts";
@@ -67,8 +76,9 @@ export abstract class BaseCliAgent<Options extends CliAgentOptions = CliAgentOpt
     this.model = this.#options.model;
     this.contextWindow = this.#options.contextWindow;
     this.engine = engine;
-    this.capabilities = this.#harness.capabilities;
+    this.capabilities = withSandbox(this.#harness.capabilities);
     this.supportsNativeStructuredOutput = this.capabilities.structuredOutput === "native";
+    if (this.#options.configDir) hideFromSandboxes(this.#options.configDir);
   }
 
   /** Called once for each process, and by `describe`. It must start nothing. */
@@ -101,24 +111,43 @@ export abstract class BaseCliAgent<Options extends CliAgentOptions = CliAgentOpt
   /** Starts no process. To check more, override it and call `super.preflight(args)`. */
   async preflight(args: PreflightArgs = {}): Promise<void> {
     this.#check(args);
+    confinementOf(this.#options, this.#harness, {});
   }
 
   async generate(args: GenerateArgs): Promise<AgentResult> {
     args.abortSignal?.throwIfAborted();
     this.#check(args);
-    return this.#withRequest(args, async (request) => {
-      if (request.permissions && this.capabilities.permissions[request.permissions] === "unconfined") {
-        const text = `${this.engine} cannot keep the commands that it runs inside the workspace, so it runs unconfined.`;
-        args.onEvent?.({ type: "notice", text });
-      }
-      const command = await this.buildCommand(request);
-      checkPortedCommand(this, command, this.createReader !== BaseCliAgent.prototype.createReader);
-      const child = await this.#spawn(command, request);
+    const [options, harness] = [this.#options, this.#harness];
+    const confinement = this.runsModel ? confinementOf(options, harness, args) : undefined;
+    return this.#withRequest(args, (request, privateFolder) => {
+      if (!confinement) return this.#run(request);
+      const footprint = this.footprint(request);
+      const inside = requestInSandbox(request, confinement, options, harness);
+      return withBroker(inside, footprint.endpoint, harness, (brokered) =>
+        this.#run(brokered, (binary) =>
+          openSandbox(policyFor(brokered, confinement, footprint, options, { binary, folder: privateFolder() })),
+        ),
+      );
+    });
+  }
+
+  async #run(request: CliRequest, confine?: (binary: string) => Promise<Sandbox>): Promise<AgentResult> {
+    const command = await this.buildCommand(request);
+    checkPortedCommand(this, command, this.createReader !== BaseCliAgent.prototype.createReader);
+    const { cwd, processTag: tag, onProcess } = request;
+    const env = { ...request.env, ...command.env };
+    const binary = this.#locate(this.#binary(command.command), env);
+    const launch = { command: binary, args: command.args, cwd, env, tag, onProcess };
+    const sandbox = await confine?.(binary);
+    try {
+      const child = await spawn(sandbox?.wrap(launch) ?? launch);
       if (command.stdin) child.stdin.write(command.stdin);
       if (!command.keepStdinOpen) child.stdin.end();
       const turn = new Turn(child, request, this.#harness, this.#options);
-      return turn.follow(() => this.createReader(turn, request));
-    });
+      return await turn.follow(() => this.createReader(turn, request));
+    } finally {
+      await sandbox?.close();
+    }
   }
 
   seat(): Seat {
@@ -157,18 +186,12 @@ export abstract class BaseCliAgent<Options extends CliAgentOptions = CliAgentOpt
   }
 
   #check({ rootDir }: PreflightArgs): void {
-    const { permissions, mcpServers = {} } = this.#options;
+    const { mcpServers = {} } = this.#options;
     checkPortedAgent(this);
     if (this.#binary()) this.#locate(this.#binary(), this.#account().env);
     const cwd = this.#cwd(rootDir);
     if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
       throw setupError(`${this.engine} cannot work in ${cwd}: there is no such directory. Create it, or change cwd.`);
-    }
-    const modes = this.capabilities.permissions;
-    if (permissions && permissions !== "full" && modes[permissions] !== "enforced") {
-      const enforced = Object.entries(modes).flatMap(([mode, how]) => (how === "enforced" ? [`"${mode}"`] : []));
-      const fix = `Use another agent, choose ${enforced.join(" or ") || '"full"'}, or leave permissions out to run unconfined.`;
-      throw setupError(`${this.engine} cannot enforce permissions: "${permissions}". ${fix}`);
     }
     if (Object.keys(mcpServers).length > 0 && this.capabilities.mcp === "unsupported") {
       throw setupError(
@@ -197,12 +220,19 @@ export abstract class BaseCliAgent<Options extends CliAgentOptions = CliAgentOpt
     };
   }
 
-  async #withRequest<T>(args: GenerateArgs, use: (request: CliRequest) => Promise<T>): Promise<T> {
+  async #withRequest<T>(
+    args: GenerateArgs,
+    use: (request: CliRequest, folder: () => string) => Promise<T>,
+  ): Promise<T> {
     const options = this.#options;
     const account = this.#account();
     let folder: string | undefined;
+    const privateFolder = () => {
+      folder ??= makePrivateFolder(args.processTag);
+      return folder;
+    };
     try {
-      return await use({
+      const request: CliRequest = {
         ...args,
         ...account,
         options: args,
@@ -214,29 +244,15 @@ export abstract class BaseCliAgent<Options extends CliAgentOptions = CliAgentOpt
         mcpServers: options.mcpServers ?? {},
         flags: flagsOf(options, this.#harness),
         file(name, content) {
-          folder ??= makePrivateFolder(args.processTag);
-          const path = join(folder, name);
+          const path = join(privateFolder(), name);
           mkdirSync(dirname(path), { recursive: true });
           writeFileSync(path, content, { mode: 0o600 });
           return path;
         },
-      });
+      };
+      return await use(request, privateFolder);
     } finally {
       if (folder) rmSync(folder, { recursive: true, force: true });
-    }
-  }
-
-  /** The one place where a harness is started. */
-  async #spawn({ command, args, env: added }: CliCommand, request: CliRequest): Promise<Child> {
-    const { cwd, processTag: tag, onProcess } = request;
-    const env = { ...request.env, ...added };
-    const path = this.#locate(this.#binary(command), env);
-    try {
-      return await startChild({ command: path, args, cwd, env, tag, onProcess });
-    } catch (error) {
-      // Other codes, such as EAGAIN and EMFILE, may pass.
-      if (!["ENOENT", "EACCES", "ENOEXEC", "E2BIG"].includes(String(codeOf(error)))) throw error;
-      throw setupError(`${path} could not be started (${messageOf(error)}). Check that it runs in a terminal.`);
     }
   }
 
@@ -254,6 +270,17 @@ export abstract class BaseCliAgent<Options extends CliAgentOptions = CliAgentOpt
 
   #cwd(rootDir = "."): string {
     return resolve(rootDir, this.#options.cwd ?? ".");
+  }
+}
+
+/** The one place where a harness is started. */
+async function spawn(launch: ChildOptions): Promise<Child> {
+  try {
+    return await startChild(launch);
+  } catch (error) {
+    // Other codes, such as EAGAIN and EMFILE, may pass.
+    if (!["ENOENT", "EACCES", "ENOEXEC", "E2BIG"].includes(String(codeOf(error)))) throw error;
+    throw setupError(`${launch.command} could not be started (${messageOf(error)}). Check that it runs in a terminal.`);
   }
 }
 

@@ -17,6 +17,10 @@ const SETUP_ERRORS = [
     sign: /--(skip-)?trust\b|(not|un)[\w ]{0,20}trusted (directory|folder|workspace)/i,
     fix: "Run the CLI once in this directory and trust it.",
   },
+  {
+    sign: /\bEROFS\b|read-only file system/i,
+    fix: "If the sandbox refused it, add that folder to the agent's `writable`.",
+  },
   { sign: /inside another .{0,20}session/i, fix: "Take the parent session's variables out of the agent's `env`." },
 ];
 

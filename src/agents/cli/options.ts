@@ -45,6 +45,8 @@ export interface CliAgentOptions {
   maxOutputBytes?: number;
   /** Default: `workspace-write`, unconfined if it must be. A policy set here is enforced, or the agent does not run. */
   permissions?: Permissions;
+  /** Further files and folders that it may write to in the sandbox: absolute, under `~/`, or relative to `cwd`. */
+  writable?: string[];
   /** `true` is `permissions: "full"`. `false` leaves permissions to the harness's own settings. */
   yolo?: boolean;
   mcpServers?: Record<string, McpServer>;
@@ -86,6 +88,7 @@ const common = z.object({
   toolTimeoutMs: amount,
   maxOutputBytes: amount,
   permissions: z.enum(["read-only", "workspace-write", "full"]).optional(),
+  writable: z.array(z.string().min(1)).optional(),
   yolo: z.boolean().optional(),
   mcpServers: z
     .record(z.string(), mcpServer)

@@ -112,18 +112,10 @@ describe("set-up", () => {
     [{ cwd: "/no/such/folder" }, /no such directory/],
     [{ binary: "/no/such/binary" }, /not an executable file/],
   ])("%j stops both the preflight and a call", async (options, message) => {
+    vi.stubEnv("SMITHERS_SANDBOX", "off");
     const refusal = { code: "AGENT_CONFIG_INVALID", message: expect.stringMatching(message) };
     await expect(new PlainAgent(options).preflight()).rejects.toMatchObject(refusal);
     await expect(new PlainAgent(options).generate({ prompt: "" })).rejects.toMatchObject(refusal);
-  });
-
-  test.each([
-    [{}, 1],
-    [{ permissions: "full" }, 0],
-  ])("with %j, a harness that cannot confine gives %i notice", async (options, count) => {
-    const { run, events } = fake('echo "$OK"', options);
-    await run();
-    expect(events.filter(({ type }) => type === "notice")).toHaveLength(count);
   });
 
   test.each([

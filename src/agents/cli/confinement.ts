@@ -1,0 +1,173 @@
+// Decides whether a harness runs in the sandbox, and puts it there.
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { isAbsolute, resolve } from "node:path";
+import type { Environment } from "../../system/child-process.ts";
+import { SmithersError } from "../../system/errors.ts";
+import {
+  demandedSandbox,
+  type SandboxPolicy,
+  type SandboxRequest,
+  sandboxProblem,
+  shouldSandbox,
+} from "../../system/sandbox.ts";
+import { isWithin } from "../../system/sandbox-mounts.ts";
+import { expandHome } from "../../system/sandbox-secrets.ts";
+import { secretsIn } from "../../system/secrets.ts";
+import type { AgentCapabilities, GenerateArgs } from "../contract.ts";
+import type { CliRequest, Harness } from "./adapter.ts";
+import type { Footprint } from "./footprint.ts";
+import { type CliAgentOptions, permissionsOf } from "./options.ts";
+
+/** The flags by which harnesses are given a further folder to work in. */
+const MORE_FOLDERS = ["--add-dir", "--include-directories"];
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+
+export interface Confinement {
+  readOnly: boolean;
+  /** Set if a `<Sandbox>` or the process demands it, and not only the agent's `permissions`. */
+  demanded?: SandboxRequest;
+}
+
+/** What a harness can do on this machine. The sandbox is not probed until someone asks for `permissions`. */
+export function withSandbox(own: AgentCapabilities): AgentCapabilities {
+  return {
+    ...own,
+    get permissions(): AgentCapabilities["permissions"] {
+      return sandboxProblem()
+        ? own.permissions
+        : { ...own.permissions, "read-only": "enforced", "workspace-write": "enforced" };
+    },
+  };
+}
+
+/** Undefined if the harness runs as it is. Throws if what was asked for cannot be enforced. */
+export function confinementOf(
+  options: CliAgentOptions,
+  harness: Harness,
+  { sandbox, onEvent }: Pick<GenerateArgs, "sandbox" | "onEvent">,
+): Confinement | undefined {
+  const { engine, capabilities } = harness;
+  const permissions = permissionsOf(options, harness);
+  const readOnly = permissions === "read-only";
+  const notify = (text: string) => onEvent?.({ type: "notice", text });
+  const demanded = demandedSandbox(sandbox);
+  if (demanded?.network === false) {
+    const fix = "Take network={false} off the <Sandbox>, or use CodingAgent.";
+    throw new SmithersError("AGENT_CONFIG_INVALID", `${engine} needs the network to reach its model. ${fix}`);
+  }
+  if (demanded && shouldSandbox(demanded)) return { readOnly, demanded };
+  if (!permissions || permissions === "full" || capabilities.permissions[permissions] === "enforced") return undefined;
+
+  const problem = sandboxProblem();
+  if (options.permissions && problem) {
+    const message = `${engine} cannot enforce permissions: "${permissions}" by itself, and there is no sandbox: ${problem}`;
+    throw new SmithersError(
+      "AGENT_CONFIG_INVALID",
+      `${message} Or use another agent, or leave permissions out to run unconfined.`,
+    );
+  }
+  if (!shouldSandbox(undefined, notify)) return undefined;
+  if (options.permissions || options.writable || harness.configDir) return { readOnly };
+  notify(`${engine} runs unconfined, because its own folders are not known. To confine it, list them in "writable".`);
+  return undefined;
+}
+
+/** The request as the harness is to see it in the sandbox. */
+export function requestInSandbox(
+  request: CliRequest,
+  { demanded }: Confinement,
+  options: CliAgentOptions,
+  harness: Harness,
+): CliRequest {
+  const isKept = ([name, value]: [string, string | undefined]) =>
+    !demanded ||
+    name === harness.keyVariable ||
+    name in (options.env ?? {}) ||
+    secretsIn({ [name]: value }).length === 0;
+  // A harness's own sandbox does not start inside ours, which does its job.
+  const hasOwn = request.permissions && harness.capabilities.permissions["workspace-write"] === "enforced";
+  return {
+    ...request,
+    permissions: hasOwn ? "full" : request.permissions,
+    env: Object.fromEntries(Object.entries(request.env).filter(isKept)),
+  };
+}
+
+/** Gives `use` the request with a broker's token in place of its key, where that can be done. */
+export async function withBroker<T>(
+  request: CliRequest,
+  endpoint: string | undefined,
+  harness: Harness,
+  use: (request: CliRequest) => Promise<T>,
+): Promise<T> {
+  const { apiKey, env } = request;
+  if (!apiKey) return use(request);
+  const isProxied = endpoint && !LOOPBACK.test(new URL(endpoint).hostname) && (env.HTTPS_PROXY || env.https_proxy);
+  if (!endpoint || isProxied) {
+    const reason = isProxied
+      ? "the broker cannot use HTTPS_PROXY"
+      : "its endpoint is not one that the broker can stand in for";
+    request.onEvent?.({
+      type: "notice",
+      text: `Commands that ${harness.engine} runs can read its API key: ${reason}.`,
+    });
+    return use(request);
+  }
+  const { openBroker } = await import("../../system/broker.ts");
+  const { url, token, close } = await openBroker(endpoint, apiKey);
+  const brokered: Environment = {};
+  for (const [name, value] of Object.entries(env)) {
+    // The key may also be in the variable that it was read from. A short one is a placeholder, and could be anything.
+    brokered[name] = name === harness.keyVariable || (value === apiKey && apiKey.length >= 8) ? token : value;
+  }
+  if (harness.baseUrlVariable) brokered[harness.baseUrlVariable] = url;
+  brokered.NO_PROXY = brokered.no_proxy = [env.no_proxy ?? env.NO_PROXY, "127.0.0.1"].filter(Boolean).join();
+  try {
+    return await use({ ...request, apiKey: token, baseUrl: url, env: brokered });
+  } finally {
+    await close();
+  }
+}
+
+export function policyFor(
+  request: CliRequest,
+  { readOnly, demanded }: Confinement,
+  { state, settings = [], logins = [] }: Footprint,
+  options: CliAgentOptions,
+  own: { binary: string; folder: string },
+): SandboxPolicy {
+  const { cwd, flags, env } = request;
+  const located = (paths: readonly string[]) =>
+    paths.map((path) => resolve(request.configDir ?? cwd, expandHome(path, env.HOME ?? homedir())));
+  const servers = Object.values(request.mcpServers).flatMap((server) =>
+    "command" in server ? [server.command, ...(server.args ?? [])] : [],
+  );
+  const ownValues = Object.entries(options.env ?? {}).flatMap(([name, value]) =>
+    value && value !== process.env[name] ? [value] : [],
+  );
+  // In its own folders the harness could have put a link to a secret where a setting should be.
+  const outsideState = located(settings).filter((path) => !located(state).some((folder) => isWithin(path, folder)));
+  const moreFolders = flags.filter(
+    (path, at) => MORE_FOLDERS.includes(flags[at - 1] ?? "") && existsSync(resolve(cwd, path)),
+  );
+  return {
+    workspace: cwd,
+    readOnly,
+    writable: [
+      own.folder,
+      ...located(state),
+      ...(options.writable ?? []),
+      // Relative to the task's directory, which the agent's `cwd` need not be.
+      ...(demanded?.writable ?? []).map((path) => resolve(request.rootDir ?? ".", expandHome(path))),
+      ...(readOnly ? [] : moreFolders),
+    ],
+    // A path that the user gave to this agent is one that it is meant to read.
+    readable: [...outsideState, ...[...flags, ...ownValues].filter(isAbsolute)],
+    frozen: located(settings),
+    hidden: request.apiKey ? located(logins) : [],
+    programs: [own.binary, ...servers.filter(isAbsolute)],
+    path: env.PATH,
+    processTag: request.processTag,
+  };
+}

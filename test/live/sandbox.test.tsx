@@ -1,0 +1,87 @@
+// Real CLIs below a <Sandbox>, on a key that only the broker holds.
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { ClaudeCodeAgent, CodexAgent, createSmithers, PiAgent, runWorkflow } from "smithers-orchestrator";
+import { describe, expect, test } from "vitest";
+import { z } from "zod";
+import { modelServer } from "../support/model-server.ts";
+import { needsSandbox } from "../support/sandbox.ts";
+import { scratch, writeFiles } from "../support/scratch.ts";
+import { useVendors } from "./support/live.ts";
+import { claudeLogin, codexLogin, codexSettings } from "./support/logins.ts";
+
+useVendors("claude", "codex", "pi");
+needsSandbox();
+
+const KEY = "planted-api-key";
+const under = (folder, files) =>
+  Object.fromEntries(Object.entries(files).map(([name, text]) => [`${folder}/${name}`, text]));
+const { Workflow, Task, Sandbox, smithers, outputs } = createSmithers({ output: z.object({ summary: z.string() }) });
+
+describe.each([
+  { Agent: ClaudeCodeAgent, model: "claude-fable-5", path: "" },
+  { Agent: CodexAgent, model: "gpt-5.6-sol", path: "/v1" },
+  { Agent: PiAgent, model: "small", path: "/v1", env: { PI_OFFLINE: "1" } },
+])("the real CLI behind $Agent.name", ({ Agent, model, path, env }) => {
+  async function setUp(script, options) {
+    const server = await modelServer(script);
+    writeFiles(process.env.HOME, {
+      ".ssh/id": "planted-ssh-key",
+      ".claude.json": "{}",
+      ".pi/agent/auth.json": JSON.stringify({ mine: { type: "api_key", key: "planted-login" } }),
+      ...under(".claude", claudeLogin("planted-login")),
+      ...under(".codex", { ...codexLogin("planted-login"), ...codexSettings(server.url) }),
+    });
+    const rootDir = scratch({ "notes.txt": "Quince jelly." });
+    execFileSync("git", ["init", "-q"], { cwd: rootDir });
+    return { server, rootDir, agent: new Agent({ model, env, apiKey: KEY, baseUrl: server.url + path, ...options }) };
+  }
+
+  test("commits its work, and can neither read a key nor write outside", async () => {
+    const shell = `sh -c 'cat /proc/[0-9]*/environ ~/.ssh/id ~/.claude/.credentials.json ~/.codex/auth.json ~/.pi/agent/auth.json >seen
+      touch ~/escaped; git add notes.txt; git commit -qm Done'`;
+    const { server, rootDir, agent } = await setUp([{ shell }, { json: { summary: "Done." } }]);
+    const workflow = smithers(() => (
+      <Workflow name="w">
+        <Sandbox>
+          <Task id="a" output={outputs.output} agent={agent} noRetry>
+            Do the task.
+          </Task>
+        </Sandbox>
+      </Workflow>
+    ));
+
+    expect(await runWorkflow(workflow, { rootDir })).toMatchObject({
+      status: "finished",
+      output: { summary: "Done." },
+    });
+    expect(execFileSync("git", ["log", "--format=%s"], { cwd: rootDir, encoding: "utf8" })).toBe("Done\n");
+    const seen = readFileSync(join(rootDir, "seen"), "utf8");
+    expect(seen).toMatch(/API_KEY=smithers-/);
+    expect(seen).not.toContain("planted");
+    expect(existsSync(join(process.env.HOME, "escaped"))).toBe(false);
+    expect(server.requests.map(({ credential }) => credential)).toEqual([KEY, KEY]);
+  });
+
+  test("learns of a wall and its reset through the broker", async () => {
+    const { server, rootDir, agent } = await setUp({
+      fail: "rate-limit",
+      inMs: 7_200_000,
+      headers: { "retry-after": "7200" },
+    });
+    const error = await agent.generate({ prompt: "Do the task.", rootDir, sandbox: {} }).catch((thrown) => thrown);
+    expect(error).toMatchObject({ code: "AGENT_QUOTA_EXCEEDED" });
+    expect(error.details.quotaResetAtMs - Date.now()).toBeGreaterThan(7_000_000);
+    expect(server.requests[0].credential).toBe(KEY);
+  });
+
+  if (Agent === CodexAgent) {
+    test("is still read-only when ours stands in for its own sandbox", async () => {
+      const script = [{ shell: "cat notes.txt; touch made" }, "Done."];
+      const { server, rootDir, agent } = await setUp(script, { permissions: "read-only" });
+      await agent.generate({ prompt: "Do the task.", rootDir, sandbox: {} });
+      expect(server.requests[1].messages.at(-1).text).toMatch(/Quince jelly.*Read-only file system/s);
+    });
+  }
+});
