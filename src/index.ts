@@ -1,6 +1,7 @@
 export { classifyFailure } from "./agents/classify.ts";
 export type * from "./agents/cli/adapter.ts";
 export { BaseCliAgent, type CliDescription } from "./agents/cli/base-cli-agent.ts";
+export type { Footprint } from "./agents/cli/footprint.ts";
 export type { CliAgentOptions, McpServer } from "./agents/cli/options.ts";
 export type * from "./agents/contract.ts";
 export { AcpAgent, type AcpAgentOptions } from "./agents/harnesses/acp.ts";
