@@ -34,7 +34,7 @@ export async function probe(handle: ModelHandle, keyed: typeof fetch, signal: Ab
   const json = parse(body);
   const said = messageOf(errorBody.safeParse(json).data?.error ?? body).replace(/[\s\p{C}]+/gu, " ");
   const answer = [`HTTP ${status}`, said.trim().slice(0, LONGEST_QUOTE)].filter(Boolean).join(": ");
-  if (refusesKey(status, body)) return unhealthy(`${baseUrl} refuses the key (${answer}). Replace the key.`);
+  if (refusesKey(status, body)) return unhealthy(`${baseUrl} refuses the key (${answer}). Give it a valid one.`);
   if (status === 402) return unhealthy(`${baseUrl} wants payment (${answer}). Add credit.`);
   if (status >= 500 && status !== 501) return unhealthy(`${baseUrl} is failing (${answer}). Try again later.`);
   // Many gateways have no list, and llama.cpp answers to any name, so a model that is not listed may still work.

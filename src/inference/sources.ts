@@ -1,12 +1,12 @@
 // The providers that are configured: the API accounts in their order, and then the keys in the environment.
 import { contextWindowOf } from "../agents/models.ts";
+import { KEY_STAND_IN, keyedFetch } from "../agents/sdk/keyed-fetch.ts";
 import { checkConnection, seatOf } from "../agents/sdk/provider.ts";
 import { apiAccessOf, providerOf } from "../seats/account-agent.ts";
 import { type Account, findAccount, readAccounts } from "../seats/accounts.ts";
 import { PROVIDERS } from "../seats/providers.ts";
 import { SmithersError } from "../system/errors.ts";
 import { redactor } from "../system/secrets.ts";
-import { KEY_STAND_IN, keyedFetch } from "./keyed-fetch.ts";
 import type { ModelHandle } from "./model-handle.ts";
 import { costOf, LIST_PRICES, type Price } from "./prices.ts";
 

@@ -1,6 +1,6 @@
-import type { Connection } from "../agents/sdk/provider.ts";
-import { SmithersError } from "../system/errors.ts";
-import { redactor } from "../system/secrets.ts";
+import { SmithersError } from "../../system/errors.ts";
+import { redactor } from "../../system/secrets.ts";
+import type { Connection } from "./provider.ts";
 
 /** What a provider's package is given in place of the key, so that nothing it builds or logs can hold the real one. */
 export const KEY_STAND_IN = "held-by-smithers";
