@@ -1,4 +1,5 @@
 // Reports how a run of `smithers converge` stands, whichever command drove it.
+import type { Waking } from "../../control/waking.ts";
 import { CONVERGENCE_ID } from "../../converge/definition.ts";
 import { reportOn } from "../../converge/report.ts";
 import { type IssueResult, readConvergence } from "../../converge/result.ts";
@@ -12,7 +13,12 @@ import { print, say } from "../print.ts";
 import { paint, plain } from "../text.ts";
 import { tally } from "./draw.ts";
 
-export function reportConvergence(db: Database, { output: _, ...run }: RunResult, flags: JsonFlag): void {
+export function reportConvergence(
+  db: Database,
+  { output: _, ...run }: RunResult,
+  flags: JsonFlag,
+  waking?: Waking,
+): void {
   const { runId, status, error } = run;
   if (error?.nodeId === `${CONVERGENCE_ID}/baseline`) {
     const message = error.message.replace(/^Task "[^"]*" failed: /, "");
@@ -26,7 +32,10 @@ export function reportConvergence(db: Database, { output: _, ...run }: RunResult
 
   const headline = `Run ${runId}: ${paint(status === "finished" ? "green" : "red", tally(issues), process.stderr)}.`;
   const cause = error && error.nodeId !== "proven" && plain(error.message);
-  say([flags.json ? headline : `\n${headline}`, cause, ...nextSteps(run, issues)].filter(Boolean).join("\n"));
+  const next = waking?.by === "gateway" ? [] : nextSteps(run, issues);
+  say(
+    [flags.json ? headline : `\n${headline}`, cause, waking && plain(waking.text), ...next].filter(Boolean).join("\n"),
+  );
 }
 
 function nextSteps({ runId, status, error }: RunResult, issues: readonly IssueResult[]): string[] {
