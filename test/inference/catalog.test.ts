@@ -263,6 +263,7 @@ describe("a key goes only to its own server", () => {
     const catalog = createInferenceConfig();
     await expect(catalog.first()).rejects.toThrow(`redirects to ${other.url}`);
     expect(readFailure(await thrownBy(call(catalog.configured()[0])))).toMatchObject({ setup: true });
+    await expect(accountAgent("a").generate({ prompt: "Hi" })).rejects.toThrow("redirects to");
     expect(other.seen).toEqual([]);
   });
 

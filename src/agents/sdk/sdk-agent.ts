@@ -5,6 +5,7 @@ import type { AgentCapabilities, AgentLike, AgentResult, GenerateArgs, Permissio
 import { currentTaskScope, inTaskScope } from "../task-scope.ts";
 import { type AnswerFormat, nativeFormat, promptFormat, refusesSchema } from "./answer-format.ts";
 import { assertFinished, CallReport } from "./call-report.ts";
+import { keyedFetch } from "./keyed-fetch.ts";
 import { keysIn, keysOf, modelIdOf, resolveSdkModel } from "./language-model.ts";
 import { checkOptions, configError, type LoopSettings, type SdkAgentOptions } from "./options.ts";
 import { type Connection, checkConnection, connectionOf, type SdkProvider, seatOf } from "./provider.ts";
@@ -76,10 +77,10 @@ export abstract class SdkAgent implements AgentLike {
     const keys = [connection.apiKey ?? [], keysIn(this.#settings.headers), await keysOf(this.#model)].flat();
     const report = new CallReport(args, keys, this.model);
     try {
-      const model =
-        typeof this.#model === "string"
-          ? resolveSdkModel(this.#model, await this.#provider.load(connection))
-          : this.#model;
+      // The provider's package adds the key itself, and this keeps a redirect from taking it elsewhere.
+      const load = () =>
+        this.#provider.load({ ...connection, fetch: keyedFetch(this.engine, { baseURL: connection.baseURL }) });
+      const model = typeof this.#model === "string" ? resolveSdkModel(this.#model, await load()) : this.#model;
       return await inTaskScope({ ...currentTaskScope(), ...args }, () => this.#answer(model, args, report));
     } catch (error) {
       throw report.failure(error);
