@@ -11,6 +11,7 @@ const ENTRIES = [
   "index",
   "cli/main",
   "control/background-main",
+  "converge/workflow",
   "testing/index",
   "tools/index",
   "upgrade/workflow",

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Converge } from "./converge/converge.ts";
 import { smithersHome } from "./system/home.ts";
 import { workflowError } from "./workflow/author-errors.ts";
 import * as primitives from "./workflow/components.ts";
@@ -50,6 +51,7 @@ export function createSmithers<S extends Schemas>(schemas: S, options: SmithersO
   return {
     ...LACKING,
     ...primitives,
+    Converge,
     EscalationChain,
     MergeQueue,
     outputs,

@@ -8,6 +8,10 @@ interface Entry {
 
 /** In the order that `--help` shows. */
 export const COMMANDS: Record<string, Entry> = {
+  converge: {
+    summary: "keep an agent at an issue until the change is proven",
+    load: () => import("./commands/converge.ts"),
+  },
   up: { summary: "run a workflow, or resume a run", load: () => import("./commands/up.ts") },
   code: { summary: "have the built-in agent work in this folder", load: () => import("./commands/code.ts") },
   ps: { summary: "list runs", load: () => import("./commands/ps.ts") },

@@ -2,9 +2,11 @@
 import type { Command } from "commander";
 import { type Job, runJob } from "../control/job.ts";
 import { type Waking, wakingOf } from "../control/waking.ts";
+import { isConvergeWorkflow } from "../converge/job.ts";
 import { type RunResult, resultOf } from "../engine/run-workflow.ts";
 import { newRunId } from "../engine/start.ts";
 import type { Database } from "../store/database.ts";
+import { findRun } from "../store/runs.ts";
 import { SmithersError } from "../system/errors.ts";
 import { shellCommand } from "../system/shell-quote.ts";
 import { EXIT, exitCodeOf, forbidExit } from "./exit.ts";
@@ -31,7 +33,9 @@ export async function drive(db: Database, job: Job, flags: DriveFlags, awaitPeop
   if (flags.detach) return detach(job, flags);
   if (flags.json) divertStdout();
   const patience = job.settings.noWait ? "none" : awaitPeople ? "all" : "clock";
-  const view = await viewFor(db, patience === "all");
+  const file = job.kind === "start" ? job.file : findRun(db, job.runId).origin.file;
+  const converge = isConvergeWorkflow(file) ? await import("./converge/index.ts") : undefined;
+  const view = converge?.convergeView(db) ?? (await viewFor(db, patience === "all"));
   const allowExit = forbidExit(flags.json === true);
   let runId: string | undefined;
   try {
@@ -43,7 +47,8 @@ export async function drive(db: Database, job: Job, flags: DriveFlags, awaitPeop
         view.onStart(started, planner);
       },
     }).finally(view.close);
-    report(resultOf(run), flags, wakingOf(db, run));
+    if (converge) converge.reportConvergence(db, resultOf(run), flags, wakingOf(db, run));
+    else report(resultOf(run), flags, wakingOf(db, run));
   } catch (error) {
     if (runId === undefined || !SmithersError.is(error) || error.code === "LEASE_LOST") throw error;
     const resume = shellCommand("smithers", "up", "--resume", runId);
