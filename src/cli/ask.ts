@@ -1,3 +1,4 @@
+import type { Reader } from "../control/operations.ts";
 import { delivery } from "../control/requests.ts";
 import { type Database, withDatabase } from "../store/database.ts";
 import type { Request } from "../store/records.ts";
@@ -10,7 +11,9 @@ import { print, say } from "./print.ts";
 const SLOW_MS = 5_000;
 
 /** Has a request carried out: by the run's owner if it has one, and otherwise by resuming the run. */
-export function ask(id: string, flags: DriveFlags, make: (db: Database, run: RunSummary) => Request): Promise<void> {
+export async function ask(id: string, flags: DriveFlags, make: Reader<Request>): Promise<void> {
+  if (flags.temporal !== undefined)
+    return (await import("./drive-cluster.ts")).askOnCluster(flags.temporal, id, flags, make);
   return withDatabase(async (db) => {
     const run = findRun(db, id);
     const request = submitRequest(db, run.num, make(db, run));

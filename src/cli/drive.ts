@@ -12,11 +12,12 @@ import { shellCommand } from "../system/shell-quote.ts";
 import { EXIT, exitCodeOf, forbidExit } from "./exit.ts";
 import type { JsonFlag } from "./flags.ts";
 import { divertStdout, jsonText, print, printJson, say } from "./print.ts";
+import type { TemporalFlag } from "./temporal-flag.ts";
 import { colourOf, paint, plain } from "./text.ts";
 import { plainView } from "./watch/plain-view.ts";
 import type { View } from "./watch/view.ts";
 
-export interface DriveFlags extends JsonFlag {
+export interface DriveFlags extends JsonFlag, TemporalFlag {
   detach?: boolean;
   /** False with `--no-wait`. */
   wait?: boolean;
@@ -72,7 +73,7 @@ async function detach(job: Job, flags: DriveFlags): Promise<void> {
   print(flags, result, ({ runId }) => `Run ${runId} is going in the background. Follow it with: ${follow}`);
 }
 
-function report(result: RunResult, flags: DriveFlags, waking?: Waking): void {
+export function report(result: RunResult, flags: DriveFlags, waking?: Waking): void {
   const { runId, status, error, output } = result;
   // Only Ctrl-C pauses a run without a reason.
   process.exitCode = status === "paused" && !error ? EXIT.interrupted : exitCodeOf(result);

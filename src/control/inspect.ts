@@ -30,6 +30,8 @@ export interface AttemptReport {
   error?: string;
   usage?: Usage;
   sessionId?: string;
+  /** On a cluster, who made it. */
+  worker?: string;
   /** Why each rung above it did not take the attempt. */
   passedOver?: RungReport[];
 }
@@ -75,5 +77,17 @@ function reportAttempt(attempt: Attempt): AttemptReport {
   const { number, engine, model = null, seat = null, outcome = null, error, usage, sessionId } = attempt;
   const times = { startedAt: isoTime(attempt.startedAt), endedAt: isoTime(attempt.endedAt) };
   const passedOver = attempt.passedOver?.map(reportRung);
-  return { attempt: number, engine, model, seat, outcome, ...times, error, usage, sessionId, passedOver };
+  return {
+    attempt: number,
+    engine,
+    model,
+    seat,
+    outcome,
+    ...times,
+    error,
+    usage,
+    sessionId,
+    worker: attempt.worker?.name,
+    passedOver,
+  };
 }

@@ -8,6 +8,8 @@ export interface RunOverview {
   status: RunStatus;
   /** The process that is driving it, if one is. */
   pid?: number;
+  /** The address of the Temporal server that has it, if one does. */
+  temporal?: string;
   file?: string;
   cwd: string;
   createdAt: string;

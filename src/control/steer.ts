@@ -8,10 +8,14 @@ import { recordsOf } from "./tasks.ts";
 
 const PATIENCE_MS = 15_000;
 
-/** Sends a message to the agents that are at work in a run, or on one of its tasks. */
-export async function steer(db: Database, id: string, text: string, nodeId?: string): Promise<RunSummary> {
+export function checkMessage(text: string): void {
   if (text.trim() === "")
     throw new SmithersError("INVALID_INPUT", "The message is empty. Say what the agent should do.");
+}
+
+/** Sends a message to the agents that are at work in a run, or on one of its tasks. */
+export async function steer(db: Database, id: string, text: string, nodeId?: string): Promise<RunSummary> {
+  checkMessage(text);
   const run = findRun(db, id);
   const task = nodeId === undefined ? undefined : recordsOf(db, run, nodeId).at(-1)?.seq;
   const request = submitRequest(db, run.num, { kind: "steer", task, text });

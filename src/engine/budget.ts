@@ -31,6 +31,11 @@ export class Spending {
     }
   }
 
+  /** All tokens count as input here. */
+  get usage(): Usage {
+    return { inputTokens: this.#tokens, costUsd: this.#costUsd };
+  }
+
   /** An attempt's total has gone from `before` to `after`. */
   add(before: Usage | undefined, after: Usage): void {
     this.#tokens += tokensOf(after) - tokensOf(before);

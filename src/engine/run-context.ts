@@ -22,10 +22,7 @@ export interface Halt {
 }
 
 /** Where a run's changes go: to the store, or into a Temporal history. */
-export type Recorder = Pick<
-  Journal,
-  "run" | "task" | "attempt" | "loop" | "worktree" | "closeRequest" | "event" | "status" | "commit"
->;
+export type Recorder = Pick<Journal, "run" | "task" | "attempt" | "loop" | "worktree" | "event" | "status" | "commit">;
 
 export interface ContextOptions {
   budget?: Budget;

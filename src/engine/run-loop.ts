@@ -1,3 +1,4 @@
+import type { Journal } from "../store/journal.ts";
 import { openRequests } from "../store/requests.ts";
 import type { Step } from "./place.ts";
 import { carryOut } from "./requests.ts";
@@ -23,6 +24,7 @@ export class RunLoop {
 
   constructor(
     private readonly context: RunContext,
+    private readonly journal: Journal,
     private readonly patience: Patience,
   ) {
     this.#runner = new TaskRunner(context);
@@ -90,7 +92,7 @@ export class RunLoop {
     for (const { id, request } of scheduler.plan ? openRequests(context.db, context.run.num) : []) {
       // A run on its way out leaves these to whoever resumes it.
       if (context.halted && request.kind !== "cancel" && request.kind !== "steer") continue;
-      context.journal.closeRequest(id, await carryOut(context, request, true));
+      this.journal.closeRequest(id, await carryOut(context, request, true));
       pardoned ||= request.kind === "retry";
       const record = "task" in request ? context.state.tasks[request.task ?? -1] : undefined;
       if (record) scheduler.wake(record);

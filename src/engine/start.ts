@@ -97,7 +97,7 @@ export async function resumeRun(
     const workflow = await load(run);
     const settings = mergeSettings(run.settings, options.settings);
     context = new RunContext(db, journal, await plannerFor(workflow, state, run), { budget: settings.budget });
-    await restore(context, options.request);
+    await restore(context, journal, options.request);
     journal.update({ settings, origin: { ...run.origin, ...options.origin } });
   } catch (error) {
     journal.abandon();
@@ -106,8 +106,8 @@ export async function resumeRun(
   return drive(context, journal, options);
 }
 
-async function restore(context: RunContext, ownRequest: number | undefined): Promise<void> {
-  const { state, journal, db, run } = context;
+async function restore(context: RunContext, journal: Journal, ownRequest: number | undefined): Promise<void> {
+  const { state, db, run } = context;
   for (const record of state.tasks) reopen(context, record);
   const requests = openRequests(db, run.num);
   // A command that was killed leaves its request behind, which must not get in the way of the next one.
@@ -136,7 +136,7 @@ async function drive(context: RunContext, journal: Journal, options: DriveOption
   try {
     if (signal?.aborted) interrupt();
     options.onStart?.(run, planner);
-    await new RunLoop(context, patience).drive();
+    await new RunLoop(context, journal, patience).drive();
     // After a lost lease, processes with this tag are the new owner's.
     if (context.stopSignal.aborted && !context.fault) await stopProcesses({ tag: `${run.tag}/` });
   } catch (error) {

@@ -56,8 +56,13 @@ export class Waits {
     return { status, resumesAt: earliest === Infinity ? undefined : earliest };
   }
 
+  some(holds: (wait: Wait) => boolean): boolean {
+    for (const wait of this.#tasks.values()) if (holds(wait)) return true;
+    return false;
+  }
+
   onlyPeople(): boolean {
-    return [...this.#tasks.values()].every(({ kind }) => kind === "waiting-approval");
+    return !this.some(({ kind }) => kind !== "waiting-approval");
   }
 
   #dueAt(wait: Wait): number {

@@ -3,14 +3,17 @@ import { answer } from "../../control/requests.ts";
 import { ask } from "../ask.ts";
 import { addDriveFlags, type DriveFlags } from "../drive.ts";
 import { readJson } from "../flags.ts";
+import { addTemporalFlag } from "../temporal-flag.ts";
 
 export function define(command: Command): void {
   command
     .argument("<runId>")
     .argument("<nodeId>")
     .requiredOption("--value <json>", "the answer: JSON, @file, or - for stdin");
-  addDriveFlags(command).action(async (id: string, nodeId: string, flags: DriveFlags & { value: string }) => {
-    const value = await readJson("--value", flags.value);
-    await ask(id, flags, (db, run) => answer(db, run, nodeId, value));
-  });
+  addDriveFlags(addTemporalFlag(command)).action(
+    async (id: string, nodeId: string, flags: DriveFlags & { value: string }) => {
+      const value = await readJson("--value", flags.value);
+      await ask(id, flags, (db, run) => answer(db, run, nodeId, value));
+    },
+  );
 }

@@ -4,6 +4,7 @@ import { decision } from "../../control/requests.ts";
 import { awaitingPerson } from "../../control/tasks.ts";
 import { ask } from "../ask.ts";
 import { addDriveFlags, type DriveFlags } from "../drive.ts";
+import { addTemporalFlag } from "../temporal-flag.ts";
 
 export function define(command: Command): void {
   command
@@ -11,9 +12,10 @@ export function define(command: Command): void {
     .option("--node <nodeId>", "which task, if several are waiting")
     .option("--note <text>", "the reason, kept with the decision")
     .option("--by <name>", "who decides (default: your user name)");
-  addDriveFlags(command).action((id: string, flags: DriveFlags & { node?: string; note?: string; by?: string }) =>
-    ask(id, flags, (db, run) =>
-      decision(awaitingPerson(db, run, flags.node).seq, command.name() === "approve", flags.note, flags.by),
-    ),
+  addDriveFlags(addTemporalFlag(command)).action(
+    (id: string, flags: DriveFlags & { node?: string; note?: string; by?: string }) =>
+      ask(id, flags, (db, run) =>
+        decision(awaitingPerson(db, run, flags.node).seq, command.name() === "approve", flags.note, flags.by),
+      ),
   );
 }

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { type AttemptReport, type Inspection, inspect, type NodeReport } from "../../control/inspect.ts";
+import type { AttemptReport, Inspection, NodeReport } from "../../control/inspect.ts";
+import { withRuns } from "../../control/open.ts";
 import { tokensOf } from "../../engine/budget.ts";
-import { withDatabase } from "../../store/database.ts";
 import { describePerformer } from "../../store/records.ts";
 import { formatDuration } from "../../system/duration.ts";
 import { shellCommand } from "../../system/shell-quote.ts";
@@ -10,19 +10,20 @@ import type { JsonFlag } from "../flags.ts";
 import { print } from "../print.ts";
 import { headline, paragraph, poolTable } from "../run-text.ts";
 import { type Cell, table } from "../table.ts";
+import { addTemporalFlag, type TemporalFlag } from "../temporal-flag.ts";
 import { colourOf, formatCost, formatCount, formatTokens, outcomeText } from "../text.ts";
 
 const MOST_SHOWN = 100;
 const MOST_OF_A_STATE = 10;
 
 export function define(command: Command): void {
-  command
+  addTemporalFlag(command)
     .argument("<runId>")
     .option("--pool", "add the attempts, tokens and cost of each model")
     .option("-a, --all", `on a terminal, list every task even if there are over ${MOST_SHOWN}`)
-    .action(async (id: string, flags: JsonFlag & { pool?: boolean; all?: boolean }) => {
+    .action(async (id: string, flags: JsonFlag & TemporalFlag & { pool?: boolean; all?: boolean }) => {
       const most = flags.all || !process.stdout.isTTY ? Infinity : MOST_SHOWN;
-      print(flags, await withDatabase((db) => inspect(db, id, flags)), (found) => describe(found, most));
+      print(flags, await withRuns(flags.temporal, (runs) => runs.inspect(id, flags)), (found) => describe(found, most));
     });
 }
 

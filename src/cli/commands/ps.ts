@@ -1,21 +1,24 @@
 import type { Command } from "commander";
-import { allRuns, type RunOverview } from "../../control/runs.ts";
-import { withDatabase } from "../../store/database.ts";
+import { withRuns } from "../../control/open.ts";
+import type { RunOverview } from "../../control/runs.ts";
 import { hasEnded } from "../../store/records.ts";
 import { formatDuration, formatMoment } from "../../system/duration.ts";
 import { counted } from "../../system/wording.ts";
 import type { JsonFlag } from "../flags.ts";
 import { print } from "../print.ts";
 import { table } from "../table.ts";
+import { addTemporalFlag, type TemporalFlag } from "../temporal-flag.ts";
 import { colourOf } from "../text.ts";
 
 const RECENT = 20;
 
 export function define(command: Command): void {
-  command
+  addTemporalFlag(command)
     .option("-a, --all", `also show ended runs beyond the newest ${RECENT} (JSON has all)`)
-    .action(async (flags: JsonFlag & { all?: boolean }) => {
-      print(flags, { runs: await withDatabase(allRuns) }, ({ runs }) => describe(runs, flags.all ? Infinity : RECENT));
+    .action(async (flags: JsonFlag & TemporalFlag & { all?: boolean }) => {
+      print(flags, { runs: await withRuns(flags.temporal, (runs) => runs.list()) }, ({ runs }) =>
+        describe(runs, flags.all ? Infinity : RECENT),
+      );
     });
 }
 
@@ -34,8 +37,8 @@ function describe(runs: RunOverview[], recent: number): string {
   return table(["RUN", "WORKFLOW", "STATUS", "STARTED", "NOTE"], rows, { dispensable: ["STARTED", "WORKFLOW"] }) + rest;
 }
 
-function noteOn({ status, pid, resumesAt, error }: RunOverview): string | undefined {
+function noteOn({ status, pid, temporal, resumesAt, error }: RunOverview): string | undefined {
   if (hasEnded(status) || status === "paused") return error?.message.split("\n", 1)[0];
-  const unowned = pid === undefined && status !== "waiting-approval" && "no process: resume it";
+  const unowned = pid === undefined && !temporal && status !== "waiting-approval" && "no process: resume it";
   return [unowned, resumesAt && `waits until ${formatMoment(Date.parse(resumesAt))}`].filter(Boolean).join("; ");
 }

@@ -1,16 +1,16 @@
 import type { Command } from "commander";
-import { steer } from "../../control/steer.ts";
-import { withDatabase } from "../../store/database.ts";
+import { withRuns } from "../../control/open.ts";
 import type { JsonFlag } from "../flags.ts";
 import { print } from "../print.ts";
+import { addTemporalFlag, type TemporalFlag } from "../temporal-flag.ts";
 
 export function define(command: Command): void {
-  command
+  addTemporalFlag(command)
     .argument("<runId>")
     .argument("<text>")
     .option("--node <nodeId>", "only this task's agent")
-    .action(async (id: string, text: string, flags: JsonFlag & { node?: string }) => {
-      const run = await withDatabase((db) => steer(db, id, text, flags.node));
-      print(flags, { runId: run.id, status: run.status }, () => "Sent.");
+    .action(async (id: string, text: string, flags: JsonFlag & TemporalFlag & { node?: string }) => {
+      const standing = await withRuns(flags.temporal, (runs) => runs.steer(id, text, flags.node));
+      print(flags, standing, () => "Sent.");
     });
 }

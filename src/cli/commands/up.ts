@@ -2,11 +2,12 @@ import type { Command } from "commander";
 import type { Job } from "../../control/job.ts";
 import { settingsOf } from "../../engine/run-workflow.ts";
 import { checkRunId } from "../../engine/start.ts";
-import { type Database, withDatabase } from "../../store/database.ts";
+import { withDatabase } from "../../store/database.ts";
 import { findRun } from "../../store/runs.ts";
 import { SmithersError } from "../../system/errors.ts";
 import { addDriveFlags, type DriveFlags, drive } from "../drive.ts";
 import { amount, duration, readJson, wholeNumber } from "../flags.ts";
+import { addTemporalFlag } from "../temporal-flag.ts";
 
 interface Flags extends DriveFlags {
   input?: string;
@@ -26,17 +27,22 @@ export function define(command: Command): void {
     .option("--run-id <id>", "name the run")
     .option("--resume [runId]", "continue a run")
     .option("-c, --max-concurrency <n>", "tasks at a time (default: 16, or the widest <Parallel>)", wholeNumber(1));
-  addDriveFlags(command)
+  addDriveFlags(addTemporalFlag(command))
     .option("--budget-tokens <n>", "pause the run after this many tokens", wholeNumber(1))
     .option("--budget-usd <dollars>", "pause the run at this cost", amount)
     .option("--budget-attempts <n>", "pause the run after this many calls to agents", wholeNumber(1))
     .option("--budget-time <time>", "pause the run after this long, such as 8h", duration)
-    .action((file: string | undefined, flags: Flags) =>
-      withDatabase(async (db) => drive(db, await jobOf(db, file, flags), flags)),
-    );
+    .action(async (file: string | undefined, flags: Flags) => {
+      const job = await jobOf(file, flags);
+      if (flags.temporal !== undefined)
+        return (await import("../drive-cluster.ts")).driveOnCluster(flags.temporal, job, flags);
+      await withDatabase((db) =>
+        drive(db, job.kind === "start" ? job : { ...job, runId: findRun(db, job.runId).id }, flags),
+      );
+    });
 }
 
-async function jobOf(db: Database, file: string | undefined, flags: Flags): Promise<Job> {
+async function jobOf(file: string | undefined, flags: Flags): Promise<Job> {
   const { budgetTokens: tokens, budgetUsd: costUsd, budgetAttempts: attempts, budgetTime: timeMs } = flags;
   const limits = settingsOf({ maxConcurrency: flags.maxConcurrency, budget: { tokens, costUsd, attempts, timeMs } });
   const settings = { ...limits, noWait: !flags.wait };
@@ -46,7 +52,7 @@ async function jobOf(db: Database, file: string | undefined, flags: Flags): Prom
     if (id === undefined) throw refuse("Say which run to resume: smithers up --resume RUN_ID");
     if ((flags.runId ?? id) !== id) throw refuse("--resume and --run-id name different runs. Give only one of them.");
     if (flags.input !== undefined) throw refuse("A run keeps the input that it began with. Leave --input out.");
-    return { kind: "resume", runId: findRun(db, id).id, file, settings };
+    return { kind: "resume", runId: id, file, settings };
   }
   if (file === undefined) throw refuse("Give a workflow file, or resume a run with --resume RUN_ID.");
   if (flags.runId !== undefined) checkRunId(flags.runId);

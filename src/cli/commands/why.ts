@@ -1,20 +1,23 @@
 import type { Command } from "commander";
-import { type Blocker, type Explanation, explain, type RungReport } from "../../control/why.ts";
-import { withDatabase } from "../../store/database.ts";
+import { withRuns } from "../../control/open.ts";
+import type { Blocker, Explanation, RungReport } from "../../control/why.ts";
 import { describePerformer } from "../../store/records.ts";
 import { formatMoment } from "../../system/duration.ts";
 import { listed } from "../../system/wording.ts";
 import type { JsonFlag } from "../flags.ts";
 import { jsonText, print } from "../print.ts";
 import { paragraph } from "../run-text.ts";
+import { addTemporalFlag, type TemporalFlag } from "../temporal-flag.ts";
 import { colourOf, indent, oneLine, paint, plain } from "../text.ts";
 
 const MOST_SHOWN = 8;
 
 export function define(command: Command): void {
-  command.argument("<runId>").action(async (id: string, flags: JsonFlag) => {
-    print(flags, await withDatabase((db) => explain(db, id)), describe);
-  });
+  addTemporalFlag(command)
+    .argument("<runId>")
+    .action(async (id: string, flags: JsonFlag & TemporalFlag) => {
+      print(flags, await withRuns(flags.temporal, (runs) => runs.explain(id)), describe);
+    });
 }
 
 function describe({ summary, blockers, inferenceError }: Explanation): string {

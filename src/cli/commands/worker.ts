@@ -1,0 +1,68 @@
+import type { Command } from "commander";
+import { readAccounts } from "../../seats/accounts.ts";
+import { SmithersError } from "../../system/errors.ts";
+import { requireSandbox, sandboxProblem } from "../../system/sandbox.ts";
+import { listed } from "../../system/wording.ts";
+import { projectAt } from "../../temporal/project.ts";
+import { settingsFor, withTemporal } from "../../temporal/settings.ts";
+import { type JsonFlag, wholeNumber } from "../flags.ts";
+import { print, say } from "../print.ts";
+import { addTemporalFlag, type TemporalFlag } from "../temporal-flag.ts";
+import { plain } from "../text.ts";
+
+interface Flags extends JsonFlag, TemporalFlag {
+  maxConcurrency: number;
+  sandbox: boolean;
+}
+
+export function define(command: Command): void {
+  addTemporalFlag(command)
+    .option(
+      "-c, --max-concurrency <n>",
+      "compute tasks and custom agents at a time, for each workflow",
+      wholeNumber(1),
+      16,
+    )
+    .option("--no-sandbox", "do not require a sandbox for the agents that it runs")
+    .action(serve);
+}
+
+async function serve(flags: Flags): Promise<void> {
+  const { temporal, maxConcurrency, sandbox } = flags;
+  if (temporal === undefined) {
+    throw new SmithersError("INVALID_INPUT", "Say which server to work for: smithers worker --temporal HOST:PORT");
+  }
+  const settings = settingsFor(temporal);
+  const { runWorker } = await withTemporal(() => import("../../temporal/worker.ts"));
+  const problem = sandbox && sandboxProblem();
+  if (problem) {
+    const message = `A worker confines the agents that other machines ask for, but there is no sandbox: ${problem} To go without, add --no-sandbox.`;
+    throw new SmithersError("INVALID_INPUT", message);
+  }
+  if (sandbox) requireSandbox();
+  const project = await projectAt(process.cwd());
+  const accounts = readAccounts().map(({ label }) => label);
+
+  const stopper = new AbortController();
+  // A second signal ends the process at once, and the watchdog then stops its agents.
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => stopper.abort());
+  stopper.signal.addEventListener("abort", () => say("Stopping. Other workers take over its attempts."));
+  await runWorker({
+    settings,
+    project,
+    maxConcurrency,
+    signal: stopper.signal,
+    say: (text) => say(plain(text)),
+    onReady({ name }) {
+      const ready = { worker: name, temporal, namespace: settings.namespace, queue: project.queue, accounts, sandbox };
+      print(flags, ready, () =>
+        plain(
+          [
+            `Worker ${name} serves ${project.top} for ${temporal}, on the queue ${project.queue}.`,
+            `Accounts: ${accounts.length > 0 ? listed(accounts, 20) : "none"}. Sandbox: ${sandbox ? "required" : "not required"}.`,
+          ].join("\n"),
+        ),
+      );
+    },
+  });
+}

@@ -1,0 +1,40 @@
+// As `drive` and `ask`, for the runs of a Temporal server. Leaving never stops such a run: only Ctrl-C pauses it.
+import type { ClusterRuns, Launched } from "../control/cluster-runs.ts";
+import type { Job } from "../control/job.ts";
+import { openCluster } from "../control/open.ts";
+import { type Reader, standingOf } from "../control/operations.ts";
+import type { Request } from "../store/records.ts";
+import { shellCommand } from "../system/shell-quote.ts";
+import { type DriveFlags, report } from "./drive.ts";
+import { follow } from "./follow.ts";
+import { divertStdout, print } from "./print.ts";
+
+export async function driveOnCluster(address: string, job: Job, flags: DriveFlags): Promise<void> {
+  const runs = await openCluster(address);
+  await watch(runs, await runs.start(job), flags).finally(() => runs.close());
+}
+
+export async function askOnCluster(address: string, id: string, flags: DriveFlags, make: Reader<Request>) {
+  const runs = await openCluster(address);
+  try {
+    const submitted = await runs.submit(id, make);
+    const { run } = submitted.replica;
+    if (submitted.queued) print(flags, standingOf(run), () => `Recorded. Run ${run.id} goes on once it has a worker.`);
+    else if (submitted.resumed) await watch(runs, submitted, flags);
+    else print(flags, standingOf(run), () => `Done. Run ${run.id} goes on in the cluster.`);
+  } finally {
+    await runs.close();
+  }
+}
+
+async function watch(runs: ClusterRuns, launched: Launched, flags: DriveFlags): Promise<void> {
+  const { run, isLive } = launched.replica;
+  if (flags.detach && isLive) {
+    const command = shellCommand("smithers", "logs", run.id, "-f", "--temporal", runs.address);
+    return print(flags, standingOf(run), () => `Run ${run.id} is going in the background. Follow it with: ${command}`);
+  }
+  if (flags.json) divertStdout();
+  const result = await follow(runs, launched, flags.wait !== false);
+  const goesOn = launched.replica.isLive && result.status !== "paused";
+  report(result, flags, goesOn ? { by: "gateway", text: "Temporal keeps it, and it goes on by itself." } : undefined);
+}

@@ -1,0 +1,19 @@
+import { existsSync, readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { bundleWorkflowCode, DefaultLogger } from "@temporalio/worker";
+import { homeFolder } from "../system/home.ts";
+import { replaceFile } from "../system/replace-file.ts";
+import { digest } from "./project.ts";
+
+/** `workflows.ts`, bundled by the SDK that will run it. That takes seconds, so it is kept. */
+export async function workflowBundle(): Promise<{ codePath: string }> {
+  const workflowsPath = fileURLToPath(new URL("../temporal/workflows.js", import.meta.url));
+  const { version } = createRequire(import.meta.url)("@temporalio/worker/package.json");
+  const codePath = join(homeFolder("bundles"), `${digest(version + readFileSync(workflowsPath, "utf8"))}.js`);
+  if (!existsSync(codePath)) {
+    replaceFile(codePath, (await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger("ERROR") })).code);
+  }
+  return { codePath };
+}
