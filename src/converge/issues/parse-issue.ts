@@ -105,7 +105,7 @@ function entriesOf(blocks: Block[]): { topic?: Topic; block: Block }[] {
 
 function file(issue: ParsedIssue, topic: Topic, written: string, exists: (path: string) => boolean): void {
   const text = written.replaceAll("\u00A0", " ").trim();
-  if (/^[_*]*(none|n\/a|tbd|no response|)[._*]*$/i.test(text)) return;
+  if (/^(none|n\/a|tbd|no response|)$/i.test(text.replace(/[._*]/g, ""))) return;
   const quoted = PASSES.exec(text)?.[1];
   const untouchable = globsIn(HANDS_OFF.exec(text)?.[1] ?? "");
   const isPath = (glob: string) => !/\s/.test(glob) && (/[/*]/.test(glob) || exists(glob));

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, extname, join, resolve } from "node:path";
+import { stripVTControlCharacters } from "node:util";
 import { codeOf, messageOf, SmithersError } from "../../system/errors.ts";
 import { type Constraint, DOES_WHAT_IS_ASKED, type Issue } from "./issue.ts";
 import { parseIssue } from "./parse-issue.ts";
@@ -82,7 +83,7 @@ function readText(file: string): string {
 function build(text: string, options: IssueOptions, file?: string): Issue {
   const where = file ?? "The task";
   const repository = resolve(options.cwd ?? ".", options.repository ?? ".");
-  const parsed = parseIssue(text, (path) => existsSync(join(repository, path)));
+  const parsed = parseIssue(stripVTControlCharacters(text), (path) => existsSync(join(repository, path)));
   if (!parsed.body && !parsed.title) throw invalid(`${where} is empty. Say what should change.`);
   const merge = (what: string, given: readonly string[] = [], found: string[]) => {
     if (given.some((value) => !value.trim())) throw invalid(`A ${what} is empty. Give it a value, or leave it out.`);

@@ -14,7 +14,8 @@ const RULES = `# How to answer
 
 - Give each constraint a verdict, "pass" or "fail". What is not shown to hold fails. Look for code that satisfies the tests without doing the job.
 - Cite evidence for each verdict: "source" is the id of a block, and "quote" is a line or a few from it, copied exactly, with no ellipsis. A program looks up every quote. A pass is void if one of its quotes is not there, or if it quotes neither code nor the supervisor's evidence.
-- Report defects in "newFindings". "serious" is for wrong behaviour, lost data, a security hole, a weakened test or a breach of the architecture, and blocks the change. Style and taste are "minor". Having no findings is normal.`;
+- Report defects in "newFindings". "serious" is for wrong behaviour, lost data, a security hole, a weakened test or a breach of the architecture, and blocks the change. Style and taste are "minor". Having no findings is normal.
+- Git shows no content for a file that it takes for binary. Source code that appears so is hidden from you, which is a serious finding.`;
 
 const MOST = { exhibit: 12_000, paths: 200 };
 

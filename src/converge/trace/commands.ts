@@ -7,7 +7,7 @@ const QUOTED = /'[^']*'|"(?:\\[\s\S]|[^"\\])*"/g;
 /** Words that only launch the next one. */
 const LAUNCHER =
   /^(?:(?:\w+=\S*|if|then|do|!|time|env|exec|sudo|nice|timeout \S+|npx|bunx|(?:npm|pnpm|yarn|bundle) (?:exec|dlx)|(?:uv|poetry|pipenv) run|\S*python[\d.]* -m|--?[\w-]+) )+/;
-const TASK = String.raw`(?:npm|pnpm|yarn|bun|deno|make|just|turbo|cargo|go|dotnet|mix|mvn|gradlew?|rake)(?: (?:run|run-script|task|\+\w+|(?:-C|-w|--prefix|--filter|--workspace) \S+|-\S+))* `;
+const TASK = String.raw`(?:npm|pnpm|yarn|bun|deno|make|just|turbo|cargo|go|dotnet|mix|mvn|gradlew?|rake)(?: (?:run|run-script|task|\+\w+|(?:-C|-w|--prefix|--filter|--workspace) [^-\s]\S*|-\S+)){0,8} `;
 
 const PURPOSES: [Purpose, RegExp][] = [
   [

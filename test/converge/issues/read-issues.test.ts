@@ -94,6 +94,7 @@ describe("reads the same issue", () => {
   it.each([
     ["as it is", ISSUE],
     ["with CRLF and a BOM", `\uFEFF${ISSUE.replaceAll("\n", "\r\n")}`],
+    ["pasted with a terminal's colours", ISSUE.replace(/^#.*/gm, "\u001b[32m$&\u001b[0m")],
     ["with CR", ISSUE.replaceAll("\n", "\r")],
     ["with no blank lines", ISSUE.replaceAll("\n\n", "\n")],
     ["double-spaced, with trailing blanks", ISSUE.replaceAll("\n", "  \n\n")],
