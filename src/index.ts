@@ -31,10 +31,22 @@ export { CodingAgent } from "./coding-agent/coding-agent.ts";
 export type * from "./coding-agent/contract.ts";
 export type { CodingAgentOptions } from "./coding-agent/options.ts";
 export { type ApplyPatchOptions, applyPatch, type PatchedFile } from "./coding-agent/patch/apply-patch.ts";
+export type { DocCitation, Section } from "./converge/architecture/section.ts";
+export { type ArchitectureDocOptions, ArchitectureDocWatcher } from "./converge/architecture/watcher.ts";
 export { Converge, type ConvergeOutput, type ConvergeProps } from "./converge/converge.ts";
 export type { ConvergeOptions } from "./converge/plan.ts";
 export type { ConvergeResult, IssueResult, RoundResult } from "./converge/result.ts";
+export {
+  type Finding,
+  type Review,
+  type ReviewRequest,
+  reviewSchema,
+  type Verdict,
+} from "./converge/review/contract.ts";
+export { ReviewerAgent, type ReviewerOptions } from "./converge/review/reviewer-agent.ts";
 export { SmithersSupervisor, type SupervisorOptions, type SupervisorResult } from "./converge/supervisor.ts";
+export type { TestReport, TraceEvidence } from "./converge/trace/evidence.ts";
+export { extractEvidenceFromAgentOutput } from "./converge/trace/extract.ts";
 export { approvalDecisionSchema, createSmithers } from "./create-smithers.ts";
 export { type RunOptions, type RunResult, runWorkflow } from "./engine/run-workflow.ts";
 export { createInferenceConfig, type InferenceConfig, type InferenceOptions } from "./inference/catalog.ts";
