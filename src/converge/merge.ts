@@ -1,6 +1,5 @@
 // Lands a proven commit on the target branch. Only a fast-forward does that, so what lands is the tree that was proven.
 import { join } from "node:path";
-import { faultPoint } from "../system/fault-points.ts";
 import { entriesOf } from "../system/git.ts";
 import { shellCommand } from "../system/shell-quote.ts";
 import { runChecks } from "./checks.ts";
@@ -31,9 +30,7 @@ export async function land(repository: Repository, round: Round): Promise<Landin
       if (earlier.filter(({ merge }) => merge).length < MOST_MOVES) return rebase(repository, round, commit, tip);
       return blocked(`${target} moved ${MOST_MOVES} times while the change was being proven on it.`);
     }
-    faultPoint("before", "merged");
     const refusal = await fastForward(repository, ref, tip, commit);
-    faultPoint("after", "merged");
     if (refusal === undefined) return { kind: "merged", commit };
     tip = await repository.tipOf(ref);
     if (tip === start.base)

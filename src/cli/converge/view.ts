@@ -7,7 +7,7 @@ import { messageOf } from "../../system/errors.ts";
 import { listed } from "../../system/wording.ts";
 import { describeCall, eventLine } from "../event-lines.ts";
 import { say } from "../print.ts";
-import { oneLine, usesColour } from "../text.ts";
+import { oneLine, outcomeText, usesColour } from "../text.ts";
 import { Screen } from "../watch/screen.ts";
 import type { View } from "../watch/view.ts";
 import { draw } from "./draw.ts";
@@ -72,8 +72,7 @@ export function convergeView(db: Database): View {
       doing.set(event.nodeId, { ...doing.get(event.nodeId), latest: describeCall(event.event) });
     } else if (event.type === "task") {
       stale ||= event.state === "finished" || event.state === "failed";
-      if (event.until)
-        doing.set(event.nodeId, { latest: `${event.waitingFor} until ${formatMoment(Date.parse(event.until))}` });
+      if (event.until) doing.set(event.nodeId, { latest: waitOf(event.waitingFor, event.until) });
     }
   }
 
@@ -117,13 +116,24 @@ function isNews(event: RunEvent, verbose: boolean): boolean {
 }
 
 function lineFor(event: RunEvent, issues: readonly IssueResult[]): string | undefined {
-  if (event.type !== "task" || event.state !== "finished") return eventLine(event);
+  if (!("nodeId" in event)) return eventLine(event);
   const [, id, number, step] = event.nodeId.split("/");
+  const line = (text: string) => eventLine({ ...event, type: "notice", text: `${id}: ${text}` });
+  const task = `round ${number} ${step}`;
+  if (event.type === "attempt-started") return line(`${task} by ${describePerformer(event)}`);
+  if (event.type === "attempt-ended") {
+    const [cause] = event.error?.split("\n") ?? [];
+    return line(`${task} by ${describePerformer(event)}: ${outcomeText(event.outcome)}${cause ? `: ${cause}` : ""}`);
+  }
+  if (event.type === "task" && event.until) return line(`${task} ${waitOf(event.waitingFor, event.until)}`);
   const issue = issues.find((each) => each.id === id);
   const round = issue?.rounds.find((each) => each.round === Number(number));
   if (!issue || !round) return undefined;
-  const text = step === "merge" ? landingOf(issue, round) : `round ${round.round} ${outcomeOf(round)}`;
-  return eventLine({ ...event, type: "notice", text: `${id}: ${text}` });
+  return line(step === "merge" ? landingOf(issue, round) : `round ${number} ${outcomeOf(round)}`);
+}
+
+function waitOf(kind: string | undefined, until: string): string {
+  return `waits ${kind === "waiting-quota" ? "for quota" : "to try again"} until ${formatMoment(Date.parse(until))}`;
 }
 
 function outcomeOf({ outcome, verdicts, evidence, stall }: RoundResult): string {
