@@ -1,4 +1,5 @@
 // The JSON of the HTTP API, for its clients. This file holds only types, so a browser bundle may import it.
+import type { CodeBroadcast } from "../coding-agent/contract.ts";
 import type { NodeReport } from "../control/inspect.ts";
 import type { Standing } from "../control/operations.ts";
 import type { RunOverview } from "../control/runs.ts";
@@ -32,6 +33,8 @@ export interface Reads {
   "/sessions": { sessions: SessionInfo[] };
   /** As a stream, each entry is a message named `$activity`, and one named `end` says that the session is at rest. */
   "/sessions/:sessionId/trace": Trace;
+  /** As a stream, each is a message named by its type, and one named `end` follows `code.done`. */
+  "/code/:sessionId/events": { events: CodeBroadcast[] };
   "/approvals": { approvals: Approval[] };
   "/seats": { reports: UsageReport[] };
 }

@@ -50,7 +50,7 @@ test("a view stays live through a failover, a park, an unblock and a steer", asy
   ]);
   expect(tasks().get("1:b").groups).toEqual([
     { kind: "parallel", id: "a" },
-    { kind: "loop", id: "again" },
+    { kind: "loop", id: "again", label: "again" },
   ]);
   const { reports } = (await api.get("/seats")).body;
   expect(reports.map(({ accountLabel, blocks }) => [accountLabel, blocks.length])).toEqual([

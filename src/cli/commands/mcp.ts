@@ -1,14 +1,20 @@
+import { Writable } from "node:stream";
 import type { Command } from "commander";
 import { withDatabase } from "../../store/database.ts";
+import { divertStdout } from "../print.ts";
 
 export function define(command: Command): void {
   command.action(async ({ temporal }: { temporal?: string }) => {
+    const write = process.stdout.write.bind(process.stdout);
+    const protocol = new Writable({ write: (chunk, _, done) => void write(chunk, () => done()) });
+    // A project's runtimes are loaded here, and may print.
+    divertStdout();
     const { openHost } = await import("../../gateway/host.ts");
     const { serveMcp } = await import("../../gateway/mcp/server.ts");
     await withDatabase(async (db) => {
       // There may be no gateway, so a run waits for the clock in its own process. A reply resumes one that waits for it.
       const host = await openHost(db, "clock", temporal);
-      await serveMcp(host, command.parent?.version() ?? "", process.stdin, process.stdout).finally(host.close);
+      await serveMcp(host, command.parent?.version() ?? "", process.stdin, protocol).finally(host.close);
     });
   });
 }

@@ -1,11 +1,12 @@
 import type { Reads, Writes } from "../api-types.ts";
+import * as code from "../operations/code.ts";
 import { getConvergence, getDiff } from "../operations/converge.ts";
 import { listEvents } from "../operations/events.ts";
 import type { Operation } from "../operations/operation.ts";
 import * as runs from "../operations/runs.ts";
 import { listSeats, refreshSeats, unblockSeat } from "../operations/seats.ts";
 import * as sessions from "../operations/sessions.ts";
-import { runEvents, type Stream, sessionActivity, snapshotsOf, viewPatches } from "./streams.ts";
+import { codeBroadcasts, runEvents, type Stream, sessionActivity, snapshotsOf, viewPatches } from "./streams.ts";
 
 /** By path under `/api`. An operation's arguments are the path's parameters, with the query or else the body. */
 export const READS: { [Path in keyof Reads]: Operation<Reads[Path]> } = {
@@ -19,6 +20,7 @@ export const READS: { [Path in keyof Reads]: Operation<Reads[Path]> } = {
   "/runs/:runId/diff": getDiff,
   "/sessions": sessions.listSessions,
   "/sessions/:sessionId/trace": sessions.readSessionTrace,
+  "/code/:sessionId/events": code.codeEvents,
   "/approvals": runs.listApprovals,
   "/seats": listSeats,
 };
@@ -30,6 +32,7 @@ export const STREAMS: Record<string, Stream> = {
   "/runs/:runId/events": runEvents,
   "/runs/:runId/converge": snapshotsOf(getConvergence),
   "/sessions/:sessionId/trace": sessionActivity,
+  "/code/:sessionId/events": codeBroadcasts,
   "/approvals": snapshotsOf(runs.listApprovals),
   "/seats": snapshotsOf(listSeats),
 } satisfies { [Path in keyof Reads]?: Stream };
@@ -45,6 +48,12 @@ export const WRITES: { [Path in keyof Writes]: Operation<Writes[Path][1]> } & Re
   "/runs/:runId/cancel": runs.cancel,
   "/seats/unblock": unblockSeat,
   "/seats/refresh": refreshSeats,
+  "/code.run": code.codeRun,
+  "/code.steer": code.codeSteer,
+  "/code.stop": code.codeStop,
+  "/code.status": code.codeStatus,
+  "/code.history": code.codeHistory,
+  "/code.chat": code.codeChat,
   "/session.open": sessions.openSession,
   "/session.send": sessions.sendToSession,
   "/session.stop": sessions.stopSession,

@@ -4,7 +4,9 @@ import type { Context } from "hono";
 import { streamSSE } from "hono/streaming";
 import type { Activity } from "../../sessions/contract.ts";
 import { toJson } from "../../system/codec.ts";
+import { findCoder } from "../coders.ts";
 import { errorBody } from "../error-body.ts";
+import { codeEvents } from "../operations/code.ts";
 import { eventQuery, pageOfEvents } from "../operations/events.ts";
 import { type Host, type Operation, parse } from "../operations/operation.ts";
 import { viewRun } from "../operations/runs.ts";
@@ -97,6 +99,19 @@ export const sessionActivity: Stream = async function* (host, args, signal, last
       return { event: activity.type, id: String(++sent), data: JSON.stringify(activity) };
     });
     if (status !== "running") return yield [END];
+  }
+};
+
+export const codeBroadcasts: Stream = async function* (_, args, signal, lastEventId = 0) {
+  const coder = findCoder(String(parse(codeEvents.input, args).sessionId));
+  // A higher id is from before the conversation was resumed, which numbers them afresh.
+  let sent = lastEventId > coder.lastSeq ? 0 : lastEventId;
+  for await (const _ of changes({ version: () => String(coder.lastSeq) }, signal)) {
+    const fresh = coder.after(sent);
+    sent = coder.lastSeq;
+    const isOver = coder.after(sent - 1)[0]?.type === "code.done";
+    yield fresh.map(({ seq, type, json }) => ({ event: type, id: String(seq), data: json }));
+    if (isOver) return yield [END];
   }
 };
 

@@ -1,0 +1,83 @@
+import { readFileSync } from "node:fs";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { expect, onTestFinished, test } from "vitest";
+import { READS, WRITES } from "../../src/gateway/http/routes.ts";
+import { READ_TOOLS, WRITE_TOOLS } from "../../src/gateway/mcp/tools.ts";
+import { CLI, eventually, smithers } from "../support/cli.ts";
+import { stopRunsAfterTest } from "../support/gateway.ts";
+import { exits, project } from "../support/project.ts";
+
+async function connect(cwd) {
+  stopRunsAfterTest();
+  const client = new Client({ name: "test", version: "1" });
+  onTestFinished(() => client.close());
+  await client.connect(
+    new StdioClientTransport({ command: process.execPath, args: [CLI, "mcp"], cwd, env: process.env }),
+  );
+  const raw = (name, args) => client.callTool({ name, arguments: args }, undefined, { timeout: 110_000 });
+  return { client, raw, call: async (name, args) => JSON.parse((await raw(name, args)).content[0].text) };
+}
+
+test("an agent starts, steers and approves a run, which outlives the server that started it", async () => {
+  const heeds = `{ ...agent, capabilities: { steering: "mid-turn" } }`;
+  const p = project(`<Do id="a" agent={${heeds}} /><Do id="b" output={outputs.output} needsApproval />`);
+  p.hold("a");
+  const first = await connect(p.dir);
+  const { runId, status } = await first.call("start_run", { file: "flow.tsx" });
+  expect(status).toBe("running");
+  await first.client.close();
+
+  const { call } = await connect(p.dir);
+  await eventually(() => p.calls("a")[0]);
+  expect(await call("steer", { runId, text: "Hurry." })).toEqual({ runId, status: "running" });
+  p.release("a");
+  expect((await call("get_run", { runId, waitSeconds: 100 })).verdict).toContain("Waiting for you: b");
+  expect((await call("list_approvals", {})).approvals).toMatchObject([{ runId, nodeId: "b" }]);
+  await call("approve", { runId });
+  expect(await call("get_run", { runId, waitSeconds: 100 })).toMatchObject({
+    status: "finished",
+    output: { value: p.calls("b")[0].value },
+  });
+});
+
+test("a wrong call is an error of the tool, which says what to correct", async () => {
+  const { raw, client } = await connect();
+  expect(await raw("why", { runId: "ghost" })).toMatchObject({
+    isError: true,
+    content: [{ text: expect.stringContaining("RUN_NOT_FOUND") }],
+  });
+  expect(await raw("start_run", { path: "flow.tsx" })).toMatchObject({
+    isError: true,
+    content: [{ text: expect.stringContaining("file") }],
+  });
+  const { tools } = await client.listTools();
+  const named = (name) => tools.find((tool) => tool.name === name);
+  expect([named("get_run").annotations, named("approve").annotations]).toEqual([
+    { readOnlyHint: true },
+    { readOnlyHint: false },
+  ]);
+  expect(named("get_run").inputSchema.required).toEqual(["runId"]);
+});
+
+test("requests that are piped in are answered, with nothing else on stdout", async () => {
+  const clientInfo = { name: "pipe", version: "1" };
+  const input = [
+    { id: 1, method: "initialize", params: { protocolVersion: "2025-06-18", capabilities: {}, clientInfo } },
+    { method: "notifications/initialized" },
+    { id: 2, method: "tools/call", params: { name: "list_seats", arguments: {} } },
+  ].map((message) => `${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+  const { stdout } = await exits(0, smithers(["mcp"], { input: input.join("") }));
+  expect(stdout.trim().split("\n").map(JSON.parse)).toMatchObject([
+    { id: 1, result: { serverInfo: { name: "smithers" } } },
+    { id: 2, result: { content: [{ text: '{"reports":[]}' }] } },
+  ]);
+});
+
+test("the docs name every tool and every route", () => {
+  const page = (name) => readFileSync(new URL(`../../docs/${name}.md`, import.meta.url), "utf8");
+  const missing = (names, text) => names.filter((name) => !text.includes(`\`${name}\``));
+  const routes = (method, table) => Object.keys(table).map((path) => `${method} ${path}`);
+  expect(missing(Object.keys({ ...READ_TOOLS, ...WRITE_TOOLS }), page("mcp"))).toEqual([]);
+  expect(missing([...routes("GET", READS), ...routes("POST", WRITES)], page("gateway"))).toEqual([]);
+});
