@@ -37,13 +37,13 @@ it("type-checks every example", () => {
   expect(spawnSync(process.execPath, args, { encoding: "utf8" })).toMatchObject({ stdout: "", status: 0 });
 });
 
-it("npm start fails over, parks, wakes and changes a file", () => {
+it("npm start fails over, rejects a round and merges a proven change", () => {
   const { status, stdout, stderr } = spawnSync(process.execPath, [project("demo/run.mjs")], {
     encoding: "utf8",
     timeout: 100_000,
   });
-  expect(stderr).toMatch(/triage attempt 1 on .*: quota[\s\S]*run demo waiting-quota[\s\S]*run demo finished/);
-  expect(stdout).toMatch(/the model is a script[\s\S]*\n\+.*Math\.round[\s\S]*with real agents/);
+  expect(stderr).toMatch(/gpt.*: quota[\s\S]*round 1 rejected[\s\S]*round 2 accepted[\s\S]*merged into main/);
+  expect(stdout).toMatch(/the models are a script[\s\S]*\n\+.*Math\.round[\s\S]*with real agents/);
   expect(status).toBe(0);
 });
 
