@@ -12,17 +12,18 @@ import { SchemaSet } from "../workflow/schemas.ts";
 import { say } from "./print.ts";
 import { plain } from "./text.ts";
 import { plainView } from "./watch/plain-view.ts";
+import type { View } from "./watch/view.ts";
 
 const VACANCY_CHECK_MS = 2_000;
 
 /** Returns when the run ends or pauses or, unless it `waits`, can only wait. Ctrl-C pauses it. */
-export async function follow(runs: ClusterRuns, launched: Launched, waits: boolean): Promise<RunResult> {
+export async function follow(runs: ClusterRuns, launched: Launched, waits: boolean, given?: View): Promise<RunResult> {
   const { replica } = launched;
   const { db, run, mirror } = replica;
-  const workflow = await workflowToDraw(runs, replica);
+  const workflow = given ? undefined : await workflowToDraw(runs, replica);
   const planner = new Planner(workflow ?? BLANK, mirror.state, run);
   const asks = waits && process.stdin.isTTY === true && process.stdin.readable;
-  const view = workflow ? (await import("./watch/live-view.ts")).liveView(db, asks) : plainView();
+  const view = workflow ? (await import("./watch/live-view.ts")).liveView(db, asks) : (given ?? plainView());
   let interrupted = false;
   const interrupt = () => (interrupted = true);
   let { after } = launched;

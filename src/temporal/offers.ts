@@ -11,6 +11,7 @@ import type { Code, Holdings } from "./protocol.ts";
 import { hasSeat } from "./roll.ts";
 
 const PREFLIGHT_LIMIT_MS = 30_000;
+const NOT_SET_UP = ["AGENT_CONFIG_INVALID", "INVALID_INPUT"];
 /** The id of a seat that is a login on disk ends with its folder. */
 const LOGIN_FOLDER = /^[^:]+:(\/[^#]*)$/;
 
@@ -58,8 +59,8 @@ async function problemWith({ agent, seat }: Rung, rootDir: string): Promise<stri
       Promise.resolve(agent.preflight?.({ rootDir, abortSignal })).then(resolve, reject);
     });
   } catch (error) {
-    // A seat that is out of quota is still here.
-    if (codeOf(error) !== "AGENT_QUOTA_EXCEEDED") return messageOf(error);
+    // A seat that is out of quota, or otherwise at fault, is still here. Its first errand finds that out for the run.
+    if (NOT_SET_UP.includes(String(codeOf(error)))) return messageOf(error);
   }
   const folder = LOGIN_FOLDER.exec(seat.id)?.[1];
   return folder && !existsSync(folder) ? `There is no login at ${folder}.` : undefined;

@@ -21,8 +21,8 @@ export interface Seated extends RungFacts {
   queue?: string;
 }
 
-/** An account that this machine lacks has no seat here, but may have one elsewhere. */
-export const hasSeat = ({ agent }: Rung) => agent.seat !== undefined || agent.engine === "account";
+/** An account that this machine lacks has no seat here, only a preflight that says so. */
+export const hasSeat = ({ agent }: Rung) => agent.seat !== undefined || agent.preflight !== undefined;
 
 /** Knows which workers hold the seats of each chain, by asking them, and what the run has learnt of each rung. */
 export class Roll {
