@@ -6,7 +6,8 @@ type Topic = "checks" | "statements" | "protect" | "setup";
 export type ParsedIssue = Record<Topic, string[]> & { id?: string; title?: string; body: string };
 
 const TOPICS: [Topic, RegExp][] = [
-  ["checks", /^(checks?|(check|test|verification) commands?|verif(y|ication)|validation|how to (test|verify))$/],
+  // Not "How to test", whose steps are for a person and often start a server.
+  ["checks", /^(checks?|(check|test|verification) commands?|verif(y|ication))$/],
   [
     "statements",
     /^(constraints?|acceptance( criteria| criterion| tests)?|(success |completion )?criteria|ac|requirements?|done (when|means)|definition of done|dod|must haves?)$/,
@@ -22,6 +23,7 @@ const PASSES =
   /^(?:run(?:ning)? )?`([^`]+)`(?: (?:(?:must|should|still) )*(?:pass(?:es)?|succeeds?|(?:is|be|stays?) (?:green|clean)|exits? (?:with )?(?:code )?0))?\.?$/i;
 const PROSE = /^\p{Lu}(?!\w*=)|^[^"'|&=]*\s(?:the|is|are|sure|should|must|still|pass|passes|works?)(?:\s|\.?$)/u;
 const HANDS_OFF = /^(?:do not|don['’]t|never|must not) (?:touch|change|modify|edit) ((?:`[^`]+`(?:,| |and|or)*)+)\.?$/i;
+const NO_TITLE = /^(summary|description|problem|background|context|goal|overview|describe the bug)$/;
 const SHELLS = ["", "sh", "bash", "zsh", "shell", "console", "text"];
 /** Below every real heading. */
 const LABEL_LEVEL = 7;
@@ -42,7 +44,8 @@ export function parseIssue(text: string, exists: (path: string) => boolean): Par
   const blocks = blocksOf(lines);
   const [first] = blocks;
   const titled = blocks.find((block) => block.type === "heading" && block.level === 1) ?? first;
-  if (titled && titled.type !== "code" && !topicOf(titled.text)) issue.title ??= titled.text;
+  if (titled && titled.type !== "code" && !topicOf(titled.text) && !NO_TITLE.test(wordsOf(titled.text)))
+    issue.title ??= titled.text;
 
   const entries = entriesOf(blocks);
   const hasCriteria = entries.some(({ topic }) => topic === "statements");

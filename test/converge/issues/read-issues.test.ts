@@ -139,6 +139,11 @@ it.each([
   expect(brief(read(`# Title\n${text}`))).toEqual(expected);
 });
 
+it("takes no template heading for a title, and no step for a person as a check", () => {
+  const issue = read("## Description\nIt fails.\n## How to test\n- `npm run dev`");
+  expect(issue).toMatchObject({ title: "issue", constraints: [] });
+});
+
 it("reads front matter, also where YAML would not", () => {
   const issue = read(
     `---\nid: BUG 12\nTitle: Fix: dates #3\nsetup: npm ci # first\nchecks:\n- npm test\n- "echo \\"a: b\\""\ncheck: [ -f x ]\nprotect: *.lock, docs/\nconstraints: [It is quick, 'Small, too']\n---\n`,
