@@ -12,6 +12,9 @@ const ENTRIES = [
   "cli/main",
   "control/background-main",
   "converge/workflow",
+  "temporal/host-main",
+  "temporal/watchdog-main",
+  "temporal/workflows",
   "testing/index",
   "tools/index",
   "upgrade/workflow",
@@ -24,7 +27,7 @@ const ENTRIES = [
 const BUNDLED = ["zod", "commander"];
 /** Each chunk takes all that its roots import, less what an earlier one took. Without these there would be eighty. */
 const CHUNKS = {
-  store: ["store/database", "control/status", "control/why", "control/inspect"],
+  store: ["store/database", "control/open"],
   terminal: ["cli/exit", "cli/flags", "cli/run-text", "cli/event-lines"],
   library: ["index", "workflow/jsx-runtime"],
 };

@@ -26,6 +26,7 @@ export const COMMANDS: Record<string, Entry> = {
   steer: { summary: "send a message to a run's agents", load: () => import("./commands/steer.ts") },
   "retry-task": { summary: "run a task again, and what depends on it", load: () => import("./commands/retry-task.ts") },
   cancel: { summary: "end a run and stop its agents", load: () => import("./commands/cancel.ts") },
+  worker: { summary: "serve a project's runs for a Temporal server", load: () => import("./commands/worker.ts") },
   graph: { summary: "print a workflow's plan, and run nothing", load: () => import("./commands/graph.ts") },
   gc: { summary: "remove old runs, their logs and their clean worktrees", load: () => import("./commands/gc.ts") },
   gateway: {

@@ -3,8 +3,11 @@ import type { ClusterRuns, Launched } from "../control/cluster-runs.ts";
 import type { Job } from "../control/job.ts";
 import { openCluster } from "../control/open.ts";
 import { type Reader, standingOf } from "../control/operations.ts";
+import { isConvergeWorkflow } from "../converge/job.ts";
 import type { Request } from "../store/records.ts";
+import { SmithersError } from "../system/errors.ts";
 import { shellCommand } from "../system/shell-quote.ts";
+import { projectAt } from "../temporal/project.ts";
 import { type DriveFlags, report } from "./drive.ts";
 import { follow } from "./follow.ts";
 import { divertStdout, print } from "./print.ts";
@@ -28,13 +31,27 @@ export async function askOnCluster(address: string, id: string, flags: DriveFlag
 }
 
 async function watch(runs: ClusterRuns, launched: Launched, flags: DriveFlags): Promise<void> {
-  const { run, isLive } = launched.replica;
+  const { db, run, isLive } = launched.replica;
   if (flags.detach && isLive) {
     const command = shellCommand("smithers", "logs", run.id, "-f", "--temporal", runs.address);
     return print(flags, standingOf(run), () => `Run ${run.id} is going in the background. Follow it with: ${command}`);
   }
   if (flags.json) divertStdout();
-  const result = await follow(runs, launched, flags.wait !== false);
+  const converge = isConvergeWorkflow(run.origin.file) ? await import("./converge/index.ts") : undefined;
+  const result = await follow(runs, launched, flags.wait !== false, converge?.convergeView(db));
   const goesOn = launched.replica.isLive && result.status !== "paused";
-  report(result, flags, goesOn ? { by: "gateway", text: "Temporal keeps it, and it goes on by itself." } : undefined);
+  const waking = goesOn
+    ? ({ by: "temporal", text: "Temporal keeps it, and it goes on by itself." } as const)
+    : undefined;
+  if (converge) converge.reportConvergence(db, result, flags, waking);
+  else report(result, flags, waking);
+}
+
+/** The git remote through which the workers of a convergence share their commits. */
+export async function sharedRemote(): Promise<string> {
+  const { remote } = await projectAt(process.cwd());
+  if (remote) return remote;
+  const message =
+    "Workers share commits through a git remote, and this repository has no origin. Add one, or give --remote.";
+  throw new SmithersError("INVALID_INPUT", message);
 }

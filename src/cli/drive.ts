@@ -78,7 +78,7 @@ export function report(result: RunResult, flags: DriveFlags, waking?: Waking): v
   // Only Ctrl-C pauses a run without a reason.
   process.exitCode = status === "paused" && !error ? EXIT.interrupted : exitCodeOf(result);
   const headline = `Run ${runId}: ${paint(colourOf(status), status === "running" ? "stopped" : status, process.stderr)}.`;
-  const next = waking?.by === "gateway" && status !== "waiting-approval" ? undefined : nextStep(result);
+  const next = waking && waking.by !== "nobody" && status !== "waiting-approval" ? undefined : nextStep(result);
   say([headline, error && plain(error.message), waking && plain(waking.text), next].filter(Boolean).join("\n"));
   if (flags.json) printJson(result);
   else if (output !== undefined) print(flags, output, () => jsonText(output, 2));

@@ -9,7 +9,7 @@ import { isAlive } from "../system/processes.ts";
 import { counted, listed } from "../system/wording.ts";
 
 export interface Waking {
-  by: "gateway" | "nobody";
+  by: "gateway" | "temporal" | "nobody";
   /** A sentence or two that say so. */
   text: string;
 }

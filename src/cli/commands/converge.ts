@@ -10,6 +10,7 @@ import { planText } from "../converge/plan-text.ts";
 import { addDriveFlags, type DriveFlags, drive } from "../drive.ts";
 import { amount, duration, wholeNumber } from "../flags.ts";
 import { divertStdout, print, say } from "../print.ts";
+import { addTemporalFlag } from "../temporal-flag.ts";
 
 interface Flags extends DriveFlags, Pick<ConvergeOptions, "setup" | "maxRounds" | "merge" | "allowDirty" | "remote"> {
   check?: string[];
@@ -49,7 +50,7 @@ export function define(command: Command): void {
     .option("--dry-run", "show the issues, constraints and agents, and run nothing")
     .option("--run-id <id>", "name the run")
     .option("-c, --max-concurrency <n>", "issues at a time", wholeNumber(1), ISSUES_AT_ONCE);
-  addDriveFlags(command)
+  addDriveFlags(addTemporalFlag(command))
     .option("--budget-tokens <n>", "stop after this many tokens", wholeNumber(1))
     .option("--budget-usd <dollars>", "stop at this cost", amount)
     .option("--budget-attempts <n>", "stop after this many calls to agents", wholeNumber(1))
@@ -58,7 +59,9 @@ export function define(command: Command): void {
 }
 
 async function converge(task: string, flags: Flags): Promise<void> {
-  const { runId, maxConcurrency, setup, maxRounds, merge, allowDirty, remote } = flags;
+  const { runId, maxConcurrency, setup, maxRounds, merge, allowDirty, temporal } = flags;
+  const cluster = temporal === undefined ? undefined : await import("../drive-cluster.ts");
+  const remote = flags.remote ?? (await cluster?.sharedRemote());
   if (runId !== undefined) checkRunId(runId);
   if (flags.reviewer && !flags.review) {
     throw new SmithersError(
@@ -83,5 +86,8 @@ async function converge(task: string, flags: Flags): Promise<void> {
   say(`${planText(plan)}\n`);
   const input = { ...plan, notices: [] };
   const settings = { ...limits, noWait: !flags.wait };
-  await withDatabase((db) => drive(db, { kind: "start", file: CONVERGE_WORKFLOW, runId, input, settings }, flags));
+  const job = { kind: "start", file: CONVERGE_WORKFLOW, runId, input, settings } as const;
+  await (cluster && temporal
+    ? cluster.driveOnCluster(temporal, job, flags)
+    : withDatabase((db) => drive(db, job, flags)));
 }

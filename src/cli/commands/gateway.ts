@@ -7,6 +7,7 @@ import { formatMoment } from "../../system/duration.ts";
 import { EXIT } from "../exit.ts";
 import { type JsonFlag, wholeNumber } from "../flags.ts";
 import { print, say } from "../print.ts";
+import { addTemporalFlag } from "../temporal-flag.ts";
 import { plain } from "../text.ts";
 
 const TOKEN_VARIABLE = "SMITHERS_GATEWAY_TOKEN";
@@ -26,7 +27,7 @@ interface Flags extends JsonFlag {
 
 export function define(command: Command): void {
   const events = new Option("--notify-on <events>", "which of them to send, with commas").argParser(noticeKinds);
-  command
+  addTemporalFlag(command)
     .option("--port <n>", "0 picks a free one", port, 7331)
     .option("--host <address>", "listen here; beyond loopback, agents are sandboxed", "127.0.0.1")
     .option("--token <token>", `what the API requires (default: ${TOKEN_VARIABLE}, or a stored one)`)

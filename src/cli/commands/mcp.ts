@@ -2,9 +2,10 @@ import { Writable } from "node:stream";
 import type { Command } from "commander";
 import { withDatabase } from "../../store/database.ts";
 import { divertStdout } from "../print.ts";
+import { addTemporalFlag } from "../temporal-flag.ts";
 
 export function define(command: Command): void {
-  command.action(async ({ temporal }: { temporal?: string }) => {
+  addTemporalFlag(command).action(async ({ temporal }: { temporal?: string }) => {
     const write = process.stdout.write.bind(process.stdout);
     const protocol = new Writable({ write: (chunk, _, done) => void write(chunk, () => done()) });
     // A project's runtimes are loaded here, and may print.

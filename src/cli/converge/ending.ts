@@ -32,7 +32,7 @@ export function reportConvergence(
 
   const headline = `Run ${runId}: ${paint(status === "finished" ? "green" : "red", tally(issues), process.stderr)}.`;
   const cause = error && error.nodeId !== "proven" && plain(error.message);
-  const next = waking?.by === "gateway" ? [] : nextSteps(run, issues);
+  const next = waking && waking.by !== "nobody" ? [] : nextSteps(run, issues);
   say(
     [flags.json ? headline : `\n${headline}`, cause, waking && plain(waking.text), ...next].filter(Boolean).join("\n"),
   );
