@@ -1,5 +1,6 @@
 // Removes what old runs have left behind, and never anybody's work.
 import { existsSync, rmSync } from "node:fs";
+import { removeOldConversations } from "../coding-agent/saved-sessions.ts";
 import type { Database } from "../store/database.ts";
 import { hasEnded } from "../store/records.ts";
 import { hasLiveOwner, listRuns, type RunSummary, removeRun } from "../store/runs.ts";
@@ -12,7 +13,7 @@ import { printoutPath } from "./background.ts";
 export interface Collection {
   dryRun: boolean;
   /** With `dryRun`, what would be. */
-  removed: { runs: string[]; logs: string[]; worktrees: string[] };
+  removed: { runs: string[]; logs: string[]; worktrees: string[]; conversations: string[] };
   /** Worktrees of removed runs. A `reason` reads on from "kept because". */
   kept: { path: string; reason: string }[];
   /** How much smaller the store's file is. */
@@ -22,7 +23,7 @@ export interface Collection {
 export async function collect(db: Database, olderThanMs: number, dryRun: boolean): Promise<Collection> {
   const cutoff = Date.now() - olderThanMs;
   const old = listRuns(db).filter((run) => hasEnded(run.status) && run.updatedAt <= cutoff && !hasLiveOwner(run));
-  const removed: Collection["removed"] = { runs: [], logs: [], worktrees: [] };
+  const removed: Collection["removed"] = { runs: [], logs: [], worktrees: [], conversations: [] };
   for (const run of old) {
     if (!dryRun && !removeRun(db, run)) continue;
     removed.runs.push(run.id);
@@ -33,6 +34,7 @@ export async function collect(db: Database, olderThanMs: number, dryRun: boolean
 
   const going = new Set(dryRun ? old.map(({ num }) => num) : []);
   const remaining = () => listRuns(db).filter(({ num }) => !going.has(num));
+  removed.conversations = removeOldConversations(cutoff, dryRun);
   // These include the worktrees that an earlier collection had to keep. An inner one comes before the one around it.
   const leftovers = new Set([...leftoverWorktrees(db), ...[...going].flatMap((run) => worktreesOf(db, run))]);
   const kept: Collection["kept"] = [];
