@@ -14,6 +14,7 @@ import { claudeLogin, codexLogin, codexSettings } from "./support/logins.ts";
 useVendors("claude", "codex", "pi");
 needsSandbox();
 
+const HOUR = 3_600_000;
 const KEY = "planted-api-key";
 const under = (folder, files) =>
   Object.fromEntries(Object.entries(files).map(([name, text]) => [`${folder}/${name}`, text]));
@@ -64,16 +65,18 @@ describe.each([
     expect(server.requests.map(({ credential }) => credential)).toEqual([KEY, KEY]);
   });
 
-  test("learns of a wall and its reset through the broker", async () => {
-    const { server, rootDir, agent } = await setUp({
-      fail: "rate-limit",
-      inMs: 7_200_000,
-      headers: { "retry-after": "7200" },
-    });
-    const error = await agent.generate({ prompt: "Do the task.", rootDir, sandbox: {} }).catch((thrown) => thrown);
-    expect(error).toMatchObject({ code: "AGENT_QUOTA_EXCEEDED" });
-    expect(error.details.quotaResetAtMs - Date.now()).toBeGreaterThan(7_000_000);
-    expect(server.requests[0].credential).toBe(KEY);
+  test("reads a wall and its reset through the broker as it does without", async () => {
+    const wall = { fail: "rate-limit", inMs: 2 * HOUR, headers: { "retry-after": "7200" } };
+    const { rootDir, agent } = await setUp(wall, { permissions: "full" });
+    const meet = async (sandbox) => {
+      const { code, details } = await agent
+        .generate({ prompt: "Do the task.", rootDir, sandbox })
+        .catch((error) => error);
+      return { code, kind: details.kind, hours: Math.round((details.quotaResetAtMs - Date.now()) / HOUR) };
+    };
+    const direct = await meet(undefined);
+    expect(direct.code).toBe("AGENT_QUOTA_EXCEEDED");
+    expect(await meet({})).toEqual(direct);
   });
 
   if (Agent === CodexAgent) {
