@@ -10,7 +10,7 @@ const ANSWER = String.raw`say '{\"value\":\"done\"}'`;
 
 /** A project in which `claude(model)` runs the shell script `body` in place of Claude Code, noting each call. */
 function withVendor(jsx, body) {
-  const setup = `const claude = (model) => new S.ClaudeCodeAgent({ binary: DIR + "/vendor", model });`;
+  const setup = `const claude = (model, more) => new S.ClaudeCodeAgent({ binary: DIR + "/vendor", model, ...more });`;
   const p = project(jsx, { setup });
   p.write({ vendor: `${PRELUDE}SLEEP=${p.sleep}\ncat >/dev/null\necho '{"task":"vendor"}' >>calls\n${body}\n` });
   return p;
@@ -97,7 +97,9 @@ test("field reports 14 and 15: up ends though its stdin stays open and the vendo
 });
 
 test("field report 16: children that ignore SIGTERM outlive neither a crash nor a cancel", async () => {
-  const p = withVendor(ONE, `trap '' TERM; sleep $SLEEP & wait`);
+  // In the sandbox, the crash itself would end them.
+  const unconfined = `<Do id="a" agent={claude(undefined, { permissions: "full" })} />`;
+  const p = withVendor(unconfined, `trap '' TERM; sleep $SLEEP & wait`);
   await killWhen(p.up(), () => p.leftovers()[0]);
   const [orphan] = p.leftovers();
   const resumed = p.resume();
