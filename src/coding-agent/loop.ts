@@ -47,11 +47,12 @@ export class Loop {
 
   /** Returns once the conversation has an answer. */
   async run(): Promise<void> {
-    const { conversation, router, limits, signal } = this.context;
+    const { conversation, router, shell, limits, signal } = this.context;
     while (conversation.answer === undefined) {
       signal.throwIfAborted();
       if (conversation.unread.length > 0) limits.progress();
       limits.check();
+      shell.prepare();
       await this.#runCalls(await router.call((model) => this.#ask(model)));
     }
   }

@@ -4,7 +4,7 @@ import { delimiter, join } from "node:path";
 import { inheritedEnvironment, taskEnvironment } from "../agents/cli/environment.ts";
 import type { GenerateArgs } from "../agents/contract.ts";
 import { configError } from "../agents/sdk/options.ts";
-import { type Environment, findExecutable, startChild } from "../system/child-process.ts";
+import { type Child, type Environment, findExecutable, startChild } from "../system/child-process.ts";
 import { formatDuration } from "../system/duration.ts";
 import { gitEnv } from "../system/git.ts";
 import { makePrivateFolder } from "../system/private-folders.ts";
@@ -81,6 +81,8 @@ export class Shell {
   readonly setting: Setting;
   readonly #outputFiles: string[] = [];
   #commands = 0;
+  /** The next command's process, waiting for its text. */
+  #waiting: Promise<Child> | undefined;
 
   static async open(options: ShellOptions): Promise<Shell> {
     const { rootDir, agent, folderTag } = options;
@@ -124,19 +126,13 @@ export class Shell {
 
   /** `longest` is in characters. An abort stops the command, and still gives a result. */
   async run(cmd: string, longest: number, signal: AbortSignal): Promise<CommandResult> {
-    const { bash, env, folder, pipe, sandbox } = this.kit;
-    const { rootDir, tag, onProcess, redact } = this.options;
+    const { folder, pipe } = this.kit;
     const file = join(folder, `output-${++this.#commands}.txt`);
     const output = new CommandOutput(longest, file);
     pipe.onData = (chunk) => output.add(chunk);
-    // The command comes on stdin, since an argument is limited to 128 kB and is there for every user to see.
-    // The closing NUL proves that all of it came.
-    const script = `IFS= read -rd '' REPLY || exit; exec </dev/null >${shellCommand(pipe.path)} 2>&1; eval "$REPLY"`;
-    const launch = { command: bash, args: ["--norc", "-c", script, "bash"], cwd: rootDir, env, tag, onProcess };
-    const child = await startChild(sandbox ? sandbox.wrap(launch) : launch);
+    const child = await (this.#waiting ?? this.#start());
+    this.#waiting = undefined;
     child.stdin.end(`${cmd}\0`);
-    // Only a sandbox or a shell that cannot start says anything here.
-    for (const stream of [child.stdout, child.stderr]) stream.on("data", pipe.onData);
 
     let late = false;
     const timer = setTimeout(() => {
@@ -156,13 +152,41 @@ export class Shell {
     if (late) ending = `Timed out after ${formatDuration(this.setting.commandTimeoutMs)}, and was stopped.`;
     else if (signal.aborted) ending = outcomeUnknown();
     const isError = late || signal.aborted || exit.code !== 0;
-    return { output: `${ending}\n${output.finish(redact) || "(no output)"}`, isError };
+    return { output: `${ending}\n${output.finish(this.options.redact) || "(no output)"}`, isError };
+  }
+
+  /** Has the next command's sandbox set itself up now, while the model thinks. */
+  prepare(): void {
+    if (this.#waiting || !this.kit.sandbox) return;
+    const waiting = this.#start();
+    this.#waiting = waiting;
+    // If it fails or dies, the command starts one of its own and so learns the reason.
+    const forget = () => {
+      if (this.#waiting === waiting) this.#waiting = undefined;
+    };
+    waiting.then(({ ended }) => ended).then(forget, forget);
   }
 
   async close(): Promise<void> {
+    const unused = await this.#waiting?.catch(() => undefined);
+    unused?.stdin.end();
+    await unused?.ended;
     this.kit.pipe.close();
     rmSync(this.kit.folder, { recursive: true, force: true });
     await this.kit.sandbox?.close();
+  }
+
+  async #start(): Promise<Child> {
+    const { bash, env, pipe, sandbox } = this.kit;
+    const { rootDir, tag, onProcess } = this.options;
+    // The command comes on stdin, since an argument is limited to 128 kB and is there for every user to see.
+    // The closing NUL proves that all of it came.
+    const script = `IFS= read -rd '' REPLY || exit; exec </dev/null >${shellCommand(pipe.path)} 2>&1; eval "$REPLY"`;
+    const launch = { command: bash, args: ["--norc", "-c", script, "bash"], cwd: rootDir, env, tag, onProcess };
+    const child = await startChild(sandbox ? sandbox.wrap(launch) : launch);
+    // Only a sandbox or a shell that cannot start says anything here.
+    for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => pipe.onData?.(chunk));
+    return child;
   }
 
   #keep(file: string): void {

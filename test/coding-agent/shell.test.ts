@@ -1,0 +1,128 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterEach, describe, expect, it, vi } from "vitest";
+import { CodingAgent } from "../../src/coding-agent/coding-agent.ts";
+import { transcriptPath } from "../../src/coding-agent/transcript.ts";
+import { modelServer } from "../support/model-server.ts";
+import { scratch } from "../support/scratch.ts";
+import { endless, keyOf, lastResult, outputsOf, scripted, textOf } from "./support.ts";
+
+afterEach(() => vi.unstubAllEnvs());
+
+describe.each([undefined, "full"])("with permissions %s", (permissions) => {
+  it("each command is a fresh process with no input, and both streams keep their order", async () => {
+    const { outputs, dir } = await outputsOf(
+      [
+        "mkdir sub; cd sub; export X=1; echo 1; echo 2 >&2; echo 3 > /dev/stderr; echo 4 | tee /dev/stdout; exit 7",
+        'cat; echo "[$X] $PWD $PAGER"',
+        `: ${"x".repeat(200_000)}; printf '\\033[31mred\\033[0m \\xff\\0 é'`,
+        "if then",
+      ],
+      { permissions },
+    );
+    expect(outputs.slice(0, 3)).toEqual([
+      "Exit code 7\n1\n2\n3\n4\n4\n",
+      `Exit code 0\n[] ${dir} cat\n`,
+      "Exit code 0\nred \ufffd\ufffd é",
+    ]);
+    expect(outputs[3]).toMatch(/^Exit code 2\n.*syntax error/);
+  });
+
+  it("nothing outlives its command", async () => {
+    const { cmd, isRunning } = endless();
+    const script = [{ shell: `${cmd} & setsid ${cmd} & echo started` }, { shell: "true" }, "Done."];
+    const { agent, server } = await scripted(script, { permissions });
+    await agent.run("Work.");
+    expect(lastResult(server.requests[1])).toBe("Exit code 0\nstarted\n");
+    await expect.poll(isRunning, { timeout: 20_000 }).toBe(false);
+  });
+
+  it("a timeout ends the whole group", async () => {
+    const { cmd, isRunning } = endless();
+    const { outputs } = await outputsOf([`${cmd} & ${cmd}`], { permissions, commandTimeoutMs: 500 });
+    expect([outputs[0].split("\n")[0], isRunning()]).toEqual(["Timed out after 500ms, and was stopped.", false]);
+  });
+
+  it("no key is in the environment, the output or the transcript", async () => {
+    vi.stubEnv("MY_SERVICE_TOKEN", "planted-token-0123456789abcdef");
+    vi.stubEnv("ODDLY_NAMED", keyOf("a"));
+    vi.stubEnv("ORDINARY", "kept");
+    const dir = scratch({ ".env": `KEY=${keyOf("a")}` });
+    const { outputs, result } = await outputsOf(["env > seen", "cat .env"], {
+      permissions,
+      dir,
+      env: { GIVEN: "yes" },
+    });
+    expect(textOf(dir, "seen")).not.toMatch(/planted-token|made-up/);
+    expect(textOf(dir, "seen").split("\n")).toEqual(expect.arrayContaining(["ORDINARY=kept", "GIVEN=yes"]));
+    expect(outputs[1]).toBe("Exit code 0\nKEY=[redacted]");
+    expect(readFileSync(transcriptPath(result.sessionId), "utf8")).not.toContain("made-up");
+  });
+});
+
+describe("long output", () => {
+  it("is cut to its ends, with the whole in a file that lasts for the run", async () => {
+    vi.stubEnv("TMPDIR", scratch());
+    const fileIn = (request) => /All of it is in (\S+):/.exec(lastResult(request))[1];
+    const script = [
+      { shell: "seq 100000" },
+      (request) => ({ shell: `[ "$(seq 100000)" = "$(cat ${fileIn(request)})" ] && echo same` }),
+      "Done.",
+    ];
+    const { agent, server } = await scripted(script);
+    await agent.run("Work.");
+    expect(lastResult(server.requests[1])).toMatch(/^Exit code 0\n1\n2\n.*588895 characters.*\n100000\n$/s);
+    expect(lastResult(server.requests[1]).length).toBeLessThan(16_500);
+    expect(lastResult(server.requests[2])).toBe("Exit code 0\nsame\n");
+    expect(readdirSync(tmpdir()).filter((name) => name.startsWith("smithers-agent-"))).toEqual([]);
+  });
+
+  it("has a cap for the whole turn too", async () => {
+    const toolCalls = [1, 2, 3, 4, 5, 6].map((n) => ({ name: "shell", input: { cmd: `seq ${n} 20000` } }));
+    const { agent, events } = await scripted([{ toolCalls }, "Done."]);
+    await agent.run("Work.");
+    const outputs = events("tool-result").map(({ output }) => output);
+    expect(outputs.join("").length).toBeLessThan(52_000);
+    expect(outputs[5]).toMatch(/output-6\.txt.*20000\n$/s);
+  });
+});
+
+describe("the sandbox", () => {
+  it("is on by default: no planted key can be read, and nothing outside can be written", async () => {
+    const { HOME, SMITHERS_HOME } = process.env;
+    const allowed = scratch();
+    const commands = [`cat ${SMITHERS_HOME}/accounts.json`, `touch ${HOME}/escaped`, `touch inside ${allowed}/ok`];
+    const { outputs } = await outputsOf(commands, { writable: [allowed] });
+    expect(outputs[0]).toMatch(/^Exit code 1\n.*No such file/);
+    expect([join(HOME, "escaped"), join(allowed, "ok")].map(existsSync)).toEqual([false, true]);
+  });
+
+  it("keeps a read-only agent from writing", async () => {
+    const { outputs, result } = await outputsOf(["cat a; touch b"], {
+      permissions: "read-only",
+      dir: scratch({ a: "seen" }),
+    });
+    expect(outputs[0]).toMatch(/seen.*Read-only/s);
+    expect(result.filesChanged).toEqual([]);
+  });
+
+  it("switches the network off for the agent's option, and for a task's sandbox even under full permissions", async () => {
+    const shell = `exec 3<>/dev/tcp/127.0.0.1/${new URL((await modelServer([])).url).port}`;
+    expect((await outputsOf([shell])).outputs[0]).toMatch(/^Exit code 0/);
+    expect((await outputsOf([shell], { network: false })).outputs[0]).toMatch(/refused/);
+    const { agent, server } = await scripted([{ shell }, "Done."], { permissions: "full" });
+    await agent.generate({ prompt: "Work.", sandbox: { network: false } });
+    expect(lastResult(server.requests[1])).toMatch(/refused/);
+  });
+
+  it("is refused where there is none, if the user asked for one", async () => {
+    vi.stubEnv("SMITHERS_SANDBOX", "off");
+    for (const options of [{ permissions: "workspace-write" }, { permissions: "read-only" }, { network: false }]) {
+      await expect(new CodingAgent(options).preflight()).rejects.toThrow("A sandbox is required");
+    }
+    const { agent, server } = await scripted("Done.");
+    await expect(agent.generate({ prompt: "Work.", sandbox: {} })).rejects.toThrow("A sandbox is required");
+    expect(server.requests).toEqual([]);
+  });
+});
