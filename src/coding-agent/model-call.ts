@@ -23,7 +23,7 @@ export interface ModelRequest extends Pick<CallOptions, "prompt" | "tools"> {
   /** Calls with the same key share a start, which OpenAI uses to send them to one cache. */
   cacheKey?: string;
   signal?: AbortSignal;
-  /** Hears `text` and `limits`. */
+  /** Hears `limits`, and `text` in whole words, so that no key is split between two pieces. */
   onEvent?: (event: AgentEvent) => void;
 }
 
@@ -35,6 +35,7 @@ export interface ModelReply {
 }
 
 const IDLE_TIMEOUT_MS = 10 * 60_000;
+const LONGEST_KEY = 256;
 
 export async function callModel(model: Model, request: ModelRequest, options: CodingAgentOptions): Promise<ModelReply> {
   const { prompt, tools, cacheKey, signal, onEvent } = request;
@@ -59,10 +60,13 @@ export async function callModel(model: Model, request: ModelRequest, options: Co
     const settings = { maxOutputTokens, temperature, providerOptions, abortSignal: call.signal };
     const { stream, response } = await model.provider.doStream({ prompt, tools, ...settings });
     report.step({ usage: undefined, response: response ?? {} });
+    let held = "";
     return await readReply(stream, model, (part) => {
       silence.refresh();
-      if (part.type === "text-delta") report.part({ type: part.type, id: part.id, text: part.delta });
-      else if (part.type === "text-end") report.part({ type: part.type, id: part.id });
+      if (part.type !== "text-delta" && part.type !== "text-end") return;
+      const text = held + (part.type === "text-delta" ? part.delta : "");
+      held = part.type === "text-delta" ? (/[!-~]*$/.exec(text.slice(-LONGEST_KEY))?.[0] ?? "") : "";
+      if (text !== held) onEvent?.({ type: "text", text: text.slice(0, text.length - held.length) });
     });
   } catch (error) {
     const cause = call.signal.aborted ? call.signal.reason : error;

@@ -26,8 +26,12 @@ function foldersFromTop(folder: string): string[] | undefined {
 }
 
 function read(path: string, top: string): string[] {
-  // This process is not in the sandbox, and a link could have it send any file to the model.
-  if (!isWithin(realpathSync(path), top)) throw new Error("it links to a file outside the project. Copy that file in.");
+  // This process is not in the sandbox, and a link could have it send any file to the model. The repository may be
+  // a whole home folder, so lying within it is not enough.
+  const target = realpathSync(path);
+  if (!isWithin(target, top) || !/\.md$/i.test(target)) {
+    throw new Error("it links outside the project's own Markdown files. Copy the text in.");
+  }
   const stats = statSync(path);
   if (!stats.isFile()) throw new Error("it is not a file.");
   const bytes = Buffer.alloc(Math.min(stats.size, MOST_BYTES));

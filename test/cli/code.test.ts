@@ -46,6 +46,18 @@ it("says what is wrong before it starts", async () => {
   }
 });
 
+it("keeps a conversation's flags when it goes on, until one is given anew", async () => {
+  const script = [{ shell: "touch a" }, { shell: "touch b" }, "Done."];
+  const [unused] = await accounts(["openai-api", []], ["gemini-api", script]);
+  const cwd = scratch();
+  const code = async (...args) => (await smithers(["code", ...args, "--json"], { cwd })).json;
+  const { sessionId } = await code("Work.", "--agent", "b", "--permissions", "read-only", "--max-turns", "1");
+  expect(await code("--resume", sessionId)).toMatchObject({ phase: "error", turns: 2, filesChanged: [] });
+  expect(await code("--continue", "--max-turns", "9")).toMatchObject({ phase: "done", turns: 3 });
+  expect(unused.requests).toEqual([]);
+  expect((await smithers(["gc", "--older-than", "0s", "--json"])).json.removed.conversations).toEqual([sessionId]);
+});
+
 describe("after SIGKILL during a command", () => {
   async function killed(provider, argsFor) {
     const { cmd, isRunning } = endless();

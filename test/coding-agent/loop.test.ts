@@ -101,12 +101,16 @@ describe("AGENTS.md", () => {
     expect(server.requests[0].system).not.toContain("Lib rule");
   });
 
-  it("is not followed out of the project", async () => {
-    const { agent, server, dir, events } = await scripted("Done.");
-    symlinkSync(join(scratch({ private: "planted" }), "private"), join(dir, "AGENTS.md"));
+  it("is followed to the project's other Markdown files, and nowhere else", async () => {
+    const top = repository({ "RULES.md": "Shared rule.", ".keys/id": "planted", "a/b/file": "" });
+    symlinkSync("RULES.md", join(top, "AGENTS.md"));
+    symlinkSync("../.keys/id", join(top, "a/AGENTS.md"));
+    symlinkSync(join(scratch({ "private.md": "planted" }), "private.md"), join(top, "a/b/AGENTS.md"));
+    const { agent, server, events } = await scripted("Done.", { dir: join(top, "a/b") });
     await agent.run("Work.");
+    expect(server.requests[0].system).toContain("Shared rule.");
     expect(server.requests[0].system).not.toContain("planted");
-    expect(events("notice")[0].text).toContain("outside the project");
+    expect(events("notice")).toHaveLength(2);
   });
 });
 

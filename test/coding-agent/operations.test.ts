@@ -34,8 +34,8 @@ describe("the operations", () => {
     expect(streamed.flatMap(({ type, text }) => (type === "text" ? text : []))).toEqual([
       "First ",
       "this.",
-      "All d",
-      "one.",
+      "All ",
+      "done.",
     ]);
     const types = ["message", "model", "text", "tool-call", "tool-result", "file-change", "text", "end"];
     expect(agent.history().map(({ type }) => type)).toEqual(types);
@@ -88,6 +88,16 @@ describe("the operations", () => {
       "Second.",
       "And more.",
     ]);
+  });
+
+  it("hide a key that is streamed in two pieces", async () => {
+    const { agent, events } = await scripted(({ credential }) => `It is ${credential} then.`);
+    expect(await agent.run("Work.")).toMatchObject({ text: "It is [redacted] then." });
+    expect(
+      events("text")
+        .map(({ text }) => text)
+        .join(""),
+    ).toBe("It is [redacted] then.");
   });
 
   it("stop a model call", async () => {

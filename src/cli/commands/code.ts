@@ -1,11 +1,15 @@
-import { realpathSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { join } from "node:path";
 import { text as readText } from "node:stream/consumers";
 import { type Command, Option } from "commander";
 import type { Permissions } from "../../agents/contract.ts";
 import { CodingAgent } from "../../coding-agent/coding-agent.ts";
-import type { CodeRequest, CodeResult } from "../../coding-agent/contract.ts";
+import type { CodeResult } from "../../coding-agent/contract.ts";
 import { latestSessionIn } from "../../coding-agent/saved-sessions.ts";
-import { SmithersError } from "../../system/errors.ts";
+import { sessionExists, sessionFolder } from "../../coding-agent/transcript.ts";
+import { messageOf, SmithersError } from "../../system/errors.ts";
+import { homeFolder } from "../../system/home.ts";
+import { replaceFile } from "../../system/replace-file.ts";
 import { shellCommand } from "../../system/shell-quote.ts";
 import { listenForSteering } from "../code-input.ts";
 import { CodeView, summaryOf } from "../code-view.ts";
@@ -14,13 +18,11 @@ import { amount, duration, type JsonFlag, wholeNumber } from "../flags.ts";
 import { print, say } from "../print.ts";
 import { paint, plain } from "../text.ts";
 
-interface Flags extends JsonFlag {
+interface Settings {
   agent?: string;
   model?: string;
-  continue?: boolean;
-  resume?: string;
   permissions?: Permissions;
-  network: boolean;
+  network?: boolean;
   writable?: string[];
   commandTimeout?: number;
   contextWindow?: number;
@@ -29,6 +31,12 @@ interface Flags extends JsonFlag {
   maxCostUsd?: number;
 }
 
+interface Flags extends Settings, JsonFlag {
+  continue?: boolean;
+  resume?: string;
+}
+
+const SETTINGS_FILE = "flags.json";
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 export function define(command: Command): void {
@@ -40,6 +48,7 @@ export function define(command: Command): void {
     .addOption(new Option("--continue", "go on with this folder's latest conversation").conflicts("resume"))
     .option("--resume <sessionId>", "go on with this conversation")
     .addOption(permissions.choices(["read-only", "workspace-write", "full"]))
+    .option("--network", "let commands use the network (the default)")
     .option("--no-network", "cut commands off from the network")
     .option("--writable <path>", "also let commands write here", (path, paths: string[] = []) => [...paths, path])
     .option("--command-timeout <time>", "stop a command after this long (default: 10m)", duration)
@@ -56,24 +65,30 @@ async function code(given: string | undefined, flags: Flags): Promise<void> {
     throw new SmithersError("INVALID_INPUT", 'Say what to do, as in: smithers code "Fix the failing test"');
   }
   const prompt = given === "-" ? await readText(process.stdin) : given;
-  const agent = agentFor(flags);
+  const { json, continue: _, resume: __, ...chosen } = flags;
+  const settings = { ...(resume && savedSettings(resume, chosen)), ...chosen };
+  const agent = agentFor(settings);
   const view = new CodeView();
   agent.subscribe((message) => view.hear(message));
   const stop = () => void agent.stop();
   // A second Ctrl-C ends the process at once, which the transcript survives.
   for (const signal of SIGNALS) process.once(signal, stop);
-  report(await converse(agent, view, { prompt, resume }, given !== "-").finally(() => view.close()), flags);
+  const running = agent.run({ prompt, resume });
+  // A run that was refused has no id.
+  const { sessionId } = agent.status();
+  if (sessionId) replaceFile(join(homeFolder("code", sessionId), SETTINGS_FILE), JSON.stringify(settings));
+  report(await converse(agent, view, running, !!sessionId && given !== "-").finally(() => view.close()), flags);
 }
 
 /** A message that comes just as the agent finishes sets it to work again, and that work is waited for too. */
-async function converse(agent: CodingAgent, view: CodeView, request: CodeRequest, listens: boolean) {
-  const runs = [agent.run(request)];
+async function converse(agent: CodingAgent, view: CodeView, first: Promise<CodeResult>, listens: boolean) {
+  const runs = [first];
   const receipts: Promise<unknown>[] = [];
   const steer = (text: string) => {
     const receipt = agent.steer(text).then((taken) => taken.delivery === "resumed" && runs.push(taken.result));
     receipts.push(receipt);
   };
-  const stopListening = listens && agent.status().phase === "running" ? listenForSteering(view, steer) : undefined;
+  const stopListening = listens ? listenForSteering(view, steer) : undefined;
   try {
     for (;;) {
       const [result] = await Promise.all(runs.splice(-1));
@@ -91,8 +106,23 @@ function latestHere(): string {
   throw new SmithersError("INVALID_INPUT", "This folder has no conversation to continue. Leave --continue out.");
 }
 
-function agentFor(flags: Flags): CodingAgent {
-  const { agent: account, commandTimeout: commandTimeoutMs, json, continue: _, resume, ...options } = flags;
+/** A conversation that was read-only, or kept to a local model, stays so until a flag says otherwise. */
+function savedSettings(sessionId: string, chosen: Settings): Settings {
+  const path = join(sessionFolder(sessionId), SETTINGS_FILE);
+  if (!sessionExists(sessionId) || !existsSync(path)) return {};
+  try {
+    // `CodingAgent` checks each of them.
+    const saved: Settings = JSON.parse(readFileSync(path, "utf8"));
+    return chosen.agent ? { ...saved, model: undefined, contextWindow: undefined } : saved;
+  } catch (error) {
+    throw new SmithersError(
+      "INVALID_INPUT",
+      `Cannot read ${path}: ${messageOf(error)}. Delete it, and give the flags again.`,
+    );
+  }
+}
+
+function agentFor({ agent: account, commandTimeout: commandTimeoutMs, ...options }: Settings): CodingAgent {
   try {
     return new CodingAgent({ account, commandTimeoutMs, ...options });
   } catch (error) {
