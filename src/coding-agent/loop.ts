@@ -35,6 +35,7 @@ export interface LoopContext {
 /** In characters, for one command. A turn may have three times as much. */
 const OUTPUT = { most: 16_000, least: 400, shareOfBudget: 0.08, perTurn: 3 };
 const REPEATS_BEFORE_WARNING = 3;
+const HEAD_START_MS = 2;
 /** A refusal of a conversation shorter than this says nothing about the window. */
 const SMALLEST_WINDOW = 8_000;
 
@@ -52,8 +53,9 @@ export class Loop {
       signal.throwIfAborted();
       if (conversation.unread.length > 0) limits.progress();
       limits.check();
-      shell.prepare();
-      await this.#runCalls(await router.call((model) => this.#ask(model)));
+      // Starting a process holds this one up, so the request gets a moment to leave first.
+      const preparing = setTimeout(() => shell.prepare(), HEAD_START_MS);
+      await this.#runCalls(await router.call((model) => this.#ask(model)).finally(() => clearTimeout(preparing)));
     }
   }
 

@@ -3,6 +3,7 @@
 import type { wrapLanguageModel } from "ai";
 import type { AgentEvent, Usage } from "../agents/contract.ts";
 import { agentError } from "../agents/failure.ts";
+import { limitsFromHeaders } from "../agents/limit-headers.ts";
 import { CallReport } from "../agents/sdk/call-report.ts";
 import { readUsage } from "../agents/usage.ts";
 import { formatDuration } from "../system/duration.ts";
@@ -41,7 +42,6 @@ export async function callModel(model: Model, request: ModelRequest, options: Co
   const { prompt, tools, cacheKey, signal, onEvent } = request;
   const { idleTimeoutMs = IDLE_TIMEOUT_MS, maxOutputTokens, temperature } = options;
   signal?.throwIfAborted();
-  const report = new CallReport({ prompt: "", abortSignal: signal, onEvent }, model.keys, model.id);
   // `AbortSignal.any` would leave a reference on the run's signal for every call.
   const call = new AbortController();
   const abort = () => call.abort(signal?.reason);
@@ -59,7 +59,8 @@ export async function callModel(model: Model, request: ModelRequest, options: Co
   try {
     const settings = { maxOutputTokens, temperature, providerOptions, abortSignal: call.signal };
     const { stream, response } = await model.provider.doStream({ prompt, tools, ...settings });
-    report.step({ usage: undefined, response: response ?? {} });
+    const windows = limitsFromHeaders(response?.headers ?? {});
+    if (windows.length > 0) onEvent?.({ type: "limits", windows });
     let held = "";
     return await readReply(stream, model, (part) => {
       silence.refresh();
@@ -71,7 +72,7 @@ export async function callModel(model: Model, request: ModelRequest, options: Co
   } catch (error) {
     const cause = call.signal.aborted ? call.signal.reason : error;
     call.abort();
-    throw report.failure(cause);
+    throw new CallReport({ prompt: "", abortSignal: signal, onEvent }, model.keys, model.id).failure(cause);
   } finally {
     clearTimeout(silence);
     signal?.removeEventListener("abort", abort);
