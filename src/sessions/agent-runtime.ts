@@ -122,8 +122,11 @@ function start(agent: AgentLike, beginning: Beginning, request: OpenRequest): Se
   saveRecord(record);
   const live = new LiveSession(agent, record, { ...request, sandbox }, (activity) => {
     if (activity.entry.type === "end") liveSessions.delete(sessionId);
-    request.onActivity?.(activity);
-    sessionEvents.emit("$activity", activity);
+    try {
+      request.onActivity?.(activity);
+    } finally {
+      sessionEvents.emit("$activity", activity);
+    }
   });
   liveSessions.set(sessionId, live);
   return { sessionId, result: live.result };

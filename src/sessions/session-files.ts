@@ -78,10 +78,11 @@ export function readTrace(sessionId: string): Trace {
   return { ...info, entries: lines.flatMap((line) => (parseEvent(line) as TraceEntry | undefined) ?? []) };
 }
 
-/** Removes the sessions that came to rest before `cutoff`, and gives their ids. */
-export function removeSessions(cutoff: number, dryRun = false): string[] {
+/** Removes the sessions that came to rest before `cutoff`, except those of `runs`, and gives their ids. */
+export function removeSessions(cutoff: number, runs: ReadonlySet<string>, dryRun = false): string[] {
   const old = listSessions().filter(
-    ({ status, startedAt, endedAt = startedAt }) => status !== "running" && Date.parse(endedAt) <= cutoff,
+    ({ status, startedAt, endedAt = startedAt, task }) =>
+      status !== "running" && Date.parse(endedAt) <= cutoff && !(task && runs.has(task.runId)),
   );
   if (!dryRun) for (const { sessionId } of old) rmSync(sessionPath(sessionId), { recursive: true, force: true });
   return old.map(({ sessionId }) => sessionId);
