@@ -139,7 +139,7 @@ describe.each(HARNESSES)("the real CLI behind $Agent.name", { timeout: 900_000 }
     const results = server.requests
       .at(-1)
       .messages.filter(({ role }) => role === (engine === "openclaw" ? "user" : "tool"));
-    expect(results.map(({ text }) => text).join()).toMatch(/^quince|"toolResult":"quince/);
+    expect(results.map(({ text }) => text).join()).toMatch(/^quince|"toolResult":"quince/m);
     const lost = run({ resumeSession: sessionId.replace(/.{6}$/, "000000") });
     await expect(lost).rejects.toMatchObject({ code: "AGENT_SESSION_LOST" });
   });
