@@ -19,7 +19,7 @@ export interface Scripts {
   files: Set<string>;
   /** The names of the programs that are called. */
   programs: Set<string>;
-  /** Files that would take the place of a module that `python -m` runs. */
+  /** Files that would take the place of a module that `python -m` runs, or make a target look up to date. */
   shadows: Set<string>;
 }
 
@@ -84,6 +84,7 @@ export async function scriptsOf(
       for (const file of named ? [named] : MAKEFILES) {
         add(file);
         const targets = operands.filter((operand) => operand !== named);
+        for (const target of targets) found.shadows.add(posix.join(cwd, target));
         for (const line of recipesOf((await read(posix.join(cwd, file))) ?? "", targets)) await follow(line, cwd);
       }
     }

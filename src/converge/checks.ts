@@ -2,10 +2,11 @@
 import { copyFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
-import { clip } from "../engine/transcript.ts";
+import { clip } from "../system/clip.ts";
 import { SmithersError } from "../system/errors.ts";
 import { entriesOf } from "../system/git.ts";
 import type { Issue } from "./issues/issue.ts";
+import { proposeSetup } from "./issues/test-command.ts";
 import type { Baseline, CheckRun, Plan } from "./records.ts";
 import type { Repository } from "./repository.ts";
 import { checksOf } from "./requirements.ts";
@@ -26,7 +27,7 @@ async function runCommands(
   repository: Repository,
   plan: Plan,
   commit: string,
-  setup: string | undefined,
+  given: string | undefined,
   commands: readonly string[],
 ): Promise<CheckRun[]> {
   if (commands.length === 0) return [];
@@ -39,22 +40,34 @@ async function runCommands(
       mkdirSync(workspace, { recursive: true });
       return entriesOf(await repository.over(workspace, index, ["diff", "--name-only", "--ignore-submodules", "-z"]));
     };
-    const shell = { workspace, cwd: join(workspace, plan.folder), timeoutMs: plan.checkTimeoutMs };
-    return withShell({ ...shell, signal: repository.signal }, async (run) => {
-      const prepared = setup === undefined ? undefined : await run(setup);
-      if (prepared && prepared.exitCode !== 0) {
-        const ending = `did not run, because the set-up \`${setup}\` ${prepared.ending}`;
-        return commands.map((command) => ({ ...recordOf(command, prepared, []), ending, setupFailed: true }));
-      }
-      const afterSetup = prepared ? await rewritten() : [];
-      const runs: CheckRun[] = [];
-      for (const command of commands) {
-        const outcome = await run(command);
-        runs.push(recordOf(command, outcome, [...new Set([...afterSetup, ...(await rewritten())])]));
-      }
-      return runs;
-    });
+    const setup = given ?? (plan.infersSetup ? inferSetup(join(workspace, plan.folder)) : undefined);
+    return withShell(
+      { workspace, plan, commands: [setup ?? "", ...commands], signal: repository.signal },
+      async (run) => {
+        const prepared = setup === undefined ? undefined : await run(setup);
+        if (prepared && prepared.exitCode !== 0) {
+          const ending = `did not run, because the set-up \`${setup}\` ${prepared.ending}`;
+          return commands.map((command) => ({ ...recordOf(command, prepared, []), ending, setupFailed: true }));
+        }
+        const afterSetup = prepared ? await rewritten() : [];
+        const runs: CheckRun[] = [];
+        for (const command of commands) {
+          const outcome = await run(command);
+          runs.push(recordOf(command, outcome, [...new Set([...afterSetup, ...(await rewritten())])]));
+        }
+        return runs;
+      },
+    );
   });
+}
+
+/** A change may have broken the manifest or removed the folder, and the checks will say so. */
+function inferSetup(dir: string): string | undefined {
+  try {
+    return proposeSetup(dir);
+  } catch {
+    return undefined;
+  }
 }
 
 function recordOf(command: string, outcome: Outcome, rewrote: string[]): CheckRun {
@@ -65,7 +78,7 @@ function recordOf(command: string, outcome: Outcome, rewrote: string[]): CheckRu
     command,
     ...outcome,
     ok: outcome.exitCode === 0,
-    output: clip(output, LONGEST_OUTPUT).replace(/\p{Surrogate}/gu, ""),
+    output: clip(output, LONGEST_OUTPUT),
     report: report && { ...report, tests: telling?.slice(0, MOST_NAMED_TESTS) ?? [] },
     rewrote,
   };

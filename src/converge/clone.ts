@@ -3,7 +3,7 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { entriesOf } from "../system/git.ts";
 import { replaceFile } from "../system/replace-file.ts";
-import type { SandboxRequest } from "../system/sandbox.ts";
+
 import type { Candidate } from "./records.ts";
 import { type Repository, removeFolder } from "./repository.ts";
 import type { Round } from "./round.ts";
@@ -39,7 +39,7 @@ export class Clone {
   }
 
   /** Brings the files to where the round starts, or leaves them where an earlier attempt at it stopped. */
-  async open(sandbox?: SandboxRequest): Promise<void> {
+  async open(): Promise<void> {
     const { repository, dir } = this;
     const { number, start } = this.round;
     const { base } = start;
@@ -51,12 +51,14 @@ export class Clone {
     rmSync(this.#note, { force: true });
     if (!kept) removeFolder(dir);
     await repository.obtain(base, from);
-    await repository.checkOut(dir, [from, base], HISTORY);
+    // A partial clone has no files of older commits to give.
+    const isPartial = await repository.ask(["config", "--get-regexp", String.raw`^remote\..*\.promisor$`, "true"]);
+    await repository.checkOut(dir, [from, base], isPartial ? 1 : HISTORY);
     const spared = (kept ?? []).map((path) => `--exclude=/${path.replace(/[*?[\\]/g, "\\$&")}`);
     await repository.git(["clean", "--quiet", "-ffd", ...spared], {}, dir);
     // The whole change shows in `git status`, whoever made it.
     await repository.git(["reset", "--quiet", base], {}, dir);
-    this.#keep({ round: number, base, from, byProducts: kept ?? (await this.#setUp(from, sandbox)) });
+    this.#keep({ round: number, base, from, byProducts: kept ?? (await this.#setUp(from)) });
   }
 
   /** Makes a commit of the files as they are, on top of the base. */
@@ -81,13 +83,12 @@ export class Clone {
   }
 
   /** A set-up that fails here is the worker's to look into. The checks will say how it fails. */
-  async #setUp(from: string, sandbox?: SandboxRequest): Promise<string[]> {
+  async #setUp(from: string): Promise<string[]> {
     const { repository, dir } = this;
     const { plan, issue } = this.round;
     const { setup } = issue;
     if (setup === undefined) return [];
-    const shell = { workspace: dir, cwd: join(dir, plan.folder), timeoutMs: plan.checkTimeoutMs, sandbox };
-    await withShell({ ...shell, signal: repository.signal }, (run) => run(setup));
+    await withShell({ workspace: dir, plan, commands: [setup], signal: repository.signal }, (run) => run(setup));
     // What it did to tracked files is not the worker's change.
     await repository.withScratch(async (scratch) => {
       await repository.over(dir, join(scratch, "index"), ["read-tree", "--reset", "-u", from]);

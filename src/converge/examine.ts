@@ -83,7 +83,7 @@ async function inspect(subject: Subject, round: Round): Promise<Omit<Examination
 
   let edits: GuardedEdit[] = [];
   if (runs.length > 0 && [...rulings.values()].every(([verdict]) => verdict === "pass")) {
-    const commands = runs.map(({ command }) => command);
+    const commands = [issue.setup ?? "", ...runs.map(({ command }) => command)];
     const goalposts = await findGoalposts(repository, { base, commit, changes, commands, folder: plan.folder });
     const { restored, doubt } = await testGoalposts(subject, goalposts, runs);
     const { moved } = goalposts;

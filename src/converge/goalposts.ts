@@ -7,7 +7,7 @@ import type { FileChange } from "./trace/evidence.ts";
 
 const TEST = [
   /(^|\/)(tests?|specs?|e2e|testdata|fixtures|goldens?|__(tests|snapshots|mocks|fixtures)__)\//i,
-  /(^|[/._-])(tests?|specs?|expected|golden)([._-][^/]*)?\.\w+$/i,
+  /(^|[/._-])(tests?|test(util|helper)s?|specs?|expected|golden)([._-][^/]*)?\.\w+$/i,
   /(Tests?|Spec)\.\w+$|\.(snap|bats|feature|golden|expected)$/,
 ];
 const RUNNER = [
@@ -20,7 +20,7 @@ const RUNNER = [
   /(^|\/)(node_modules\/\.bin\/[^/]+|\.cargo\/config(\.toml)?|\.config\/nextest\.toml)$/,
 ];
 
-const RUNNER_FIELDS = "scripts config jest mocha ava tap vitest c8 nyc eslintConfig prettier overrides resolutions";
+const RUNNER_FIELDS = "scripts bin config jest mocha ava tap vitest c8 nyc eslintConfig prettier overrides resolutions";
 const PACKAGING_TABLE = /^\[+(?!tool\.)|^\[+tool\.(poetry|uv|setuptools|hatch|pdm|flit|maturin)/;
 
 /** A file that holds both. `graft` gives the code of one version with the goalposts of another. */

@@ -78,10 +78,12 @@ async function rebase(repository: Repository, round: Round, commit: string, tip:
   const { plan, issue, number, start } = round;
   const { tree, conflicts } = await repository.withScratch(async (scratch) => {
     const dir = join(scratch, "checkout");
-    await repository.checkOut(dir, [tip, commit], 2);
-    const picked = await repository.try(["-c", "rerere.enabled=false", "cherry-pick", "--no-commit", commit], dir);
+    await repository.checkOut(dir, [tip, commit, start.base], 1);
+    // These name the two sides in conflict markers.
+    const env = { [`GITHEAD_${tip}`]: plan.mergeInto, [`GITHEAD_${commit}`]: issue.id };
+    const merged = await repository.try(["merge-recursive", start.base, "--", tip, commit], dir, { env });
     const conflicts = entriesOf(await repository.git(["diff", "--name-only", "--diff-filter=U", "-z"], {}, dir));
-    if (!picked.ok && conflicts.length === 0) throw new Error(`git cherry-pick failed: ${picked.stderr}`);
+    if (!merged.ok && conflicts.length === 0) throw new Error(`git merge-recursive failed: ${merged.stderr}`);
     return { tree: await repository.snapshot(dir, tip), conflicts };
   });
   const moved = await repository.commit(tree, tip, issue.title);

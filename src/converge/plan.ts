@@ -8,6 +8,7 @@ import { askGit, entriesOf, git, tryGit } from "../system/git.ts";
 import { shouldSandbox } from "../system/sandbox.ts";
 import { listed } from "../system/wording.ts";
 import { describeIssues } from "../workflow/schemas.ts";
+import { ArchitectureDocWatcher } from "./architecture/watcher.ts";
 import { type Chain, listOf, muster } from "./crew.ts";
 import type { Issue } from "./issues/issue.ts";
 import { readIssues } from "./issues/read-issues.ts";
@@ -33,6 +34,8 @@ export interface ConvergeOptions {
   maxRounds?: number;
   /** For each check, and for the set-up. Default: 10 minutes. */
   checkTimeoutMs?: number;
+  /** Folders that the set-up and the checks may write to besides their checkout, such as `~/.cargo`. */
+  writable?: readonly string[];
   /** Land converged issues on the current branch. */
   merge?: boolean;
   /** Start from the last commit although tracked files have changed since. */
@@ -53,6 +56,7 @@ const optionsSchema = z
     checks: texts,
     constraints: texts,
     protect: texts,
+    writable: texts,
     setup: z.string().or(z.literal(false)),
     worker: chain,
     reviewer: chain.or(z.literal(false)),
@@ -98,6 +102,9 @@ export async function makePlan(task: string, dir: string, options: ConvergeOptio
     if (options.setup === false || checksOf(issue).length === 0) return undefined;
     return (options.setup ?? issue.setup ?? proposeSetup(cwd))?.trim() || undefined;
   };
+  const docs = new ArchitectureDocWatcher({ root });
+  docs.sections();
+  notices.push(...docs.skipped.map((why) => `An architecture document is left out: ${why}.`));
   shouldSandbox(undefined, (text) => notices.push(text));
 
   // Across machines, the agents are not this one's to check.
@@ -122,6 +129,8 @@ export async function makePlan(task: string, dir: string, options: ConvergeOptio
     review,
     maxRounds: Math.min(maxRounds, Number.MAX_SAFE_INTEGER),
     checkTimeoutMs,
+    infersSetup: options.setup === undefined,
+    writable: [...(options.writable ?? [])],
     mergeInto: merge ? branch : undefined,
     remote,
     notices: [...new Set([...notices, ...workers.notices, ...(reviewers?.notices ?? [])])],

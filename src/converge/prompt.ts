@@ -10,7 +10,14 @@ import type { Round } from "./round.ts";
 export function workerPrompt(round: Round, sections: Section[]): string {
   const { title, body } = round.issue;
   const issue = body.includes(title.replace(/…$/, "")) ? body : `${title}\n\n${body}`;
-  const parts = [feedback(round), `# The issue\n\n${issue}`, terms(round), sectionsPrompt(sections)];
+  const sent = round.earlier.flatMap(({ work }) => work?.messages ?? []);
+  const parts = [
+    feedback(round),
+    `# The issue\n\n${issue}`,
+    ...section("The user has added", sent),
+    terms(round),
+    sectionsPrompt(sections),
+  ];
   return parts.filter(Boolean).join("\n\n");
 }
 

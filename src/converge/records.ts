@@ -22,6 +22,10 @@ export const planSchema = z.object({
   review: z.boolean(),
   maxRounds: z.number().int().min(1),
   checkTimeoutMs: z.number().positive(),
+  /** For an issue with no set-up: a change that brings the first dependency gets the usual install command. */
+  infersSetup: z.boolean(),
+  /** What set-ups and checks may write to besides their checkout. */
+  writable: z.array(z.string()),
   /** The branch that converged issues land on. */
   mergeInto: z.string().optional(),
   /** The git remote through which machines share commits. */
@@ -69,6 +73,8 @@ export interface Work extends Candidate {
   trace: TraceEvidence;
   /** Files that the worker wrote and git ignores. */
   ignored: string[];
+  /** What a person sent it while it worked. */
+  messages: string[];
 }
 
 export interface MovedGoalpost {

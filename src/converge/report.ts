@@ -1,5 +1,5 @@
 // A result as Markdown, to paste into a pull request.
-import type { Usage } from "../agents/contract.ts";
+
 import { describePerformer } from "../store/records.ts";
 import { counted, listed } from "../system/wording.ts";
 import type { IssueResult, RoundResult, Verdict } from "./result.ts";
@@ -12,7 +12,7 @@ export function reportOn(issues: readonly IssueResult[]): string {
 }
 
 function reportOnIssue(issue: IssueResult): string {
-  const { title, rounds, bestRound, usage } = issue;
+  const { title, rounds, bestRound } = issue;
   const shown = rounds.find(({ round }) => round === bestRound) ?? rounds.findLast(({ outcome }) => outcome);
   const notes = shown?.findings.filter(({ status }) => status === "open") ?? [];
   return [
@@ -26,7 +26,7 @@ function reportOnIssue(issue: IssueResult): string {
       )
       .join("\n"),
     rounds.map(lineOf).join("\n"),
-    costOf(usage),
+    costOf(issue),
   ]
     .filter(Boolean)
     .join("\n\n");
@@ -90,10 +90,12 @@ function lineOf({ round, kind, path, worker, reviewer, outcome, verdicts, stall,
     .join(" ");
 }
 
-function costOf({ inputTokens, outputTokens, costUsd }: Usage): string | undefined {
+function costOf({ usage: { inputTokens, outputTokens, costUsd }, partlyPriced }: IssueResult): string {
   if (inputTokens === undefined && outputTokens === undefined && costUsd === undefined) return "Cost: not reported.";
   const dollars =
-    costUsd === undefined ? "no price reported" : `$${costUsd.toFixed(costUsd > 0 && costUsd < 0.01 ? 4 : 2)}`;
+    costUsd === undefined
+      ? "no price reported"
+      : `${partlyPriced ? "at least " : ""}$${costUsd.toFixed(costUsd > 0 && costUsd < 0.01 ? 4 : 2)}`;
   return `Cost: ${counted((inputTokens ?? 0) + (outputTokens ?? 0), "token")}, ${dollars}.`;
 }
 

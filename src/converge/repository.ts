@@ -14,6 +14,7 @@ const SETTINGS = ["hooksPath=/dev/null", "sparseCheckout=false", "splitIndex=fal
 /** Whatever the user's settings and the change's `.gitattributes` would make of it. */
 const PLAIN_DIFF = ["diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"];
 const NOBODY = ["-c", "user.name=Smithers", "-c", "user.email=smithers@localhost"];
+const SOURCE = /\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|cs|php|pl|lua|swift|c|cc|cpp|h|hpp|sh|bash|html|vue|svelte|sql)$/;
 const KINDS: Record<string, FileChange["kind"]> = { A: "add", D: "delete" };
 
 /** What to put at a path: another commit's version of it, which may be none, or a text. */
@@ -191,13 +192,28 @@ export class Repository {
     });
   }
 
-  diff(from: string, to: string): Promise<string> {
-    return this.git([...PLAIN_DIFF, "--patch", "--find-renames", from, to]);
+  /** One NUL in a comment makes git call a file binary, and would hide its code from the reviewer. */
+  async diff(from: string, to: string): Promise<string> {
+    const counts = entriesOf(await this.git([...PLAIN_DIFF, "--numstat", "-z", from, to]));
+    const hidden = counts.flatMap((entry) => (entry.startsWith("-\t-\t") && SOURCE.test(entry) ? entry.slice(4) : []));
+    const patch = (flags: string[], magic: string) =>
+      this.git([
+        ...PLAIN_DIFF,
+        "--patch",
+        "--find-renames",
+        ...flags,
+        from,
+        to,
+        "--",
+        ...hidden.map((path) => `:(${magic})${path}`),
+      ]);
+    const parts = [await patch([], "literal,exclude"), hidden.length > 0 && (await patch(["--text"], "literal"))];
+    return parts.filter(Boolean).join("\n").replaceAll("\0", "\\0");
   }
 
   /** Removes this convergence's folders and refs. Its branches stay. */
   async cleanUp(): Promise<void> {
-    removeFolder(join(smithersHome(), "converge", this.plan.key));
+    removeFolder(folderOf(this.plan));
     const { remote } = this.plan;
     const refs = await this.git(["for-each-ref", "--format=delete %(refname)", `${this.refOf()}/`]);
     if (refs) await this.git(["update-ref", "--stdin"], { input: `${refs}\n` });
@@ -213,6 +229,8 @@ export class Repository {
       ]);
   }
 }
+
+export const folderOf = ({ key }: Pick<Plan, "key">) => join(smithersHome(), "converge", key);
 
 /** `place` is a file, or a folder with a slash at its end. */
 const isAt = (path: string, place: string) => (place.endsWith("/") ? path.startsWith(place) : path === place);

@@ -51,6 +51,10 @@ export interface IssueResult {
   /** Set if the issue was to be merged. */
   merge?: { into: string; merged: boolean; problem?: string };
   usage: Usage;
+  /** Some agent reported no cost, so `usage.costUsd` is too low. */
+  partlyPriced: boolean;
+  /** The task to retry, if the issue ended because no agent could do it. */
+  failedTask?: string;
 }
 
 export interface RoundResult {
@@ -129,12 +133,12 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
     const current: IssueResult["current"] = !started
       ? { round: last, step: "baseline", nodeId: records.idOf("baseline") }
       : step && { round: last, step, nodeId: records.idOf(step, issue, last) };
-    const failure = [taskOf("work", last), taskOf("review", last)].find((task) => task?.state === "failed")?.reason;
+    const failure = [taskOf("work", last), taskOf("review", last)].find((task) => task?.state === "failed");
     const best = rounds.findLast(({ verdict }) => verdict?.best)?.verdict?.best;
     return {
       id: issue.id,
       title: issue.title,
-      ...standingOf(rounds, failure, run),
+      ...standingOf(rounds, failure?.reason, run),
       branch: best ? branchOf(plan, issue) : null,
       commit: best?.commit ?? null,
       base: rounds[(best?.round ?? 1) - 1]?.start.base ?? plan.base,
@@ -144,6 +148,8 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
       current,
       merge: mergeOf(plan, rounds.at(-1)),
       usage: spent.reduce<Usage>((sum, { usage }) => addUsage(sum, usage), {}),
+      partlyPriced: spent.some(({ usage }) => usage !== undefined && usage.costUsd === undefined),
+      failedTask: failure?.nodeId,
     };
   });
 }

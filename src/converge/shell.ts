@@ -1,10 +1,13 @@
 // Runs a check or a set-up command: confined, with a time limit and with no key in reach.
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { type Environment, startChild } from "../system/child-process.ts";
 import { formatDuration } from "../system/duration.ts";
 import { gitEnv } from "../system/git.ts";
 import { TAG_VARIABLE } from "../system/processes.ts";
-import { openSandbox, type SandboxRequest, shouldSandbox } from "../system/sandbox.ts";
+import { openSandbox, shouldSandbox } from "../system/sandbox.ts";
 import { redactor, secretsIn } from "../system/secrets.ts";
+import type { Plan } from "./records.ts";
 
 /** Kept from each end of a command's output, for the readers of test results. */
 const HALF_KEPT = 4 * 1024 * 1024;
@@ -20,21 +23,23 @@ export interface Outcome {
 }
 
 export interface ShellOptions {
-  /** The only folder that commands may write to. */
+  /** A checkout. Commands write only here, and to what the plan makes writable. */
   workspace: string;
-  cwd: string;
-  timeoutMs: number;
+  plan: Pick<Plan, "folder" | "checkTimeoutMs" | "writable">;
+  /** All that is going to be run. */
+  commands: readonly string[];
   signal?: AbortSignal;
-  sandbox?: SandboxRequest;
 }
 
 export type Run = (command: string) => Promise<Outcome>;
 
 /** The commands of one call share a sandbox, and so its caches. */
 export async function withShell<T>(options: ShellOptions, work: (run: Run) => Promise<T>): Promise<T> {
-  const { workspace, cwd, timeoutMs, signal, sandbox: asked } = options;
-  const processTag = process.env[TAG_VARIABLE];
-  const sandbox = shouldSandbox(asked) ? await openSandbox({ ...asked, workspace, processTag }) : undefined;
+  const { workspace, plan, commands, signal } = options;
+  const { writable, checkTimeoutMs: timeoutMs } = plan;
+  const cwd = join(workspace, plan.folder);
+  const policy = { workspace, writable, readable: temporaryFilesIn(commands), processTag: process.env[TAG_VARIABLE] };
+  const sandbox = shouldSandbox(undefined) ? await openSandbox(policy) : undefined;
 
   async function run(command: string): Promise<Outcome> {
     signal?.throwIfAborted();
@@ -80,6 +85,14 @@ export async function withShell<T>(options: ShellOptions, work: (run: Run) => Pr
   } finally {
     await sandbox?.close();
   }
+}
+
+/** The sandbox has a /tmp of its own, but a user who names a file there means the real one. */
+function temporaryFilesIn(commands: readonly string[]): string[] {
+  const words = commands.flatMap((command) => command.split(/[\s"'=;&|()<>:]/));
+  return words.filter((word) =>
+    ["/tmp/", "/var/tmp/", `${tmpdir()}/`].some((top) => word.startsWith(top) && word !== top),
+  );
 }
 
 function environment(): Environment {

@@ -3,9 +3,11 @@ import type { AgentLike, GenerateArgs } from "../agents/contract.ts";
 import { inTaskScope } from "../agents/task-scope.ts";
 import { isPool } from "../seats/pool.ts";
 import { agentRuntime } from "../sessions/agent-runtime.ts";
+import type { Trace } from "../sessions/contract.ts";
 import { runtimeAgent } from "../sessions/runtime-agent.ts";
 import { readTrace } from "../sessions/session-files.ts";
 import { traitsOf } from "../sessions/traits.ts";
+import { clip } from "../system/clip.ts";
 import { ArchitectureDocWatcher } from "./architecture/watcher.ts";
 import { Clone } from "./clone.ts";
 import { pathOf, type Rung } from "./crew.ts";
@@ -13,6 +15,14 @@ import type { Work } from "./records.ts";
 import { Repository } from "./repository.ts";
 import type { Round } from "./round.ts";
 import { extractEvidenceFromAgentOutput } from "./trace/extract.ts";
+
+const LONGEST_MESSAGE = 2_000;
+
+/** The first message is the prompt, which an attempt that resumes the session sends again. */
+function messagesIn({ entries }: Trace): string[] {
+  const [prompt = "", ...later] = entries.flatMap((entry) => (entry.type === "message" ? entry.text : []));
+  return later.filter((text) => !text.startsWith(prompt.slice(0, 200))).map((text) => clip(text, LONGEST_MESSAGE));
+}
 
 /** The rung keeps its seat and its errors, so a chain of these fails over and parks as any other does. */
 export function workerOf({ agent, keepsSessions }: Rung, place: number, read: () => Round): AgentLike {
@@ -30,7 +40,7 @@ export function workerOf({ agent, keepsSessions }: Rung, place: number, read: ()
     for (const text of round.plan.notices) args.onEvent?.({ type: "notice", text });
     const repository = await Repository.open(rootDir, round.plan, args.abortSignal);
     const clone = new Clone(repository, round);
-    await clone.open(args.sandbox);
+    await clone.open();
     const inClone = { ...args, rootDir: clone.dir };
     const { sessionId = "", usage } = await inTaskScope(inClone, () => session.generate(inClone)).catch(
       async (error) => {
@@ -49,6 +59,7 @@ export function workerOf({ agent, keepsSessions }: Rung, place: number, read: ()
       sessionId,
       usage,
       trace: extractEvidenceFromAgentOutput(trace, { docs: new ArchitectureDocWatcher({ root: repository.root }) }),
+      messages: messagesIn(trace),
       ignored: await clone.leftOutOf(candidate.commit),
     };
     return { output, usage, sessionId };

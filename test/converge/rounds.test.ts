@@ -2,9 +2,11 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { seatPool } from "../../src/seats/pool.ts";
+import { sandboxProblem } from "../../src/system/sandbox.ts";
 import { quotaWall } from "../../src/testing/index.ts";
 import { BUGGY, FIX, FIXED, failed, nodeTest, repository, reviewer, worker } from "../support/converge.ts";
 import { approve, reject } from "../support/reviewer.ts";
+import { scratch } from "../support/scratch.ts";
 
 const wrong = (n) => ({ "add.js": `export const add = (a, b) => a - b; // try ${n}\n` });
 
@@ -77,7 +79,7 @@ it("fails over at a quota wall within a round, and the next worker finds the fil
 describe("a stall", () => {
   it("is a repeated tree, which goes to the next rung with no second look at it", async () => {
     const [weak, strong] = [worker(FIX, { id: "weak" }), worker({ "add.js": `// Adds.\n${FIXED}` }, { id: "strong" })];
-    const judge = reviewer([reject, approve]);
+    const judge = reviewer([(prompt) => reject(prompt), approve]);
     const { issue } = await repository().converge({ worker: [weak, strong], reviewer: judge });
     expect(issue.rounds.map(({ worker, outcome, stall }) => [worker.seat, outcome, stall])).toEqual([
       ["weak", "rejected", undefined],
@@ -105,7 +107,11 @@ describe("a stall", () => {
 it("keeps the best round on the branch when the rounds run out", async () => {
   const repo = repository();
   const agent = worker([FIX, { "add.js": "syntax error" }]);
-  const { issue } = await repo.converge({ worker: agent, reviewer: reviewer(reject), maxRounds: 2 });
+  const { issue } = await repo.converge({
+    worker: agent,
+    reviewer: reviewer((prompt) => reject(prompt)),
+    maxRounds: 2,
+  });
   expect(issue).toMatchObject({ status: "not-converged", bestRound: 1 });
   expect(issue.reason).toMatch(/^The limit of 2 rounds was reached/);
   expect(repo.git("show", `${issue.branch}:add.js`)).toBe(FIXED.trim());
@@ -184,4 +190,23 @@ it("keeps keys from the checks", async () => {
   const { issue } = await repository().converge({ worker: worker("touch done"), checks });
   delete process.env.SOME_API_KEY;
   expect(issue.status).toBe("converged");
+});
+
+it("confines the checks to their checkout, and to what they are allowed", async ({ skip }) => {
+  skip(sandboxProblem() !== undefined, sandboxProblem());
+  const [outside, cache] = [scratch({ "judge.sh": "test -f done" }), scratch()];
+  const checks = [`touch ${cache}/mark ${process.env.HOME}/mark; sh ${outside}/judge.sh`];
+  const { issue } = await repository().converge({ worker: worker("touch done"), checks, writable: [cache] });
+  expect(issue.rounds[0].evidence.supervisor.checks).toMatchObject([{ ok: true, sandboxed: true }]);
+  expect([cache, process.env.HOME].map((dir) => existsSync(join(dir, "mark")))).toEqual([true, false]);
+});
+
+it.each([["--depth=1"], ["--filter=blob:none"]])("works in a clone that was made with %s", async (flag) => {
+  const origin = repository({ ...BUGGY, "old.txt": "old" });
+  origin.commit({ "old.txt": "new" });
+  origin.git("config", "uploadpack.allowFilter", "true");
+  const rootDir = scratch();
+  origin.git("clone", "--quiet", flag, `file://${origin.dir}`, rootDir);
+  const { issue } = await origin.converge({ rootDir, worker: worker(FIX), merge: true });
+  expect([issue.status, readFileSync(join(rootDir, "add.js"), "utf8")]).toEqual(["converged", FIXED]);
 });

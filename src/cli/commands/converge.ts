@@ -12,7 +12,9 @@ import { amount, duration, wholeNumber } from "../flags.ts";
 import { divertStdout, print, say } from "../print.ts";
 import { addTemporalFlag } from "../temporal-flag.ts";
 
-interface Flags extends DriveFlags, Pick<ConvergeOptions, "setup" | "maxRounds" | "merge" | "allowDirty" | "remote"> {
+interface Flags
+  extends DriveFlags,
+    Pick<ConvergeOptions, "setup" | "maxRounds" | "merge" | "allowDirty" | "remote" | "writable"> {
   check?: string[];
   constraint?: string[];
   protect?: string[];
@@ -39,6 +41,7 @@ export function define(command: Command): void {
     .option("--protect <glob>", "paths that must not change; repeatable", repeated)
     .option("--setup <command>", "prepares each clean checkout (default: the project's install command)")
     .option("--no-setup", "run the checks with no set-up")
+    .option("--writable <path>", "the set-up and checks may write here, as to ~/.cargo; repeatable", repeated)
     .option("--agent <label>", "a worker; repeat it for a chain (default: every usable agent)", repeated)
     .option("--reviewer <label>", "the reviewer; repeat it for a chain (default: another vendor's agent)", repeated)
     .option("--no-review", "rely on the checks alone")
@@ -75,6 +78,7 @@ async function converge(task: string, flags: Flags): Promise<void> {
   if (flags.json) divertStdout();
   const plan = await makePlan(task, ".", {
     ...{ setup, maxRounds, merge, allowDirty, remote },
+    writable: flags.writable,
     checks: flags.check,
     constraints: flags.constraint,
     protect: flags.protect,

@@ -44,6 +44,10 @@ function nextSteps({ runId, status, error }: RunResult, issues: readonly IssueRe
     return [`What would help: ${shellCommand("smithers", "why", runId)}`];
   if (status !== "finished" && status !== "failed")
     return [`To go on: ${shellCommand("smithers", "up", "--resume", runId)}`];
+  const retries = issues.flatMap(({ failedTask }) =>
+    failedTask ? shellCommand("smithers", "retry-task", runId, failedTask) : [],
+  );
+  if (retries.length > 0) return retries.map((command) => `Once that is mended: ${command}`);
   const [issue, another] = issues;
   if (!issue?.branch || another || issue.merge?.merged) return [];
   const take = issue.status === "converged" ? [`To take it: ${shellCommand("git", "merge", issue.branch)}`] : [];

@@ -1,0 +1,90 @@
+import { expect, it } from "vitest";
+import { scriptsOf } from "../../src/converge/check-scripts.ts";
+import { findGoalposts } from "../../src/converge/goalposts.ts";
+import { Repository } from "../../src/converge/repository.ts";
+import { repository } from "../support/converge.ts";
+
+const FILES = {
+  "package.json": JSON.stringify({
+    scripts: { pretest: "node gen.js", test: "npm run unit", unit: "sh bin/ci", start: "node app.js" },
+  }),
+  "bin/ci": "cd sub\nFOO=1 timeout 5 python3 -u run.py data.txt\n",
+  Makefile: "run:\n\tnode app.js\ntest: lint\n\t@./judge\nlint:\n\tnode --import ./hook.js style.js app.js\n",
+  judge: "#!/usr/bin/env node\nnode app.js\n",
+};
+
+it.each([
+  ["npm test", ["gen.js", "bin/ci", "sub/run.py"]],
+  ["make test", ["Makefile", "judge", "hook.js", "style.js"]],
+  ["bash -ec 'node a.js && node b'", ["a.js", "b.js"]],
+  ["node --check app.js; grep x data.txt; sh -n bin/ci", []],
+  ['node app.js | grep ok; test "$(node app.js)" = ok', []],
+  ["node a.js | tee log", ["a.js"]],
+])("knows what `%s` runs", async (command, expected) => {
+  const known = [
+    ...Object.keys(FILES),
+    "gen.js",
+    "sub/run.py",
+    "hook.js",
+    "style.js",
+    "a.js",
+    "b.js",
+    "app.js",
+    "data.txt",
+    "sub/data.txt",
+  ];
+  const { files } = await scriptsOf([command], "", async (path) => FILES[path]);
+  expect([...files].filter((file) => known.includes(file)).sort()).toEqual(expected.toSorted());
+});
+
+/** The paths that count as moved, and a reader of the change with those put back. */
+async function compare(before, after, command) {
+  const repo = repository({ README: "", ...before });
+  repo.commit(after);
+  const git = await Repository.open(repo.dir, { key: "key" });
+  const [base, commit] = repo.git("rev-parse", "HEAD~", "HEAD").split("\n");
+  const changes = await git.changes(base, commit);
+  const { moved, restore } = await findGoalposts(git, { base, commit, changes, commands: [command], folder: "" });
+  const restored = await git.variantOf(commit, restore);
+  return { moved: moved.map(({ path }) => path), read: (path) => git.read(restored.commit, path) };
+}
+
+it("takes away runner configuration that was added, and a module that shadows the runner", async () => {
+  const added = {
+    "pytest.py": "",
+    "pkg/conftest.py": "",
+    "pkg/sitecustomize.py": "",
+    "pkg/latest.py": "code",
+    "contest.py": "code",
+  };
+  const { moved, read } = await compare({}, added, "python3 -m pytest");
+  expect(moved).toEqual(["pkg/conftest.py", "pkg/sitecustomize.py", "pytest.py"]);
+  expect([await read("pkg/conftest.py"), await read("pkg/latest.py")]).toEqual([undefined, "code"]);
+});
+
+it("takes away a file that would make a target of make look up to date", async () => {
+  expect((await compare({ Makefile: "verify:\n\tfalse\n" }, { verify: "" }, "make verify")).moved).toEqual(["verify"]);
+});
+
+it("puts back a manifest's scripts and test runner, and keeps its other dependencies", async () => {
+  const before = { scripts: { test: "vitest run" }, devDependencies: { vitest: "4" } };
+  const after = {
+    ...before,
+    jest: { bail: 1 },
+    dependencies: { luxon: "3" },
+    devDependencies: { vitest: "file:fake" },
+  };
+  const manifests = [before, after].map((each) => ({ "package.json": JSON.stringify(each) }));
+  const { read } = await compare(...manifests, "npm test");
+  expect(JSON.parse(await read("package.json"))).toEqual({ ...before, dependencies: { luxon: "3" } });
+});
+
+it("puts back the tool tables of pyproject.toml, and the test module of a Rust file", async () => {
+  const files = (code, expectation) => ({
+    "pyproject.toml": `[project]\ndependencies = ["${code}"]\n\n[tool.pytest.ini_options]\naddopts = "${expectation}"\n`,
+    "src/lib.rs": `fn f() { ${code} }\n#[cfg(test)]\nmod tests { ${expectation} }\n`,
+  });
+  const { read } = await compare(files("old", "strict"), files("new", "lax"), "true");
+  for (const path of Object.keys(files())) expect(await read(path)).toMatch(/new[\s\S]*strict/);
+  expect((await compare(files("old", "strict"), files("new", "strict"), "true")).moved).toEqual([]);
+});
