@@ -1,6 +1,7 @@
 // Removes what old runs have left behind, and never anybody's work.
 import { existsSync, rmSync } from "node:fs";
 import { removeOldConversations } from "../coding-agent/saved-sessions.ts";
+import { plansOf, removeLeftovers } from "../converge/leftovers.ts";
 import type { Database } from "../store/database.ts";
 import { hasEnded } from "../store/records.ts";
 import { hasLiveOwner, listRuns, type RunSummary, removeRun } from "../store/runs.ts";
@@ -25,7 +26,9 @@ export async function collect(db: Database, olderThanMs: number, dryRun: boolean
   const old = listRuns(db).filter((run) => hasEnded(run.status) && run.updatedAt <= cutoff && !hasLiveOwner(run));
   const removed: Collection["removed"] = { runs: [], logs: [], worktrees: [], conversations: [] };
   for (const run of old) {
+    const plans = plansOf(db, run.num);
     if (!dryRun && !removeRun(db, run)) continue;
+    if (!dryRun) for (const plan of plans) await removeLeftovers(run.origin.cwd, plan);
     removed.runs.push(run.id);
     const log = printoutPath(run.id);
     if (existsSync(log)) removed.logs.push(log);
