@@ -2,6 +2,7 @@
 import { existsSync, rmSync } from "node:fs";
 import { removeOldConversations } from "../coding-agent/saved-sessions.ts";
 import { plansOf, removeLeftovers } from "../converge/leftovers.ts";
+import { removeSessions } from "../sessions/session-files.ts";
 import type { Database } from "../store/database.ts";
 import { hasEnded } from "../store/records.ts";
 import { hasLiveOwner, listRuns, type RunSummary, removeRun } from "../store/runs.ts";
@@ -14,7 +15,7 @@ import { printoutPath } from "./background.ts";
 export interface Collection {
   dryRun: boolean;
   /** With `dryRun`, what would be. */
-  removed: { runs: string[]; logs: string[]; worktrees: string[]; conversations: string[] };
+  removed: { runs: string[]; logs: string[]; worktrees: string[]; conversations: string[]; sessions: string[] };
   /** Worktrees of removed runs. A `reason` reads on from "kept because". */
   kept: { path: string; reason: string }[];
   /** How much smaller the store's file is. */
@@ -24,7 +25,7 @@ export interface Collection {
 export async function collect(db: Database, olderThanMs: number, dryRun: boolean): Promise<Collection> {
   const cutoff = Date.now() - olderThanMs;
   const old = listRuns(db).filter((run) => hasEnded(run.status) && run.updatedAt <= cutoff && !hasLiveOwner(run));
-  const removed: Collection["removed"] = { runs: [], logs: [], worktrees: [], conversations: [] };
+  const removed: Collection["removed"] = { runs: [], logs: [], worktrees: [], conversations: [], sessions: [] };
   for (const run of old) {
     const plans = plansOf(db, run.num);
     if (!dryRun && !removeRun(db, run)) continue;
@@ -38,6 +39,7 @@ export async function collect(db: Database, olderThanMs: number, dryRun: boolean
   const going = new Set(dryRun ? old.map(({ num }) => num) : []);
   const remaining = () => listRuns(db).filter(({ num }) => !going.has(num));
   removed.conversations = removeOldConversations(cutoff, dryRun);
+  removed.sessions = removeSessions(cutoff, new Set(remaining().map(({ id }) => id)), dryRun);
   // These include the worktrees that an earlier collection had to keep. An inner one comes before the one around it.
   const leftovers = new Set([...leftoverWorktrees(db), ...[...going].flatMap((run) => worktreesOf(db, run))]);
   const kept: Collection["kept"] = [];

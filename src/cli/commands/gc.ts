@@ -18,7 +18,8 @@ export function define(command: Command): void {
     });
 }
 
-function describe({ dryRun, removed: { runs, logs, worktrees, conversations }, kept, freedBytes }: Collection): string {
+function describe({ dryRun, removed: gone, kept, freedBytes }: Collection): string {
+  const { runs, logs, worktrees, conversations, sessions } = gone;
   const [removed, left] = dryRun ? ["Would remove", "Would keep"] : ["Removed", "Kept"];
   const withLogs = logs.length > 0 ? ` and ${counted(logs.length, "log file")}` : "";
   const lines = [
@@ -26,6 +27,7 @@ function describe({ dryRun, removed: { runs, logs, worktrees, conversations }, k
       ? `${removed} ${counted(runs.length, "run")}${withLogs}: ${listed(runs, dryRun ? Infinity : 5)}.`
       : "No ended run is old enough to remove. Choose another age with --older-than, such as 7d or 0s.",
     conversations.length > 0 && `${removed} ${counted(conversations.length, "conversation")} of the built-in agent.`,
+    sessions.length > 0 && `${removed} ${counted(sessions.length, "session")}.`,
     ...worktrees.map((path) => `${removed} the worktree ${oneLine(path)}`),
     ...kept.map(({ path, reason }) => `${paint("yellow", left)} the worktree ${oneLine(`${path}, because ${reason}`)}`),
     freedBytes >= 2 ** 17 && `The store is ${(freedBytes / 2 ** 20).toFixed(1)} MiB smaller.`,
