@@ -1,8 +1,6 @@
 // One suite for every runtime. The command line runs each session, so every operation crosses between processes.
 import { execFileSync } from "node:child_process";
-import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { randomInt } from "node:crypto";
 import { session } from "smithers-orchestrator";
 import { expect, test } from "vitest";
 import { eventually, smithers, start } from "./cli.ts";
@@ -81,12 +79,12 @@ export function sessionSuite(install) {
   });
 
   test("stops a session and its command", async () => {
-    const mark = randomUUID();
+    const mark = `sleep 600.${randomInt(1e9)}`;
     // Codex leaves a slow command running, and asks the model what to do next.
-    const script = ({ afterTool }) => (afterTool ? { hang: true } : { shell: `touch begun; sleep 600; echo ${mark}` });
-    const { cli, begin, label, cwd } = await setUp(script);
+    const script = ({ afterTool }) => (afterTool ? { hang: true } : { shell: mark });
+    const { cli, begin, label } = await setUp(script);
     const running = begin("sessions", "open", label, "Do the task.");
-    await eventually(() => existsSync(join(cwd, "begun")) || running.child.exitCode !== null);
+    await eventually(() => commandsWith(mark).length > 0 || running.child.exitCode !== null);
     expect(commandsWith(mark), running.stderr).not.toEqual([]);
     const { sessionId } = newest();
     expect((await cli("sessions", "stop", sessionId)).json).toEqual({ sessionId, status: "stopped" });
