@@ -98,6 +98,52 @@ describe("what each provider is sent", () => {
     expect(signatures).toEqual(["skip_thought_signature_validator", btoa("own")]);
   });
 
+  it("returns signed reasoning only to its author, and runs nothing of a stream that breaks off", async () => {
+    const block = (index, content_block, ...deltas) => [
+      { type: "content_block_start", index, content_block },
+      ...deltas.map((delta) => ({ type: "content_block_delta", index, delta })),
+      { type: "content_block_stop", index },
+    ];
+    const thought = (cmd) => [
+      { type: "message_start", message: { id: "m", usage: { input_tokens: 1, output_tokens: 1 } } },
+      ...block(
+        0,
+        { type: "thinking", thinking: "" },
+        { type: "thinking_delta", thinking: "Hmm." },
+        { type: "signature_delta", signature: "signed" },
+      ),
+      ...block(
+        1,
+        { type: "tool_use", id: "t1", name: "shell", input: {} },
+        { type: "input_json_delta", partial_json: JSON.stringify({ cmd }) },
+      ),
+    ];
+    const end = [
+      { type: "message_delta", delta: { stop_reason: "tool_use" }, usage: { output_tokens: 2 } },
+      { type: "message_stop" },
+    ];
+    const stream = (events) => ({
+      status: 200,
+      headers: { "content-type": "text/event-stream" },
+      body: events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join(""),
+    });
+    const [first, second] = await accounts(
+      [
+        "anthropic-api",
+        [stream([...thought("touch whole"), ...end]), stream(thought("touch broken")), { fail: "quota" }],
+      ],
+      ["anthropic-api", ["Done."]],
+    );
+    const result = await new CodingAgent({ cwd: scratch() }).run("Work.");
+    expect(result).toMatchObject({ phase: "done", filesChanged: [{ path: "whole" }] });
+    expect(first.requests[1].body.messages[1].content[0]).toEqual({
+      type: "thinking",
+      thinking: "Hmm.",
+      signature: "signed",
+    });
+    expect(JSON.stringify(second.requests[0].body)).not.toMatch(/Hmm|signed/);
+  });
+
   it("copes with a server that gives every call the same id", async () => {
     const call = (cmd) => ({ toolCalls: [{ id: "call_0", name: "shell", input: { cmd } }] });
     const { sent } = await bodies("openai-compatible", [call("echo 1"), call("echo 2"), "Done."]);
