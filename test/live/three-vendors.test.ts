@@ -38,7 +38,7 @@ test.each([
   async (kind, source) => {
     const claudeReplies = [
       { json: { suspects: ["parser.ts"] } },
-      // The agent's tools inherit its key, and so can print it.
+      // The agent's tools inherit its key, or the broker's token for it, and so can print it.
       { shell: 'echo fixed > parser.ts; echo "The key is <$ANTHROPIC_API_KEY>"' },
       { json: { summary: "Fixed the parser." } },
     ];

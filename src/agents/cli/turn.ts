@@ -49,7 +49,7 @@ export class Turn implements CliTurn {
     private readonly harness: Harness,
     private readonly options: CliAgentOptions,
   ) {
-    this.redact = redactor(secretsOf(options));
+    this.redact = redactor([...secretsOf(options), request.apiKey]);
     this.deadlines = new Deadlines(options, harness, (error) => this.interrupt(error));
   }
 

@@ -84,7 +84,9 @@ export class AmpAgent extends BaseCliAgent<AmpAgentOptions> {
   }
 
   protected override footprint({ env }: CliRequest): Footprint {
-    return { state: ["amp"], settings: [`${env.XDG_CONFIG_HOME ?? "~/.config"}/amp`] };
+    const config = `${env.XDG_CONFIG_HOME ?? "~/.config"}/amp`;
+    const settings = ["settings.json", "settings.jsonc", "AGENTS.md", "plugins", "tools"];
+    return { state: ["amp", config], settings: settings.map((name) => `${config}/${name}`) };
   }
 
   protected override createReader(turn: CliTurn, request: CliRequest): CliReader {

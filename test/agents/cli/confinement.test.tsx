@@ -106,9 +106,9 @@ describe("a vendor CLI", () => {
     const { url } = await modelServer([]);
     writeFiles(process.env.HOME, { ".claude/.credentials.json": "my-login" });
     vi.stubEnv("WHERE_IT_CAME_FROM", KEY);
-    const body = 'cat /proc/[0-9]*/environ ~/.claude/.credentials.json >seen; echo "$OK"';
+    const body = "cat /proc/[0-9]*/environ ~/.claude/.credentials.json >seen; say $ANTHROPIC_API_KEY";
     const { run, read } = fakeCli(ClaudeCodeAgent, body, { apiKey: KEY, baseUrl: url });
-    await run();
+    expect((await run()).text).toBe("[redacted]");
     expect(read("seen")).toMatch(/ANTHROPIC_API_KEY=smithers-\w{64}\0/);
     expect(read("seen")).not.toMatch(new RegExp(`${KEY}|my-login|${url}\0`));
   });
