@@ -4,19 +4,27 @@ import { resultOf } from "../engine/run-workflow.ts";
 import { withDatabase } from "../store/database.ts";
 import { codeOf, messageOf } from "../system/errors.ts";
 import type { Receipt } from "./background.ts";
-import { type Job, runJob } from "./job.ts";
+import { type Job, type JobOptions, runJob } from "./job.ts";
 
 let sent: Promise<unknown> | undefined;
 const send = (receipt: Receipt) => {
   sent ??= new Promise((resolve) => process.send?.(receipt, resolve));
 };
 
+let announce = () => {};
+const options: Pick<JobOptions, "onStart" | "onEvent"> = {
+  // The receipt follows the first commit, so that whoever then reads the run sees its request carried out.
+  onStart({ id }) {
+    announce = () => send({ result: { runId: id, status: "running" } });
+    setImmediate(announce);
+  },
+  onEvent: () => announce(),
+};
+
 const job: Job = (await once(process, "message"))[0];
 try {
   const patience = job.patience ?? (job.settings.noWait ? "none" : "all");
-  const run = await withDatabase((db) =>
-    runJob(db, job, { patience, onStart: ({ id }) => send({ result: { runId: id, status: "running" } }) }),
-  );
+  const run = await withDatabase((db) => runJob(db, job, { ...options, patience })).finally(() => announce());
   send({ result: resultOf(run) });
 } catch (error) {
   if (sent) console.error(messageOf(error));

@@ -35,10 +35,8 @@ test("an agent starts, steers and approves a run, which outlives the server that
   expect((await call("get_run", { runId, waitSeconds: 100 })).verdict).toContain("Waiting for you: b");
   expect((await call("list_approvals", {})).approvals).toMatchObject([{ runId, nodeId: "b" }]);
   await call("approve", { runId });
-  expect(await call("get_run", { runId, waitSeconds: 100 })).toMatchObject({
-    status: "finished",
-    output: { value: p.calls("b")[0].value },
-  });
+  const ended = await call("get_run", { runId, waitSeconds: 100 });
+  expect(ended).toMatchObject({ status: "finished", output: { value: p.calls("b")[0].value } });
 });
 
 test("a wrong call is an error of the tool, which says what to correct", async () => {

@@ -97,7 +97,9 @@ export const getRun = operation(
   async ({ runs }, { runId, waitSeconds }, signal): Promise<RunDetail> => {
     for (const giveUpAt = performance.now() + waitSeconds * 1_000; ; await sleep(POLL_MS, null, { signal })) {
       const run = await detailOf(runs, runId);
-      if (hasEnded(run.status) || performance.now() >= giveUpAt || (await needsPerson(runs, run))) return run;
+      if (hasEnded(run.status) || run.status === "paused" || performance.now() >= giveUpAt) return run;
+      // The status alone would not do: it lags a reply by a moment.
+      if ((await approvalsOf(runs, run)).length > 0) return run;
     }
   },
 );
