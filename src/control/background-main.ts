@@ -2,13 +2,15 @@
 import { once } from "node:events";
 import { resultOf } from "../engine/run-workflow.ts";
 import { withDatabase } from "../store/database.ts";
+import { toJson } from "../system/codec.ts";
 import { codeOf, messageOf } from "../system/errors.ts";
 import type { Receipt } from "./background.ts";
 import { type Job, type JobOptions, runJob } from "./job.ts";
 
 let sent: Promise<unknown> | undefined;
 const send = (receipt: Receipt) => {
-  sent ??= new Promise((resolve) => process.send?.(receipt, resolve));
+  // An output may hold what the channel cannot carry, such as a bigint.
+  sent ??= new Promise((resolve) => process.send?.(JSON.parse(toJson(receipt)), resolve));
 };
 
 let announce = () => {};

@@ -4,6 +4,7 @@ import type { Blocker } from "../control/why.ts";
 import { readConvergence } from "../converge/result.ts";
 import { lastEventSeq } from "../store/events.ts";
 import type { RunView, ViewPatch } from "./api-types.ts";
+import { plainJson } from "./operations/operation.ts";
 
 const MOST_BLOCKERS = 200;
 
@@ -40,7 +41,14 @@ export class RunViewer {
     const converges =
       tasks.some(({ nodeId }) => nodeId.endsWith("/baseline")) &&
       (await runs.read(this.id, (db, { id }) => readConvergence(db, id) !== undefined));
-    return { run, input: inspection.run.input, converges, blockers: leadingBlockers(blockers), statuses, tasks };
+    return {
+      run,
+      input: plainJson(inspection.run.input),
+      converges,
+      blockers: leadingBlockers(blockers),
+      statuses,
+      tasks,
+    };
   }
 
   /** Leaves out the tasks that have not changed since the last call. */

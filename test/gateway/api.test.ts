@@ -33,6 +33,17 @@ test("a run is started, answered, approved and read, as the command line reports
   expect((await api.get("/runs/run/output?nodeId=ask")).body).toEqual({ output: { value: "this" } });
 });
 
+test("an output that JSON lacks a type for comes as the command line prints it", async () => {
+  const p = project(`<Task id="a" output={outputs.output}>{() => ({ n: 7n, seen: new Set([1]) })}</Task>`, {
+    schemas: "output: z.object({ n: z.bigint(), seen: z.set(z.number()) })",
+  });
+  const [api, { json }] = await Promise.all([gateway(), exits(0, p.up())]);
+  expect(json.output).toEqual({ n: "7", seen: [1] });
+  expect((await settled(api)).output).toEqual(json.output);
+  expect((await api.get("/runs/run/output?nodeId=a")).body).toEqual({ output: json.output });
+  expect((await api.post("/runs/run/resume")).body).toEqual({ runId: "run", status: "finished" });
+});
+
 test("a view stays live through a failover, a park, an unblock and a steer", async () => {
   const heeds = `{ ...walled("second", 600_000), capabilities: { steering: "mid-turn" } }`;
   const p = project(`<Do id="quick" /><Parallel><Do id="a" agent={[walled("first", 600_000), ${heeds}]} />

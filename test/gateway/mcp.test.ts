@@ -4,6 +4,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import { expect, onTestFinished, test } from "vitest";
 import { READS, WRITES } from "../../src/gateway/http/routes.ts";
 import { READ_TOOLS, WRITE_TOOLS } from "../../src/gateway/mcp/tools.ts";
+import { accounts, brokenRepository, FIX, TEST } from "../coding-agent/support.ts";
 import { CLI, eventually, smithers } from "../support/cli.ts";
 import { stopRunsAfterTest } from "../support/gateway.ts";
 import { exits, project } from "../support/project.ts";
@@ -37,6 +38,18 @@ test("an agent starts, steers and approves a run, which outlives the server that
   await call("approve", { runId });
   const ended = await call("get_run", { runId, waitSeconds: 100 });
   expect(ended).toMatchObject({ status: "finished", output: { value: p.calls("b")[0].value } });
+});
+
+test("converge returns a run id, and then gives the verdicts and the diff", async () => {
+  await accounts(["anthropic-api", [{ shell: FIX }, "Fixed."]]);
+  const { call } = await connect(brokenRepository());
+  const { runId } = await call("converge", { task: "Fix sum.", checks: [TEST], agents: ["a"], review: false });
+  expect((await call("get_run", { runId, waitSeconds: 100 })).status).toBe("finished");
+  const [issue] = (await call("get_convergence", { runId })).issues;
+  expect(issue).toMatchObject({ status: "converged", rounds: 1, branch: expect.any(String) });
+  expect(issue.verdicts.find(({ text }) => text.includes(TEST)).verdict).toBe("pass");
+  expect((await call("get_diff", { runId })).diff).toContain("+export const sum = (a, b) => a + b;");
+  expect((await call("get_diff", { runId, issue: "ghost" })).error.message).toContain(`It has: ${issue.id}.`);
 });
 
 test("a wrong call is an error of the tool, which says what to correct", async () => {

@@ -41,14 +41,25 @@ function driver(toolName) {
     (request) => `The result is ${read(request, "value")}`,
   ];
 }
-const offered = ({ tools }, name) => tools.find((tool) => tool.name.endsWith(name)).name;
+function offered({ tools }, wanted) {
+  const names = tools.map(({ name }) => name);
+  return names.find((name) => name.endsWith(wanted)) ?? expect.fail(`${wanted} is not among ${names}`);
+}
 const flow = () => project(`<Do id="a" output={outputs.output} />`);
 
 test("Claude Code starts a run and reads its result", async () => {
   const p = flow();
   const server = await modelServer(driver(offered));
-  const env = { ANTHROPIC_API_KEY: "made-up-api-key", ANTHROPIC_BASE_URL: server.url };
-  const run = await shellWith("claude", p.dir, { env });
+  // With tool search, a model would first have to look the tools up.
+  const env = { ENABLE_TOOL_SEARCH: "false", ANTHROPIC_API_KEY: "made-up-api-key", ANTHROPIC_BASE_URL: server.url };
+  // Otherwise, on a busy machine, it calls the model before the server has answered.
+  const patience = {
+    MCP_CONNECTION_NONBLOCKING: "0",
+    MCP_CONNECT_TIMEOUT_MS: "60000",
+    MCP_TIMEOUT: "60000",
+    CLAUDE_CODE_MCP_STARTUP_WAIT_MS: "60000",
+  };
+  const run = await shellWith("claude", p.dir, { env: { ...env, ...patience } });
   const { stdout } = await run(`claude -p "Run flow.tsx." --allowedTools mcp__smithers`);
   expect(stdout.trim()).toBe(`The result is ${p.calls("a")[0].value}`);
 });

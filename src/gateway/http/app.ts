@@ -5,7 +5,6 @@ import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { secureHeaders } from "hono/secure-headers";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
-import { toJson } from "../../system/codec.ts";
 import { SmithersError } from "../../system/errors.ts";
 import { isLoginCode } from "../credentials.ts";
 import { errorBody } from "../error-body.ts";
@@ -111,7 +110,7 @@ function lastEventId({ req }: Context): number | undefined {
   throw new SmithersError("INVALID_INPUT", "Last-Event-ID must be the id of a message that this stream has sent.");
 }
 
-const json = (c: Context, value: unknown) => c.body(toJson(value), 200, { "Content-Type": "application/json" });
+const json = (c: Context, value: unknown) => c.body(JSON.stringify(value), 200, { "Content-Type": "application/json" });
 
 const limitTo = (maxSize: number, inWords: string) =>
   bodyLimit({

@@ -1,6 +1,6 @@
 import type { Reads, Writes } from "../api-types.ts";
 import * as code from "../operations/code.ts";
-import { getConvergence, getDiff } from "../operations/converge.ts";
+import { converge, getConvergence, getDiff } from "../operations/converge.ts";
 import { listEvents } from "../operations/events.ts";
 import type { Operation } from "../operations/operation.ts";
 import * as runs from "../operations/runs.ts";
@@ -39,6 +39,7 @@ export const STREAMS: Record<string, Stream> = {
 
 export const WRITES: { [Path in keyof Writes]: Operation<Writes[Path][1]> } & Record<string, Operation> = {
   "/runs": runs.startRun,
+  "/converge": converge,
   "/runs/:runId/approve": runs.approve,
   "/runs/:runId/deny": runs.deny,
   "/runs/:runId/answer": runs.answerTask,

@@ -3,7 +3,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Context } from "hono";
 import { streamSSE } from "hono/streaming";
 import type { Activity } from "../../sessions/contract.ts";
-import { toJson } from "../../system/codec.ts";
 import { findCoder } from "../coders.ts";
 import { errorBody } from "../error-body.ts";
 import { codeEvents } from "../operations/code.ts";
@@ -54,7 +53,7 @@ export const snapshotsOf = (operation: Operation): Stream =>
   async function* (host, args, signal) {
     let last: string | undefined;
     for await (const _ of changes(host, signal)) {
-      const data = toJson(await operation.call(host, args, signal));
+      const data = JSON.stringify(await operation.call(host, args, signal));
       if (data !== last) yield [{ event: "snapshot", data }];
       last = data;
     }
@@ -67,7 +66,7 @@ export const viewPatches: Stream = async function* (host, args, signal) {
     const view = await viewer.view();
     const patch = viewer.patchOf(view);
     const rest = JSON.stringify([patch.run, patch.converges, patch.blockers, patch.statuses.length]);
-    if (last === undefined) yield [{ event: "snapshot", data: toJson(view) }];
+    if (last === undefined) yield [{ event: "snapshot", data: JSON.stringify(view) }];
     else if (rest !== last || patch.tasks.length + patch.removed.length > 0)
       yield [{ event: "patch", data: JSON.stringify(patch) }];
     last = rest;

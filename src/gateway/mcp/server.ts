@@ -3,7 +3,6 @@ import type { Readable, Writable } from "node:stream";
 import { finished } from "node:stream/promises";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
-import { toJson } from "../../system/codec.ts";
 import { errorBody } from "../error-body.ts";
 import type { Host } from "../operations/operation.ts";
 import { READ_TOOLS, WRITE_TOOLS } from "./tools.ts";
@@ -39,4 +38,4 @@ export async function serveMcp(host: Host, version: string, input: Readable, out
   await server.close();
 }
 
-const asText = (value: unknown) => [{ type: "text" as const, text: toJson(value) }];
+const asText = (value: unknown) => [{ type: "text" as const, text: JSON.stringify(value) }];

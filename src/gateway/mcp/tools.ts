@@ -1,4 +1,4 @@
-import { convergenceSummary, getDiff } from "../operations/converge.ts";
+import { converge, convergenceSummary, getDiff } from "../operations/converge.ts";
 import { listEvents } from "../operations/events.ts";
 import type { Operation } from "../operations/operation.ts";
 import * as runs from "../operations/runs.ts";
@@ -19,6 +19,7 @@ export const READ_TOOLS: Record<string, Operation> = {
 
 export const WRITE_TOOLS: Record<string, Operation> = {
   start_run: runs.startRun,
+  converge,
   resume_run: runs.resumeRun,
   steer: runs.steer,
   approve: runs.approve,

@@ -1,16 +1,51 @@
 import { z } from "zod";
 import type { Runs } from "../../control/operations.ts";
+import { CONVERGE_WORKFLOW } from "../../converge/job.ts";
 import { type ConvergeResult, readConvergence } from "../../converge/result.ts";
+import { settingsOf } from "../../engine/run-workflow.ts";
 import { SmithersError } from "../../system/errors.ts";
 import { git } from "../../system/git.ts";
 import { listed } from "../../system/wording.ts";
-import { operation, runId, wholeNumber } from "./operation.ts";
+import { cwd, folderOf } from "./folder.ts";
+import { operation, runId, wholeNumber, word } from "./operation.ts";
+import { limits } from "./runs.ts";
 
 async function convergenceOf(runs: Runs, id: string): Promise<ConvergeResult> {
   const result = await runs.read(id, (db, run) => readConvergence(db, run.id));
   if (result) return result;
   throw new SmithersError("NO_OUTPUT", `Run ${id} has no convergence, or has yet to plan it. Look at its tasks.`);
 }
+
+const texts = z.array(word).optional();
+
+export const converge = operation(
+  "Has agents work on a task in a git repository, round after round, until its checks and a reviewer accept the change. " +
+    "It returns a run id at once. The change ends up on a branch.",
+  {
+    task: word.describe("A sentence, a Markdown file, or a folder of them"),
+    cwd,
+    checks: texts.describe("Commands that must pass. Default: the repository's test command"),
+    constraints: texts.describe("Statements for the reviewer to judge"),
+    protect: texts.describe("Patterns of paths that must not change"),
+    agents: texts.describe("The workers' labels, in order. Default: every usable agent"),
+    reviewers: texts.describe("The reviewers' labels. Default: another vendor's agent"),
+    review: z.boolean().default(true).describe("False relies on the checks alone"),
+    maxRounds: z.int().min(1).optional(),
+    merge: z.boolean().optional().describe("Land the change on the current branch"),
+    allowDirty: z.boolean().optional().describe("Start from the last commit although there are uncommitted changes"),
+    remote: word.optional().describe("A git remote through which Temporal's workers share commits"),
+    ...limits,
+  },
+  async ({ runs }, { task, cwd: given, agents, reviewers, review, maxConcurrency, budget, ...options }) => {
+    const { makePlan } = await import("../../converge/plan.ts");
+    const { ISSUES_AT_ONCE } = await import("../../converge/converge.ts");
+    const cwd = folderOf(given);
+    const input = await makePlan(task, cwd, { ...options, worker: agents, reviewer: review && reviewers });
+    const settings = settingsOf({ maxConcurrency: maxConcurrency ?? ISSUES_AT_ONCE, budget });
+    const { runId, status } = await runs.launch({ kind: "start", file: CONVERGE_WORKFLOW, cwd, input, settings });
+    return { runId, status, notices: input.notices };
+  },
+);
 
 export const getConvergence = operation(
   "Gives each issue of a convergence with all its rounds, evidence and verdicts.",

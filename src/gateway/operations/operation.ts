@@ -2,6 +2,7 @@
 import { z } from "zod";
 import type { Runs } from "../../control/operations.ts";
 import type { Database } from "../../store/database.ts";
+import { toJson } from "../../system/codec.ts";
 import { SmithersError } from "../../system/errors.ts";
 
 /** What operations act on. */
@@ -41,6 +42,9 @@ export function parse<Schema extends z.ZodObject>(schema: Schema, given: unknown
   const fields = Object.keys(schema.shape).join(", ") || "none";
   throw new SmithersError("INVALID_INPUT", `${problems.join(". ")}. The fields are: ${fields}.`);
 }
+
+/** An operation's result is plain JSON, which an input or output need not be. */
+export const plainJson = (value: unknown): unknown => (value === undefined ? undefined : JSON.parse(toJson(value)));
 
 /** It may come as text, from a query string. */
 export const wholeNumber = z.coerce.number().int().min(0);

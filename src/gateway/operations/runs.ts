@@ -11,7 +11,7 @@ import { withValues } from "../../store/runs.ts";
 import type { Approval, RunDetail, RunList } from "../api-types.ts";
 import { leadingBlockers, RunViewer } from "../run-view.ts";
 import { cwd, folderOf } from "./folder.ts";
-import { operation, runId, wholeNumber, word } from "./operation.ts";
+import { operation, plainJson, runId, wholeNumber, word } from "./operation.ts";
 
 const STATUSES = [
   ...(["running", "waiting-quota", "waiting-timer", "waiting-approval"] as const),
@@ -22,7 +22,7 @@ const POLL_MS = 250;
 const nodeId = z.string().describe("A task's id");
 const iteration = wholeNumber.optional().describe("Of the loop around the task, from 0. Default: the newest");
 const limit = z.number().positive().optional();
-const limits = {
+export const limits = {
   maxConcurrency: z.int().min(1).optional(),
   budget: z
     .strictObject({ tokens: limit, costUsd: limit, attempts: limit, timeMs: limit })
@@ -46,7 +46,10 @@ async function needsPerson(runs: Runs, run: RunOverview): Promise<boolean> {
 async function detailOf(runs: Runs, id: string): Promise<RunDetail> {
   const status = await runs.status(id);
   if (status.status !== "finished") return status;
-  return { ...status, output: await runs.read(status.runId, (db, run) => resultOf(withValues(db, run)).output) };
+  return {
+    ...status,
+    output: await runs.read(status.runId, (db, run) => plainJson(resultOf(withValues(db, run)).output)),
+  };
 }
 
 export const listRuns = operation(
@@ -85,7 +88,10 @@ export const startRun = operation(
 export const resumeRun = operation(
   "Goes on with a run that is paused or has no process. A limit given here replaces the one that it had.",
   { runId, ...limits },
-  ({ runs }, { runId, ...limits }) => runs.launch({ kind: "resume", runId, settings: settingsOf(limits) }),
+  async ({ runs }, { runId: id, ...limits }) => {
+    const { runId, status } = await runs.launch({ kind: "resume", runId: id, settings: settingsOf(limits) });
+    return { runId, status };
+  },
 );
 
 export const getRun = operation(
@@ -117,7 +123,7 @@ export const getOutput = operation(
   "Gives one task's output.",
   { runId, nodeId, iteration },
   ({ runs }, { runId, nodeId, iteration }) =>
-    runs.read(runId, (db, run) => ({ output: outputOf(db, run.id, nodeId, iteration) })),
+    runs.read(runId, (db, run) => ({ output: plainJson(outputOf(db, run.id, nodeId, iteration)) })),
 );
 
 export const listApprovals = operation("Lists the tasks of all runs that wait for a person.", {}, async ({ runs }) => {
