@@ -24,18 +24,12 @@ interface RunRow {
 
 export const HEARTBEAT_MS = 10_000;
 
+/** Not a spread: V8 gives each object that starts with one, and then adds fields, a hidden class of its own. */
 function summaryOf(row: RunRow): RunSummary {
   const { num, id, status, fence } = row;
   const times = { resumesAt: row.resumes_at ?? undefined, createdAt: row.created_at, updatedAt: row.updated_at };
-  return {
-    ...JSON.parse(row.detail),
-    num,
-    id,
-    status,
-    fence,
-    ...times,
-    owner: JSON.parse(row.owner ?? "0") || undefined,
-  };
+  const owner = JSON.parse(row.owner ?? "0") || undefined;
+  return Object.assign(JSON.parse(row.detail), { num, id, status, fence, owner }, times);
 }
 
 /** Leases that this process gave up but could not release, because the store refused the write. */
