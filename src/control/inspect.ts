@@ -69,8 +69,19 @@ export function inspect(db: Database, id: string, options: { pool?: boolean } = 
 function reportNode(task: TaskRecord, attempts: Attempt[]): NodeReport {
   const { loops, scope, groups, label, state, wait, reason } = task;
   const iterations = loops.length > 0 ? Object.fromEntries(loops.map((id, depth) => [id, scope[depth]])) : undefined;
-  const standing = { state, waitingFor: wait?.kind, reason };
-  return { ...addressOf(task), iterations, groups, label, ...standing, attempts: attempts.map(reportAttempt) };
+  const { nodeId, iteration } = addressOf(task);
+  const waitingFor = wait?.kind;
+  return {
+    nodeId,
+    iteration,
+    iterations,
+    groups,
+    label,
+    state,
+    waitingFor,
+    reason,
+    attempts: attempts.map(reportAttempt),
+  };
 }
 
 function reportAttempt(attempt: Attempt): AttemptReport {
