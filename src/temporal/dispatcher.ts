@@ -117,7 +117,9 @@ export class Dispatcher {
     const serial = mirror.position;
     const chosen = rung && this.roll.take(rung);
     const site = spec && { spec, arrived: machine !== undefined && machine === holder?.machine };
-    mirror.flights.put(seq, { serial, rung: chosen, machine, site, passedOver: passedOver[0] && passedOver });
+    // Machines that hold the same agent often have the same to say of it.
+    const notes = [...new Map(passedOver.map((note) => [JSON.stringify(note), note])).values()];
+    mirror.flights.put(seq, { serial, rung: chosen, machine, site, passedOver: notes[0] && notes });
     const queue = rung?.queue ?? (machine ? machineQueue(station.code, machine) : station.code.queue);
     const spent = context.run.settings.budget && spending.usage;
     this.errands.push({ task: seq, serial, queue, patient: machine === undefined, rung: chosen, spent });

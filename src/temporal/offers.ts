@@ -62,6 +62,6 @@ async function problemWith({ agent, seat }: Rung, rootDir: string): Promise<stri
     // A seat that is out of quota, or otherwise at fault, is still here. Its first errand finds that out for the run.
     if (NOT_SET_UP.includes(String(codeOf(error)))) return messageOf(error);
   }
-  const folder = LOGIN_FOLDER.exec(seat.id)?.[1];
+  const folder = agent.seat && LOGIN_FOLDER.exec(seat.id)?.[1];
   return folder && !existsSync(folder) ? `There is no login at ${folder}.` : undefined;
 }
