@@ -1,0 +1,4 @@
+import { scratch } from "../support/scratch.ts";
+import { conformance } from "./conformance.ts";
+
+conformance(() => ({ dir: scratch() }));

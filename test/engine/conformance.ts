@@ -1,0 +1,271 @@
+// What an engine must do, as seen from the command line. It runs on the local engine and on Temporal.
+import { randomUUID } from "node:crypto";
+import { expect, it, onTestFinished } from "vitest";
+import { openRuns } from "../../src/control/open.ts";
+import { outputOf } from "../../src/control/tasks.ts";
+import { eventually } from "../support/cli.ts";
+import { exits, killWhen, project, whileRunning } from "../support/project.ts";
+
+/** `engine()` gives the folder for a test's project, and the address of a Temporal server if the runs are there. */
+export function conformance(engine) {
+  async function sample(body, parts) {
+    const { dir, temporal } = engine();
+    const flow = project(body, { dir, ...parts });
+    const runs = await openRuns(temporal);
+    onTestFinished(async () => {
+      await runs.cancel(id).catch(() => {});
+      await runs.close();
+    });
+    const id = randomUUID();
+    const start = (...args) => flow.start([...args, ...(temporal ? ["--temporal", temporal] : [])]);
+    const nodes = async () => (await runs.inspect(id).catch(() => undefined))?.nodes ?? [];
+    const node = async (nodeId) => (await nodes()).findLast((each) => each.nodeId === nodeId);
+    return {
+      ...flow,
+      id,
+      runs,
+      start,
+      node,
+      up: (...flags) => start("up", "flow.tsx", "--run-id", id, ...flags),
+      resume: (...flags) => start("up", "--resume", id, ...flags),
+      states: async () => Object.fromEntries((await nodes()).map(({ nodeId, state }) => [nodeId, state])),
+      outcomes: async (nodeId) =>
+        (await node(nodeId)).attempts.map(({ seat, engine, outcome }) => `${seat ?? engine} ${outcome}`),
+      output: (nodeId) => runs.read(id, (db, run) => outputOf(db, run.id, nodeId)),
+      waits: (running, nodeId) => whileRunning(running, async () => (await node(nodeId))?.state === "waiting"),
+    };
+  }
+
+  it("passes outputs on through deps, ctx, branches and nested loops, and every report shows the run", async () => {
+    const flow = await sample(
+      `<Do id="first" />
+      <Task id="date" output={outputs.dated}>{{ at: new Date(ctx.input.ms), big: 1n }}</Task>
+      <Branch if={!!ctx.outputMaybe(outputs.step, { nodeId: "first" })} then={<Do id="yes" />} else={<Do id="no" />} />
+      <Do id="skipped" skipIf />
+      <Loop id="outer" maxIterations={2}><Loop id="inner" until={ctx.iterations.inner >= 2}>
+        <Task id="turn" output={outputs.step}>{() => ({ value: ctx.iterations.outer + "." + ctx.iterations.inner })}</Task>
+      </Loop></Loop>
+      <Task id="last" output={outputs.output} deps={{ date: outputs.dated }}>
+        {({ date }) => ({ value: [date.at.getTime(), typeof date.big, ...ctx.outputs.step.slice(2).map((row) => row.value)].join() })}
+      </Task>`,
+      { schemas: "input: z.object({ ms: z.number() }), dated: z.object({ at: z.date(), big: z.bigint() })" },
+    );
+    const output = { value: "7,bigint,0.0,0.1,1.0,1.1" };
+    expect((await exits(0, flow.up("--input", '{"ms":7}'))).json).toEqual({
+      runId: flow.id,
+      status: "finished",
+      output,
+    });
+    expect(flow.order()).toEqual(["first", "yes"]);
+
+    const prefix = flow.id.slice(0, 13);
+    await eventually(async () =>
+      (await flow.runs.list()).some((run) => run.runId === flow.id && run.status === "finished"),
+    );
+    const [status, inspection, why, last, logs, ps] = await Promise.all(
+      [
+        ["status", prefix],
+        ["inspect", prefix, "--pool"],
+        ["why", prefix],
+        ["output", prefix, "last"],
+        ["logs", prefix],
+        ["ps"],
+      ].map((args) => exits(0, flow.start(...args))),
+    );
+    expect(status.json).toMatchObject({
+      status: "finished",
+      counts: { total: 9, finished: 8, skipped: 1 },
+      modelMix: [{ engine: "custom", model: "main-1", attempts: 2, succeeded: 2, tokens: 200, costUsd: 0.5 }],
+    });
+    expect(inspection.json.run).toMatchObject({ runId: flow.id, name: "sample", input: { ms: 7 } });
+    expect(inspection.json.pool).toEqual(status.json.modelMix);
+    expect(why.json).toMatchObject({ status: "finished", blockers: [] });
+    expect(last.json).toEqual(output);
+    expect(ps.json.runs).toContainEqual(
+      expect.objectContaining({ runId: flow.id, name: "sample", status: "finished" }),
+    );
+    const events = logs.stdout
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line));
+    expect(events.map(({ seq }) => seq)).toEqual(events.map((_, index) => index + 1));
+    expect(events.filter(({ nodeId }) => nodeId === "first").map(({ type }) => type)).toEqual([
+      "attempt-started",
+      "attempt-ended",
+      "task",
+    ]);
+    expect(events.at(-1)).toMatchObject({ type: "run", status: "finished" });
+  });
+
+  it("refuses a bad input, a taken id and an unknown run, and starts nothing", async () => {
+    const flow = await sample(`<Do id="a" />`, { schemas: "input: z.object({ n: z.number() })" });
+    expect((await exits(4, flow.up())).json.error.message).toMatch(/does not fit the workflow's input schema/);
+    expect((await exits(4, flow.start("status", flow.id))).json.error.code).toBe("RUN_NOT_FOUND");
+    await exits(0, flow.up("--input", '{"n":1}'));
+    expect((await exits(4, flow.up("--input", '{"n":1}'))).json.error.message).toMatch(/already exists/);
+    expect(flow.order()).toEqual(["a"]);
+  });
+
+  it("runs no more at once than a group allows", async () => {
+    const flow = await sample(`<Parallel maxConcurrency={2}>{["a", "b", "c"].map((id) => <Do id={id} />)}</Parallel>`);
+    flow.hold("a", "b");
+    const running = flow.up();
+    await whileRunning(running, () => flow.calls().length === 2);
+    expect(await flow.states()).toEqual({ a: "running", b: "running", c: "pending" });
+    flow.release("a");
+    await whileRunning(running, () => flow.calls("c").length === 1);
+    flow.release("b");
+    await exits(0, running);
+  });
+
+  it("walks a chain: walls and bad logins are free, failures cost retries, and the next agent is briefed", async () => {
+    const flow = await sample(
+      `<Do id="a" agent={[broken, walled("primary", 3600e3), refused, flaky, agent]} noRetry={false} retries={1} retryPolicy={{}} />
+      <Do id="b" agent={[refused, walled("primary", 3600e3), agent]} />`,
+      {
+        setup: `const broken = { ...worker("broken"), preflight() { throw new Error("It is not wired up."); } };
+          const refused = worker("refused", () => { throw new Error("401 invalid api key"); });
+          const flaky = worker("flaky", ({ onEvent }) => { onEvent({ type: "text", text: "Halfway there." }); throw new Error("It fell over."); });`,
+      },
+    );
+    await exits(0, flow.up());
+    expect(await flow.outcomes("a")).toEqual(["primary quota", "refused auth", "flaky other", "main succeeded"]);
+    expect(await flow.outcomes("b")).toEqual(["main succeeded"]);
+    expect((await flow.node("a")).attempts[3].passedOver.map(({ kind }) => kind)).toEqual([
+      "out",
+      "blocked",
+      "out",
+      "failed",
+    ]);
+    expect(flow.calls("a").at(-1).prompt).toMatch(/Hand-off[\s\S]*Halfway there/);
+    expect((await exits(0, flow.start("logs", flow.id, "--node", "a"))).stdout).toContain("Halfway there.");
+  });
+
+  it("parks on a wall and on a timer, and wakes by itself", async () => {
+    const flow = await sample(`<Do id="a" agent={brief} /><Timer id="pause" duration="300ms" /><Do id="b" />`, {
+      setup: `const brief = worker("brief", ({ taskContext }) => { if (taskContext.attempt === 1) throw wall(Date.now() + 1500); });`,
+    });
+    await exits(0, flow.up());
+    const [walled, next] = (await flow.node("a")).attempts;
+    expect([walled.outcome, next.outcome]).toEqual(["quota", "succeeded"]);
+    expect(Date.parse(next.startedAt) - Date.parse(walled.startedAt)).toBeGreaterThanOrEqual(1500);
+    expect(await flow.states()).toEqual({ a: "finished", pause: "finished", b: "finished" });
+  });
+
+  it("says why it is parked, and retry-task tries the seat again", async () => {
+    const flow = await sample(`<Do id="a" agent={walled("parked", 3600e3)} />`);
+    const { json } = await exits(3, flow.up("--no-wait"));
+    expect(json).toMatchObject({ status: "waiting-quota", resumesAt: expect.any(String) });
+    expect((await flow.runs.explain(flow.id)).blockers).toContainEqual(
+      expect.objectContaining({ kind: "waiting-quota", nodeId: "a", until: json.resumesAt }),
+    );
+    flow.write({ lifted: "" });
+    await exits(0, flow.start("retry-task", flow.id));
+    await eventually(async () => (await flow.runs.status(flow.id)).status === "finished");
+    expect(await flow.outcomes("a")).toEqual(["parked quota", "parked succeeded"]);
+  });
+
+  it("goes past a tolerated failure, ends on another, and retry-task reopens only that", async () => {
+    const flow = await sample(
+      `<Do id="done" />
+      <Task id="slow" output={outputs.step} timeoutMs={50} noRetry continueOnFail>{() => sleep(60_000, null, { ref: false })}</Task>
+      <Task id="needy" output={outputs.step} deps={{ slow: outputs.step }}>{({ slow }) => slow}</Task>
+      <Task id="bad" output={outputs.step} retries={1} retryPolicy={{ initialDelayMs: 50 }}>{() => ({ value: has("mended") ? "ok" : 1 })}</Task>
+      <Do id="after" />`,
+    );
+    expect((await exits(1, flow.up())).json.error).toMatchObject({ code: "TASK_FAILED", nodeId: "bad" });
+    expect(await flow.states()).toEqual({
+      done: "finished",
+      slow: "failed",
+      needy: "skipped",
+      bad: "failed",
+      after: "pending",
+    });
+    expect(await flow.outcomes("slow")).toEqual(["compute timeout"]);
+    flow.write({ mended: "" });
+    expect((await exits(0, flow.start("retry-task", flow.id, "bad"))).json.status).toBe("finished");
+    expect(await flow.outcomes("bad")).toEqual([
+      "compute invalid-output",
+      "compute invalid-output",
+      "compute succeeded",
+    ]);
+    expect(flow.order()).toEqual(["done", "after"]);
+  });
+
+  it("takes approvals, denials and answers, and refuses an answer that does not fit", async () => {
+    const flow = await sample(
+      `<Approval id="go" output={outputs.decision} request={{ title: "Go?" }} />
+      <Approval id="extra" output={outputs.decision} request={{ title: "More?" }} onDeny="skip" />
+      <HumanTask id="name" output={outputs.output} prompt="Which?" />`,
+    );
+    const running = flow.up();
+    await flow.waits(running, "go");
+    expect((await flow.runs.explain(flow.id)).blockers).toMatchObject([
+      { kind: "waiting-approval", nodeId: "go", reason: "Go?" },
+    ]);
+    await exits(0, flow.start("approve", flow.id, "--note", "Fine", "--by", "tester"));
+    await flow.waits(running, "extra");
+    await exits(0, flow.start("deny", flow.id));
+    await flow.waits(running, "name");
+    expect((await exits(4, flow.start("answer", flow.id, "name", "--value", "3"))).json.error.message).toMatch(
+      /does not fit/,
+    );
+    await exits(0, flow.start("answer", flow.id, "name", "--value", '{"value":"this"}'));
+    expect((await exits(0, running)).json.output).toEqual({ value: "this" });
+    expect(await flow.output("go")).toMatchObject({ approved: true, note: "Fine", decidedBy: "tester" });
+    expect((await flow.states()).extra).toBe("skipped");
+  });
+
+  it("steers an agent, and cancel stops the next one with its processes", async () => {
+    const flow = await sample(`<Do id="a" agent={listener} /><Do id="b" />`, {
+      setup: `const listener = { async generate({ steering }) { note({ task: "a" }); for await (const value of steering) return { output: { value } }; } };`,
+    });
+    flow.hold("b");
+    const running = flow.up();
+    await whileRunning(running, () => flow.calls("a").length > 0);
+    await exits(0, flow.start("steer", flow.id, "Go left."));
+    await whileRunning(running, () => flow.calls("b").length > 0);
+    expect(await flow.output("a")).toEqual({ value: "Go left." });
+    expect((await exits(0, flow.start("cancel", flow.id))).json).toEqual({ runId: flow.id, status: "cancelled" });
+    expect(flow.leftovers()).toEqual([]);
+    await exits(2, running);
+    expect(await flow.outcomes("b")).toEqual(["main cancelled"]);
+  });
+
+  it("pauses on Ctrl-C, refuses an edit that stored outputs do not fit, and resumes under one that they do", async () => {
+    const flow = await sample(`<Do id="a" /><Do id="b" />`);
+    flow.hold("b");
+    const paused = await killWhen(flow.up(), () => flow.calls("b").length > 0, "SIGINT");
+    expect([paused.code, paused.json.status, flow.leftovers()]).toEqual([130, "paused", []]);
+    flow.release("b");
+    const edited = `<Do id="a" /><Do id="b" /><Task id="c" output={outputs.output} deps={{ a: outputs.step }}>{({ a }) => ({ value: a.more })}</Task>`;
+    flow.edit(edited, { schemas: "step: Value.extend({ more: z.string() })" });
+    expect((await exits(4, flow.resume())).json.error.code).toBe("STORED_OUTPUT_MISMATCH");
+    flow.edit(edited, { schemas: 'step: Value.extend({ more: z.string().default("new") })' });
+    expect((await exits(0, flow.resume())).json.output).toEqual({ value: "new" });
+    expect(await flow.outcomes("b")).toEqual(["main interrupted", "main succeeded"]);
+    expect(flow.order()).toEqual(["a", "b", "b"]);
+  });
+
+  it("pauses when its budget is spent, and goes on with a higher one", async () => {
+    const flow = await sample(`<Do id="a" /><Do id="b" /><Do id="c" />`);
+    expect((await exits(3, flow.up("--budget-tokens", "150"))).json).toMatchObject({
+      status: "paused",
+      error: { code: "BUDGET_SPENT" },
+    });
+    expect(flow.order()).toEqual(["a", "b"]);
+    await exits(3, flow.resume());
+    await exits(0, flow.resume("--budget-tokens", "1000"));
+    expect(flow.order()).toEqual(["a", "b", "c"]);
+  });
+
+  it("names a dependency that can never arrive", async () => {
+    const flow = await sample(
+      `<Do id="a" />{ctx.outputMaybe(outputs.step, { nodeId: "a" }) && <Do id="b" dependsOn={["typo"]} />}`,
+    );
+    expect((await exits(4, flow.up())).json).toMatchObject({
+      status: "failed",
+      error: { code: "DEPENDENCY_DEADLOCK" },
+    });
+  });
+}
