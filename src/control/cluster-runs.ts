@@ -207,8 +207,11 @@ export class ClusterRuns implements Runs {
   /** Finds a run by its id or a prefix, and brings it up to the present. */
   find(id: string): Promise<Replica> {
     return this.#guarded(async () => {
-      const replica = this.#replicas.take(id) ?? (await this.#open(id));
-      await replica.log.refresh();
+      const replica = this.#replicas.get(id) ?? (await this.#open(id));
+      await replica.log.refresh().catch((error) => {
+        this.#replicas.take(replica.run.id);
+        throw error;
+      });
       replica.absorb();
       this.#replicas.set(replica.run.id, replica);
       return replica;
@@ -286,7 +289,7 @@ export class ClusterRuns implements Runs {
     if (exact) return new Replica(exact);
     const listed = plausible ? await this.cluster.list(`WorkflowId STARTS_WITH '${id}'`) : [];
     const [first, ...more] = listed.map(({ run }) => run.id).filter((each) => each !== id && each.startsWith(id));
-    if (first && more.length === 0) return this.#replicas.take(first) ?? this.#open(first);
+    if (first && more.length === 0) return this.#replicas.get(first) ?? this.#open(first);
     const message = first
       ? `Several runs start with "${id}": ${[first, ...more].sort().slice(0, 6).join(", ")}. Give more of the id.`
       : `There is no run "${id}". List the runs with: smithers ps`;

@@ -1,4 +1,4 @@
-import { closeAttempt } from "../engine/attempt-log.ts";
+import { closeAttempt, openAttempt } from "../engine/attempt-log.ts";
 import { type Choice, chooseRung, mayRetry, type Refusal } from "../engine/choose-rung.ts";
 import type { Step } from "../engine/place.ts";
 import { needsSlot } from "../engine/ready-queue.ts";
@@ -173,10 +173,12 @@ export class Dispatcher {
     const { context, roll } = this;
     const { state } = context;
     const cut = context.halted?.status === "cancelled" ? "cancelled" : "interrupted";
-    const attempt = flight.attempt === undefined ? undefined : record.attempts.at(-1);
+    const reported = flight.attempt === undefined ? undefined : record.attempts.at(-1);
+    // Code that ends its process must run out of retries, even if it does so while it builds a prompt.
+    const attempt = reported ?? (lost === "crashed" ? openAttempt(context, record, { engine: "worker" }) : undefined);
     if (flight.rung && attempt?.seatId === undefined) context.spending.attempts--;
     if (flight.rung) roll.learn(flight.rung.key, report, attempt !== undefined);
-    if (flight.machine && (lost === "unclaimed" || lost === "silent")) roll.miss(flight.machine);
+    if (flight.machine && (lost === "unclaimed" || lost === "silent")) roll.miss(flight.machine, lost === "silent");
     if (report?.promptTokens) this.#promptTokens.set(record, report.promptTokens);
 
     if (!attempt) state.change(record, { state: cut === "cancelled" ? cut : "pending" });
@@ -194,9 +196,8 @@ export class Dispatcher {
     } else closeAttempt(context, record, attempt, { ...attempt, outcome: attempt.outcome, message: attempt.error });
 
     const node = this.scheduler.plan?.stepOf(record)?.node;
-    const broke = report?.broke ?? (lost === "crashed" && !attempt ? message : undefined);
     if (report?.finished && !lost) state.change(record, { state: "finished", ...report.finished });
-    else if (broke !== undefined) state.change(record, { state: "failed", reason: broke });
+    else if (report?.broke !== undefined) state.change(record, { state: "failed", reason: report.broke });
     else if (report?.missing && node) {
       const reason = `On ${report.worker.name}, the workflow renders without this task or its agent. Let the tree depend only on ctx.`;
       state.change(record, { state: "failed", reason });

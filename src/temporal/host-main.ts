@@ -100,6 +100,7 @@ class Service {
     const advance = async (post: Post & { epoch: number }) => {
       const { mirror } = post;
       if (mirror.position < position) mirror.follow((await channel.call("read", run, mirror.position, position)).parts);
+      post.keys = accountKeys();
       if (post.epoch !== mirror.mode.epoch) Object.assign(post, { epoch: mirror.mode.epoch, memory: blankMemory() });
       return post;
     };

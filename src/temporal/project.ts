@@ -3,14 +3,14 @@ import { createHash, randomBytes } from "node:crypto";
 import { existsSync, linkSync, readFileSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join, relative, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
-import { SmithersError } from "../system/errors.ts";
+import { CONVERGE_WORKFLOW } from "../converge/job.ts";
+import { messageOf, SmithersError } from "../system/errors.ts";
 import { askGit } from "../system/git.ts";
 import { homeFolder } from "../system/home.ts";
 import type { Code } from "./protocol.ts";
 
-const BUILT_IN = "smithers:";
-const OUR_FOLDER = fileURLToPath(new URL("..", import.meta.url));
+const CONVERGE = "smithers:converge";
+const DEFAULT_EXPORT = /\bexport\s+(default\b|\{[^}]*\bdefault\b)/;
 const IMPORT = /\b(?:from|import|require)\s*\(?\s*["'](\.\.?\/[^"'\n]+)["']/g;
 const ENDINGS = [".ts", ".tsx", ".jsx", ".js"];
 /** Each machine has its own `.smithers/agents.ts`, for its own accounts. */
@@ -71,12 +71,19 @@ export function machineOf({ top }: Project): string {
 export function codeOfFile(project: Project, file: string, cwd: string): Code {
   if (!isFile(file)) throw new SmithersError("INVALID_INPUT", `There is no workflow file at ${file}. Check the path.`);
   const path = realpathSync(file);
-  const builtIn = isBelow(OUR_FOLDER, path);
+  const builtIn = file === CONVERGE_WORKFLOW;
   if (!builtIn && !isBelow(project.top, path)) {
     const message = `${file} is outside the project at ${project.top}, so no worker can have it. Move it there, and commit it.`;
     throw new SmithersError("INVALID_INPUT", message);
   }
-  const name = builtIn ? BUILT_IN + relative(OUR_FOLDER, path) : relative(project.top, path);
+  // To load a file is to run it, and a worker must not run just any script that a run names.
+  if (!builtIn && !DEFAULT_EXPORT.test(readFileSync(path, "utf8"))) {
+    throw new SmithersError(
+      "INVALID_WORKFLOW",
+      `${file} must end with: export default smithers((ctx) => <Workflow>...)`,
+    );
+  }
+  const name = builtIn ? CONVERGE : relative(project.top, path);
   const dir = relative(project.top, realpathSync(cwd));
   const { version } = createRequire(import.meta.url)("../../package.json");
   const hash = digest(JSON.stringify([version, name, dir, builtIn ? [] : sourcesOf(path)]));
@@ -84,8 +91,7 @@ export function codeOfFile(project: Project, file: string, cwd: string): Code {
 }
 
 export function locate({ top }: Project, { file, dir }: Code): { file: string; cwd: string } {
-  const path = file.startsWith(BUILT_IN) ? join(OUR_FOLDER, file.slice(BUILT_IN.length)) : resolve(top, file);
-  return { file: path, cwd: resolve(top, dir) };
+  return { file: file === CONVERGE ? CONVERGE_WORKFLOW : resolve(top, file), cwd: resolve(top, dir) };
 }
 
 /** Why this checkout cannot serve a workflow, if it cannot. */
@@ -93,7 +99,11 @@ export function differenceFrom(project: Project, code: Code): string | undefined
   const { file, cwd } = locate(project, code);
   if (!isFile(file)) return `This checkout has no ${code.file}.`;
   if (!existsSync(cwd) || !isBelow(project.top, realpathSync(cwd))) return `This checkout has no folder ${code.dir}.`;
-  if (codeOfFile(project, file, cwd).queue === code.queue) return undefined;
+  try {
+    if (codeOfFile(project, file, cwd).queue === code.queue) return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
   return `This checkout's ${code.file}, a file that it imports, or the version of Smithers differs from the run's.`;
 }
 

@@ -7,7 +7,7 @@ import type { Attempt, Request, RunRecord, RunSettings, TaskRecord } from "../st
 
 /** One version of one workflow. */
 export interface Code {
-  /** From the top of the project, or `smithers:` and the name of a built-in workflow. */
+  /** From the top of the project, or `smithers:converge`. */
   file: string;
   /** Where its tasks work, from the top of the project. */
   dir: string;
@@ -49,6 +49,8 @@ export interface RunStart {
   archived: number;
   /** The execution before this one. */
   previous?: string;
+  /** The queue of the worker that has the run in memory. */
+  planner?: string;
   news: News[];
 }
 

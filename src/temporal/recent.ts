@@ -5,6 +5,10 @@ export class Recent<Value> {
   /** Least recently set first. */
   readonly #entries = new Map<string, { value: Value; at: number }>();
 
+  get(key: string): Value | undefined {
+    return this.#entries.get(key)?.value;
+  }
+
   /** Removes it too. Whoever wants it kept sets it again. */
   take(key: string): Value | undefined {
     const entry = this.#entries.get(key);

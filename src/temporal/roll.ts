@@ -12,6 +12,7 @@ import type { Errand, Holdings, Report, WorkerRef } from "./protocol.ts";
 export const RECHECK_MS = 60_000;
 /** The clock of a seat's machine may lag the planner's. */
 const SKEW_MS = 1_000;
+const AFTER_DEATH_MS = 3_000;
 const MOST_CHAINS_AT_ONCE = 16;
 
 /** A rung on the cluster. One with no `worker` can run on any. */
@@ -72,8 +73,10 @@ export class Roll {
     this.since = Date.now();
   }
 
-  miss(machine: string): void {
+  /** If a worker has `died`, its machine may have another, so the next roll call comes soon. */
+  miss(machine: string, died: boolean): void {
     this.#missed.add(machine);
+    if (died) this.since = Math.min(this.since, Date.now() - RECHECK_MS + AFTER_DEATH_MS);
   }
 
   absenceOf(worker: WorkerRef | undefined): string | undefined {

@@ -29,7 +29,7 @@ export class Travel {
     private readonly processTag: string,
   ) {}
 
-  /** Whether another machine could take the worktree over. One that has only just been made needs nothing from here. */
+  /** Whether another machine could take over a worktree that is already here. */
   isShared({ path }: WorktreeSpec): boolean {
     return this.remote !== undefined && (this.mirror.sites.get(path)?.shared ?? true);
   }

@@ -57,8 +57,7 @@ export async function smithersRun(start: RunStart): Promise<Summary> {
   const run = { id: start.run.id, tag: start.run.tag };
   const { taskQueue: project } = workflowInfo();
   const flights = new Map<number, CancellationScope>();
-  let { code, position, summary, news: inbox } = start;
-  let planner: string | undefined;
+  let { code, position, summary, planner, news: inbox } = start;
   let planning: CancellationScope | undefined;
   let suggestedAt: number | undefined;
 
@@ -123,7 +122,7 @@ export async function smithersRun(start: RunStart): Promise<Summary> {
     if (quiet && (hold || suggestedAt !== undefined)) {
       const { input, settings, ...listed } = start.run;
       const memo = { run: listed, project, code, summary } satisfies Memo;
-      const next = { run: start.run, code, summary, position, archived: start.position, news: [] };
+      const next = { run: start.run, code, summary, planner, position, archived: start.position, news: [] };
       await makeContinueAsNewFunc<typeof smithersRun>({ memo })({ ...next, previous: workflowInfo().runId });
     }
     const hasNews = () => inbox.length > 0;

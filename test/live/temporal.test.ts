@@ -1,0 +1,307 @@
+// Several machines: each worker has its own home, its own clone and its own accounts.
+import { existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { gunzipSync, gzipSync } from "node:zlib";
+import { historyToJSON } from "@temporalio/common/proto-utils";
+import { afterEach, expect, it, onTestFinished } from "vitest";
+import { openCluster } from "../../src/control/open.ts";
+import { eventually, start } from "../support/cli.ts";
+import { BUGGY, FIX, FIXED, repository } from "../support/converge.ts";
+import { modelServer } from "../support/model-server.ts";
+import { exits, project, whileRunning } from "../support/project.ts";
+import { approve } from "../support/reviewer.ts";
+import { writeFiles } from "../support/scratch.ts";
+import { scratchHome } from "./support/live.ts";
+import { git, useTemporal } from "./support/temporal.ts";
+
+const HOUR = 3_600_000;
+const LONG = 600_000;
+const temporal = useTemporal();
+afterEach(temporal.stopWorkers);
+
+const keyOf = (label) => `sk-planted-${label}-0123456789`;
+
+/** Commits a folder, and gives it a remote. `clone` is another machine's checkout. */
+function share(dir, files) {
+  const origin = temporal.folder();
+  git(origin, "init", "--quiet", "--bare", "--initial-branch=main");
+  repository(files, dir).git("remote", "add", "origin", origin);
+  git(dir, "push", "--quiet", "origin", "main");
+  const clone = () => {
+    const checkout = temporal.folder();
+    git(checkout, "clone", "--quiet", origin, ".");
+    return checkout;
+  };
+  return { origin, clone };
+}
+
+/** A worker whose one account is on a scripted model. */
+function seatedWorker(checkout, label, model) {
+  const env = temporal.machine();
+  const account = {
+    label,
+    provider: "openai-compatible",
+    baseUrl: `${model.url}/v1`,
+    apiKey: keyOf(label),
+    model: "scripted",
+  };
+  writeFiles(env.SMITHERS_HOME, { "accounts.json": JSON.stringify({ version: 1, accounts: [account] }) });
+  return temporal.worker(checkout, env);
+}
+
+async function client(cwd) {
+  const env = temporal.machine();
+  const runs = await openCluster(temporal.address);
+  onTestFinished(() => runs.close());
+  const attempts = async (id, nodeId) => (await runs.inspect(id)).nodes.find((node) => node.nodeId === nodeId).attempts;
+  return {
+    runs,
+    attempts,
+    smithers: (...args) => start([...args, "--json"], { cwd, env }),
+    outcomes: async (id, nodeId) => (await attempts(id, nodeId)).map(({ seat, outcome }) => `${seat} ${outcome}`),
+  };
+}
+
+/** All that any payload on the server says, with the entries of logs unpacked. */
+async function allHistory() {
+  const { workflow } = temporal.cluster.client;
+  const texts = [];
+  for await (const { workflowId, runId } of workflow.list()) {
+    const history = await workflow
+      .getHandle(workflowId, runId)
+      .fetchHistory()
+      .catch(() => ({}));
+    const json = JSON.stringify(history.events ?? []);
+    const payloads = [...json.matchAll(/"data":"([^"]*)"/g)].map(([, data]) => Buffer.from(data, "base64").toString());
+    const entries = [...payloads.join().matchAll(/"text":"(H4sI[^"]*)"/g)].map(([, text]) =>
+      gunzipSync(Buffer.from(text, "base64")),
+    );
+    texts.push(json, ...payloads, ...entries);
+  }
+  return texts.join("\n");
+}
+
+it("a run outlives a quota wall, a killed worker and a restart of the server, and its files follow it", {
+  timeout: LONG,
+}, async () => {
+  const outside = join(scratchHome(), "escaped");
+  const flow = project(
+    `{ctx.input.short ? <Do id="spared" agent={[first, third]} /> : <>
+      <Worktree path=".worktrees/notes" branch="notes">
+        <Do id="draft" agent={[S.accountAgent("nobody"), first, second]} />
+        <Do id="finish" agent={[first, second, third]} />
+      </Worktree>
+      <Do id="parked" agent={third} />
+      <Task id="read" output={outputs.output}>
+        {async (_, run) => (await work(run), { value: readFileSync(run.rootDir + "/.worktrees/notes/notes.txt", "utf8") })}
+      </Task>
+    </>}`,
+    {
+      schemas: "input: z.object({ short: z.boolean().optional() })",
+      setup: `const [first, second, third] = ["first", "second", "third"].map((label) => S.accountAgent(label));`,
+    },
+  );
+  const { clone } = share(flow.dir, { ".gitignore": "calls\n" });
+  const json = { value: "done" };
+  const models = {
+    first: await modelServer([
+      { text: `My key is ${keyOf("first")}.`, shell: `echo half > notes.txt; touch ${outside}` },
+      { fail: "quota", inMs: HOUR, message: `The limit of ${keyOf("first")} is reached.` },
+    ]),
+    second: await modelServer([
+      { shell: "echo whole >> notes.txt" },
+      { json: { value: keyOf("second") } },
+      { shell: `exec sleep ${flow.sleep}` },
+    ]),
+    third: await modelServer([
+      { text: "Taking over.", shell: "echo finished >> notes.txt" },
+      { json },
+      { fail: "quota", inMs: 15_000 },
+      { json },
+      { json },
+    ]),
+  };
+  const [first, second, third] = await Promise.all(
+    Object.entries(models).map(([label, model]) => seatedWorker(clone(), label, model)),
+  );
+  const { runs, smithers, attempts, outcomes } = await client(flow.dir);
+  const running = smithers("up", "flow.tsx", "--run-id", "story");
+
+  await whileRunning(running, () => flow.leftovers().length > 0);
+  expect((await runs.explain("story")).summary).toMatch(/nobody was passed over\. No live worker holds this seat/);
+  await whileRunning(running, async () => (await attempts("story", "finish")).length > 0);
+  await second.stop("SIGKILL");
+  const killedAt = Date.now();
+  await eventually(() => flow.leftovers().length === 0);
+
+  await whileRunning(running, async () => (await runs.status("story")).status === "waiting-quota");
+  await temporal.stopServer();
+  await temporal.startServer();
+  expect((await exits(0, running)).json.output).toEqual({ value: "half\nwhole\nfinished\n" });
+
+  expect(await outcomes("story", "draft")).toEqual(["first quota", "second succeeded"]);
+  // Every task has noRetry, so none of this cost a retry.
+  expect(await outcomes("story", "finish")).toEqual(["second interrupted", "third succeeded"]);
+  expect(await outcomes("story", "parked")).toEqual(["third quota", "third succeeded"]);
+  const [lost, heir] = await attempts("story", "finish");
+  expect([lost.worker, heir.worker]).toEqual([second.name, third.name]);
+  console.log(`Another worker took over after ${Date.parse(heir.startedAt) - killedAt} ms.`);
+  expect(flow.order()).toEqual(["read"]);
+  expect(existsSync(outside)).toBe(false);
+
+  await exits(0, smithers("up", "flow.tsx", "--run-id", "later", "--input", '{"short":true}'));
+  expect(await outcomes("later", "spared")).toEqual(["third succeeded"]);
+  expect(Object.values(models).map(({ requests }) => requests.length)).toEqual([2, 3, 5]);
+
+  const history = await allHistory();
+  expect(history).toContain("half\\\\nwhole");
+  expect(history).toContain("[redacted]");
+  expect(history).not.toContain("sk-planted");
+  expect(history).not.toContain('Taking over."}');
+  const { stdout: logs } = await exits(0, smithers("logs", "story"));
+  expect(logs).toContain("My key is [redacted].");
+  expect(logs).toContain("Taking over.");
+  expect(logs).toContain(`What agents said on ${second.name} is kept on its machine`);
+  expect((await first.stop("SIGTERM"))[0]).toBe(0);
+
+  if (!process.env.SMITHERS_TEST_RECORD) return;
+  const recorded = historyToJSON(await temporal.cluster.client.workflow.getHandle("story").fetchHistory());
+  writeFileSync(new URL("../fixtures/temporal/failover.json.gz", import.meta.url), gzipSync(recorded));
+});
+
+it("converge finishes with its agents on three machines, none of them the one that started it", {
+  timeout: LONG,
+}, async () => {
+  const dir = temporal.folder();
+  const { origin, clone } = share(dir, { ...BUGGY, "README.md": "Adds.\n" });
+  const models = {
+    first: await modelServer([{ shell: "echo 'Adds two numbers.' > README.md" }, { fail: "quota", inMs: HOUR }]),
+    second: await modelServer([{ shell: FIX }, "Done."]),
+    judge: await modelServer((request) => ({ json: approve(request.prompt) })),
+  };
+  await Promise.all(Object.entries(models).map(([label, model]) => seatedWorker(clone(), label, model)));
+  const { smithers } = await client(dir);
+  const agents = ["--agent", "first", "--agent", "second", "--reviewer", "judge"];
+  const { json } = await exits(0, smithers("converge", "Fix add", "--check", "node --test", "--no-setup", ...agents));
+  expect(json.issues).toMatchObject([{ status: "converged", rounds: [{ path: "A" }] }]);
+  expect(`${git(origin, "show", `${json.issues[0].branch}:add.js`)}\n`).toBe(FIXED);
+  expect(git(origin, "show", `${json.issues[0].branch}:README.md`)).toBe("Adds two numbers.");
+  expect(models.judge.requests.length).toBeGreaterThan(0);
+  expect(await allHistory()).not.toContain("sk-planted");
+});
+
+it("a run waits for a worker that has its workflow, and can be cancelled and reopened without one", {
+  timeout: LONG,
+}, async () => {
+  const flow = project(`<Do id="a" />`, {
+    files: { "words.ts": "export const word = 1;\n" },
+    setup: `import "./words.ts";`,
+  });
+  const { clone } = share(flow.dir, { ".gitignore": "calls\n" });
+  const { runs, smithers } = await client(flow.dir);
+  expect((await exits(3, smithers("up", "flow.tsx", "--run-id", "lonely", "--no-wait"))).json.status).toBe("running");
+  expect((await runs.explain("lonely")).blockers).toMatchObject([
+    { kind: "no-worker", nodeId: null, unblocker: `smithers worker --temporal ${temporal.address}` },
+  ]);
+  expect(await runs.cancel("lonely")).toEqual({ runId: "lonely", status: "cancelled" });
+  await exits(0, smithers("retry-task", "lonely"));
+
+  const checkout = clone();
+  writeFiles(checkout, { "words.ts": "export const word = 2;\n" });
+  const worker = await temporal.worker(checkout);
+  await worker.until((said) => /Taking no work of run lonely\. .*differs/.test(said));
+  expect((await runs.explain("lonely")).blockers[0].reason).toMatch(/No worker has loaded this version of flow\.tsx/);
+  expect(flow.calls()).toEqual([]);
+
+  writeFiles(checkout, { "words.ts": "export const word = 1;\r\n" });
+  await eventually(async () => (await runs.status("lonely")).status === "finished");
+  expect(flow.order()).toEqual(["a"]);
+});
+
+it("with no remote a run stays on one machine, and what breaks a limit or a process fails only its task", {
+  timeout: LONG,
+}, async () => {
+  const flow = project(
+    `<Worktree path=".worktrees/w"><Parallel>{["a", "b", "c"].map((id) => <Do id={id} />)}</Parallel></Worktree>
+    <Task id="large" output={outputs.step}>{() => ({ value: randomBytes(1_400_000).toString("base64") })}</Task>
+    <Task id="huge" output={outputs.step} noRetry continueOnFail>{() => ({ value: "x".repeat(3e6) })}</Task>
+    <Task id="exit" output={outputs.step} noRetry continueOnFail>{() => process.exit(9)}</Task>
+    <Task id="last" output={outputs.output} deps={{ large: outputs.step }}>{({ large }) => ({ value: "" + large.value.length })}</Task>`,
+    { setup: `import { randomBytes } from "node:crypto";` },
+  );
+  const { clone } = share(flow.dir, { ".gitignore": "calls\n" });
+  const checkouts = [clone(), clone()];
+  for (const checkout of checkouts) git(checkout, "remote", "remove", "origin");
+  await Promise.all(checkouts.map((checkout) => temporal.worker(checkout)));
+  const { runs, smithers } = await client(flow.dir);
+  const { json, stderr } = await exits(0, smithers("up", "flow.tsx", "--run-id", "alone"));
+  expect(json.output).toEqual({ value: "1866668" });
+  expect(stderr).toMatch(/no git remote .* this run stays on the machine of/);
+  const { nodes } = await runs.inspect("alone");
+  expect(new Set(nodes.flatMap(({ attempts }) => attempts.map(({ worker }) => worker))).size).toBe(1);
+  expect(nodes.find(({ nodeId }) => nodeId === "huge").reason).toMatch(
+    /over 2 MB, the most that a Temporal payload holds\. Write the data to a file/,
+  );
+  expect(nodes.find(({ nodeId }) => nodeId === "exit").reason).toMatch(/exit code 9/);
+});
+
+it("a long run continues as new, needs none of its closed executions, and is served by the gateway", {
+  timeout: LONG,
+}, async () => {
+  await temporal.stopServer();
+  await temporal.startServer({ "limit.historyCount.suggestContinueAsNew": 60 });
+  const flow = project(
+    `<Parallel maxConcurrency={4}>{Array.from({ length: 40 }, (_, n) => <Task id={"t" + n} output={outputs.step}>{(_, run) => work(run)}</Task>)}</Parallel>
+    <Approval id="go" output={outputs.decision} request={{ title: "Go?" }} />
+    <Task id="count" output={outputs.output}>{() => ({ value: "" + ctx.outputs.step.length })}</Task>`,
+  );
+  repository({ ".gitignore": "calls\n" }, flow.dir);
+  const worker = await temporal.worker(flow.dir);
+  const { smithers } = await client(flow.dir);
+  expect((await exits(3, smithers("up", "flow.tsx", "--run-id", "long", "--no-wait"))).json.status).toBe(
+    "waiting-approval",
+  );
+
+  // As retention would.
+  const { workflow, workflowService } = temporal.cluster.client;
+  const current = await eventually(async () => {
+    const found = await temporal.cluster.describe("long");
+    return (
+      !found.raw.pendingWorkflowTask && found.raw.pendingActivities.length === 0 && found.historyLength > 5 && found
+    );
+  });
+  await worker.stop("SIGTERM");
+  const closed = [];
+  for await (const { runId } of workflow.list({ query: "WorkflowId = 'long'" }))
+    if (runId !== current.runId) closed.push(runId);
+  expect(closed.length).toBeGreaterThan(1);
+  for (const runId of closed) {
+    await workflowService.deleteWorkflowExecution({
+      namespace: "default",
+      workflowExecution: { workflowId: "long", runId },
+    });
+  }
+  for (const runId of closed)
+    await eventually(() =>
+      workflow
+        .getHandle("long", runId)
+        .describe()
+        .then(
+          () => false,
+          () => true,
+        ),
+    );
+
+  await temporal.worker(flow.dir);
+  const gateway = smithers("gateway", "--port", "0", "--token", "made-up-token-0123456789");
+  const { url } = JSON.parse(await whileRunning(gateway, () => gateway.stdout.includes("\n") && gateway.stdout));
+  const headers = { authorization: "Bearer made-up-token-0123456789", "content-type": "application/json" };
+  const api = async (path, options) => (await fetch(new URL(`/api/${path}`, url), { headers, ...options })).json();
+  expect((await api("runs")).runs).toContainEqual(
+    expect.objectContaining({ runId: "long", status: "waiting-approval" }),
+  );
+  expect(await api("runs/long/approve", { method: "POST", body: "{}" })).toMatchObject({ runId: "long" });
+  await eventually(async () => (await api("runs/long")).status === "finished");
+  expect(await api("runs/long/output?nodeId=count")).toEqual({ output: { value: "40" } });
+  expect(flow.calls()).toHaveLength(40);
+});
