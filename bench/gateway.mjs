@@ -69,7 +69,9 @@ function report(what, value, unit, limit) {
 
 async function measure({ pid, url }) {
   const get = async (path) => {
-    const response = await fetch(`${url}/api${path}`, { headers: { authorization: "Bearer bench" } });
+    // A kept connection could close unnoticed while `up` blocks this process.
+    const headers = { authorization: "Bearer bench", connection: "close" };
+    const response = await fetch(`${url}/api${path}`, { headers });
     if (!response.ok) throw new Error(`${path}: ${await response.text()}`);
     return response.json();
   };
