@@ -1,6 +1,6 @@
 // Installs the pinned vendor CLIs, then runs the live tests with loopback as their only network.
 import { execFileSync, spawnSync } from "node:child_process";
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { folderOf, isInstalled, isWanted, lacksNode, NEW_NODE, VENDORS } from "../test/live/support/vendors.mjs";
 
@@ -35,17 +35,22 @@ if (probe.status !== 0) {
   process.exit(process.env.CI ? 1 : 0);
 }
 
+function installFromCondaForge(folder, spec, otherwise) {
+  console.error(`Installing ${spec}`);
+  const source = ["--override-channels", "--channel", "conda-forge"];
+  const create = ["create", "--yes", "--quiet", "--prefix", folderOf(folder), ...source, spec];
+  if (spawnSync("micromamba", create, { stdio: ["ignore", 2, 2] }).status === 0) return;
+  console.error(otherwise);
+  if (process.env.CI) process.exit(1);
+}
+
 const wanted = Object.keys(VENDORS).filter(isWanted);
 if (wanted.some(lacksNode)) {
-  console.error(`Installing ${NEW_NODE}`);
-  const source = ["--override-channels", "--channel", "conda-forge"];
-  const create = ["create", "--yes", "--quiet", "--prefix", folderOf("node"), ...source, NEW_NODE];
-  if (spawnSync("micromamba", create, { stdio: ["ignore", 2, 2] }).status !== 0) {
-    console.error(
-      `Skipping ${wanted.filter(lacksNode).join(", ")}: they need Node 24.16, or micromamba to install it.`,
-    );
-    if (process.env.CI) process.exit(1);
-  }
+  const skipped = `Skipping ${wanted.filter(lacksNode).join(", ")}: they need Node 24.16, or micromamba to install it.`;
+  installFromCondaForge("node", NEW_NODE, skipped);
+}
+if (!existsSync(join(folderOf("temporal"), "bin", "temporal"))) {
+  installFromCondaForge("temporal", "temporalio-cli", "Skipping Temporal: its server is installed with micromamba.");
 }
 for (const vendor of wanted) if (!isInstalled(vendor) && !lacksNode(vendor)) install(vendor);
 const vitest = [process.execPath, "node_modules/vitest/vitest.mjs", "run", "--project", "live"];
