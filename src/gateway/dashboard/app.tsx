@@ -1,0 +1,85 @@
+// The frame around every page, and which page a URL shows.
+import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
+import { token } from "./data/api.ts";
+import { connected } from "./data/live.ts";
+import { useLocation, useTitle } from "./data/location.ts";
+import { useShared } from "./data/shared.ts";
+import { helpIsOpen, KeyboardHelp } from "./keyboard.tsx";
+import { LoginPage } from "./login.tsx";
+import { Toast } from "./parts/actions.tsx";
+import { Empty } from "./parts/text.tsx";
+import { RunPage } from "./run/run-page.tsx";
+import { RunsPage } from "./runs/runs-page.tsx";
+import { SeatsPage } from "./seats/seats-page.tsx";
+import { switchTheme } from "./theme.ts";
+
+export function App() {
+  const { pathname } = useLocation();
+  const [, section = "", runId, tab = ""] = pathname.split("/");
+  const key = useShared(token);
+  const main = useRef<HTMLElement>(null);
+  // The link that led here is gone, and the keyboard would start again from the top.
+  useEffect(() => {
+    if (document.activeElement === document.body) main.current?.focus({ preventScroll: true });
+  }, [pathname]);
+  if (key === null) return <LoginPage />;
+  return (
+    <>
+      <TopBar onSeats={section === "seats"} />
+      <main ref={main} tabIndex={-1} key={key}>
+        <Page key={`${section}/${runId}`} section={section} runId={runId} tab={tab} />
+      </main>
+      <Toast />
+      <KeyboardHelp />
+    </>
+  );
+}
+
+function Page({ section, runId, tab }: { section: string; runId?: string; tab: string }) {
+  const [error] = useErrorBoundary();
+  if (error) return <Empty title="This page could not be drawn">{String(error)}</Empty>;
+  if (section === "runs" && runId) return <RunPage runId={runId} tab={tab} />;
+  if (section === "runs" || section === "") return <RunsPage />;
+  return section === "seats" ? <SeatsPage /> : <NotFound />;
+}
+
+function NotFound() {
+  useTitle("Not found");
+  return (
+    <Empty title="There is no such page">
+      <a href="/">See all runs</a>
+    </Empty>
+  );
+}
+
+function TopBar({ onSeats }: { onSeats: boolean }) {
+  const isLive = useShared(connected);
+  return (
+    <header class="top">
+      <a class="brand" href="/">
+        <img src="/icon.svg" alt="Smithers" width="24" height="24" />
+        <span aria-hidden="true">Smithers</span>
+      </a>
+      <nav aria-label="Main">
+        <a href="/" aria-current={!onSeats && "page"}>
+          Runs
+        </a>
+        <a href="/seats" aria-current={onSeats && "page"}>
+          Seats
+        </a>
+      </nav>
+      <span class={isLive ? "link-state good" : "link-state bad"} aria-live="polite">
+        {isLive ? "Live" : "Reconnecting…"}
+      </span>
+      <button type="button" class="icon-button" aria-label="Switch between light and dark" onClick={switchTheme}>
+        <svg viewBox="0 0 16 16" aria-hidden="true">
+          <circle cx="8" cy="8" r="6.25" fill="none" stroke="currentColor" stroke-width="1.5" />
+          <path d="M8 2a6 6 0 0 1 0 12z" fill="currentColor" />
+        </svg>
+      </button>
+      <button type="button" class="icon-button wide-only" aria-label="Keyboard" onClick={() => helpIsOpen.set(true)}>
+        ?
+      </button>
+    </header>
+  );
+}
