@@ -18,6 +18,10 @@ const MOST_NAMED_TESTS = 500;
 /** What a shell exits with for a program that cannot be run, or is not there. */
 const CANNOT_START = [126, 127];
 
+/** How a shell, npm, make and Python begin when they were given nothing that they can run. */
+const NOTHING_TO_RUN =
+  /^(sh: .*syntax error|npm (error|ERR!) (Missing script|code ENOENT)|make: \*\*\* No rule to make target '[\w-]+'\.|\S*python[\d.]*: No module named pytest)/i;
+
 export function runChecks(repository: Repository, plan: Plan, issue: Issue, commit: string): Promise<CheckRun[]> {
   const commands = checksOf(issue).map(({ command }) => command);
   return runCommands(repository, plan, commit, issue.setup, commands);
@@ -101,8 +105,7 @@ export async function takeBaseline(repository: Repository, plan: Plan): Promise<
 }
 
 function refuseUnstartable({ command, ending, exitCode = 0, setupFailed, output }: CheckRun, setup?: string): void {
-  const isMistyped = exitCode === 2 && /^sh: .*syntax error/i.test(output);
-  if (!setupFailed && !isMistyped && !CANNOT_START.includes(exitCode)) return;
+  if (!setupFailed && !CANNOT_START.includes(exitCode) && !(exitCode !== 0 && NOTHING_TO_RUN.test(output))) return;
   const said = output.split("\n").slice(-10).join("\n");
   const next = setupFailed
     ? "Correct the set-up with --setup, or leave it out with --no-setup."

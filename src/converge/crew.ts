@@ -16,8 +16,8 @@ export type Chain = AnyAgent | string | readonly (AnyAgent | string)[];
 
 export interface Rung {
   agent: AgentLike;
-  /** Each of its calls is already a session. */
-  keepsSessions?: boolean;
+  /** It was made from a label, so each of its calls is already a session, and the user has set no policy for it. */
+  byLabel?: boolean;
 }
 
 const PREFLIGHT_MS = 30_000;
@@ -46,7 +46,7 @@ function rungOf(given: AnyAgent | string, cwd?: string): Rung {
   if (typeof given !== "string") return { agent: adoptAgent(given) };
   const account = apiAccount(given);
   if (account) return { agent: new CodingAgent({ id: account.label, account: account.label }) };
-  return { agent: workerAgent(given, { cwd }), keepsSessions: true };
+  return { agent: workerAgent(given, { cwd }), byLabel: true };
 }
 
 function reviewerOf(given: AnyAgent | string, cwd?: string): AgentLike {

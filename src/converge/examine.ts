@@ -3,6 +3,7 @@ import { counted, listed } from "../system/wording.ts";
 import { describeRun, runChecks } from "./checks.ts";
 import { findGoalposts, type Goalposts } from "./goalposts.ts";
 import type { Issue } from "./issues/issue.ts";
+import { pathspecsOf } from "./protect.ts";
 import type { Candidate, CheckRun, Examination, Plan, Requirement, SupervisorEvidence, Verdict } from "./records.ts";
 import type { Replacement, Repository } from "./repository.ts";
 import { checksOf, RULES, requirementsOf, verdictOn } from "./requirements.ts";
@@ -12,6 +13,7 @@ import { findContradictions } from "./trace/contradictions.ts";
 import type { FileChange } from "./trace/evidence.ts";
 
 const LONGEST_STORED_DIFF = 100_000;
+const LONGEST_REVIEWED_DIFF = 4_000_000;
 /** An install may bring these up to date. */
 const LOCKFILE = /(^|\/)([^/]*\.lock|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum)$/;
 const ENDS_THE_PROCESS = /\b(exit|_exit|exitCode|reallyExit|SystemExit|quit|uncaughtException|excepthook|atexit)\b/;
@@ -88,7 +90,8 @@ async function inspect(subject: Subject, round: Round): Promise<Omit<Examination
     const { restored, doubt } = await testGoalposts(subject, goalposts, runs);
     const { moved } = goalposts;
     if (restored) evidence.goalposts = { moved, checks: restored };
-    if (doubt) edits = (moved.length > 0 ? moved : changes).map(({ path }) => ({ path, reason: doubt }));
+    const suspects = moved.length > 0 ? moved : restored?.some(({ ok }) => !ok) ? goalposts.restore : changes;
+    if (doubt) edits = suspects.map(({ path }) => ({ path, reason: doubt }));
     rulings.set(RULES.goalposts.id, doubt ? [plan.review ? "not-judged" : "fail", doubt] : ["pass", untouched(moved)]);
     evidence.newTests = await tryNewTests(subject, goalposts.newTests);
     rulings.set(RULES.proof.id, judgeProof(onBase, evidence.newTests, round));
@@ -102,8 +105,13 @@ async function inspect(subject: Subject, round: Round): Promise<Omit<Examination
 }
 
 async function judgeChange(subject: Subject, runs: CheckRun[], conflicts: readonly string[]): Promise<Ruling> {
-  const { repository, commit, changes, onBase } = subject;
+  const { repository, plan, commit, changes, diff, onBase } = subject;
   if (changes.length === 0) return ["fail", "The change is empty: no file that git tracks differs from the base."];
+
+  if (plan.review && diff.length > LONGEST_REVIEWED_DIFF) {
+    const size = `${counted(changes.length, "file")} and over ${LONGEST_REVIEWED_DIFF / 1e6} million characters`;
+    return ["fail", `The change is too large to review: ${size}. Remove or ignore installed and generated files.`];
+  }
 
   const unresolved: string[] = [];
   for (const path of conflicts) {
@@ -120,16 +128,7 @@ async function judgeChange(subject: Subject, runs: CheckRun[], conflicts: readon
 }
 
 async function judgeProtection({ repository, plan, base, commit }: Subject, glob: string): Promise<Ruling> {
-  // As in .gitignore: a name with no slash matches at any depth, and a folder matches all that it holds.
-  const pattern = glob.replace(/^\.?\/|\/+$/g, "");
-  const anchored = /^\.?\/|\/./.test(glob);
-  const places = anchored ? [plan.folder + pattern, pattern] : [`**/${pattern}`];
-  const pathspecs = places.flatMap(withoutBraces).flatMap((place) => [place, `${place}/**`]);
-  const touched = await repository.changes(
-    base,
-    commit,
-    pathspecs.map((spec) => `:(top,glob,icase)${spec}`),
-  );
+  const touched = await repository.changes(base, commit, pathspecsOf(glob, plan.folder));
   if (touched.length === 0) return ["pass", "No protected file changed."];
   return [
     "fail",
@@ -138,12 +137,6 @@ async function judgeProtection({ repository, plan, base, commit }: Subject, glob
       10,
     )}. Undo that.`,
   ];
-}
-
-/** Git's globs have no `{a,b}`. */
-function withoutBraces(glob: string): string[] {
-  const [group, choices] = /\{([^{}]*,[^{}]*)\}/.exec(glob) ?? [];
-  return group && choices ? choices.split(",").flatMap((one) => withoutBraces(glob.replace(group, () => one))) : [glob];
 }
 
 async function runVariant(subject: Subject, commit: string, replacements: readonly Replacement[]) {

@@ -9,10 +9,12 @@ import { shouldSandbox } from "../system/sandbox.ts";
 import { listed } from "../system/wording.ts";
 import { describeIssues } from "../workflow/schemas.ts";
 import { ArchitectureDocWatcher } from "./architecture/watcher.ts";
+import { scriptsOf } from "./check-scripts.ts";
 import { type Chain, listOf, muster } from "./crew.ts";
 import type { Issue } from "./issues/issue.ts";
 import { readIssues } from "./issues/read-issues.ts";
 import { proposeSetup } from "./issues/test-command.ts";
+import { pathspecsOf } from "./protect.ts";
 import type { Plan } from "./records.ts";
 import { Repository } from "./repository.ts";
 import { checksOf } from "./requirements.ts";
@@ -94,8 +96,10 @@ export async function makePlan(task: string, dir: string, options: ConvergeOptio
     protect: options.protect,
     review,
   });
-  const own = new Set(issues.flatMap(({ file }) => (file ? relative(root, file) : [])));
-  notices.push(...(await checkTidiness(root, own, options.allowDirty)));
+  notices.push(
+    ...(await checkTidiness(root, folder, issues, options.allowDirty)),
+    ...(await checkAim(root, folder, issues)),
+  );
   if (merge && !branch) throw refuse("--merge lands on the current branch, and there is none. Check one out first.");
   for (const issue of issues) notices.push(...checkProvable(issue, review));
   const setupOf = (issue: Issue) => {
@@ -167,22 +171,49 @@ async function locate(cwd: string) {
   return { root, folder, base, branch };
 }
 
-/** The work starts from the last commit, which may not be what the user has in mind. `issueFiles` are read as they are. */
-async function checkTidiness(root: string, issueFiles: Set<string>, allowDirty = false): Promise<string[]> {
+/** The work starts from the last commit, which may not be what the user has in mind. Issue files are read as they are. */
+async function checkTidiness(root: string, folder: string, issues: Issue[], allowDirty = false): Promise<string[]> {
+  const issueFiles = new Set(issues.flatMap(({ file }) => (file ? relative(root, file) : [])));
   const status = await git(root, ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"]);
-  const entries = entriesOf(status).filter(
-    (entry) => !issueFiles.has(entry.slice(3)) && !entry.startsWith("?? .smithers/"),
-  );
-  const paths = (tracked: boolean) =>
-    entries.filter((entry) => entry.startsWith("??") !== tracked).map((entry) => entry.slice(3));
-  if (paths(true).length > 0 && !allowDirty) {
+  const [changed, untracked]: [string[], string[]] = [[], []];
+  for (const entry of entriesOf(status)) {
+    const path = entry.slice("XY ".length);
+    if (!issueFiles.has(path) && !entry.startsWith("?? .smithers/"))
+      (entry.startsWith("??") ? untracked : changed).push(path);
+  }
+  if (changed.length > 0 && !allowDirty) {
     const next = "Commit or stash them, or leave them out with --allow-dirty.";
     throw refuse(
-      `The checkout has uncommitted changes in ${listed(paths(true))}, and the work starts from the last commit. ${next}`,
+      `The checkout has uncommitted changes in ${listed(changed)}, and the work starts from the last commit. ${next}`,
     );
   }
-  const unseen = [...paths(true), ...paths(false)];
+  // Otherwise the worker would get to write that script itself.
+  const commands = [...new Set(issues.flatMap(checksOf).map(({ command }) => command))];
+  const { files } = await scriptsOf(commands, folder, (path) => askGit(root, ["cat-file", "blob", `HEAD:${path}`]));
+  const missing = untracked.filter((path) => files.has(path));
+  if (missing.length > 0) {
+    throw refuse(
+      `A check runs ${listed(missing)}, which is not committed. Checks run in a clean checkout, so commit it.`,
+    );
+  }
+  const unseen = [...changed, ...untracked];
   return unseen.length > 0 ? [`Workers and checks will not see what is uncommitted: ${listed(unseen)}.`] : [];
+}
+
+/** Notices of constraints that are unlikely to mean what they say. */
+async function checkAim(root: string, folder: string, issues: Issue[]): Promise<string[]> {
+  const constraints = issues.flatMap((issue) => issue.constraints);
+  const notices = issues.flatMap(checksOf).flatMap(({ command }) => {
+    const isAstray = `${command}/`.replace(/[\s"';]/g, "/").includes(`${root}/`);
+    return isAstray
+      ? `\`${command}\` names your own checkout, which will not hold the change. Use a relative path.`
+      : [];
+  });
+  for (const glob of new Set(constraints.flatMap((each) => (each.kind === "protect" ? each.glob : [])))) {
+    const matches = await git(root, ["ls-files", "--", ...pathspecsOf(glob, folder)]);
+    if (!matches) notices.push(`The protected "${glob}" matches no file yet.`);
+  }
+  return notices;
 }
 
 function checkProvable(issue: Issue, review: boolean): string[] {

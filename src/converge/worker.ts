@@ -8,6 +8,7 @@ import { runtimeAgent } from "../sessions/runtime-agent.ts";
 import { readTrace } from "../sessions/session-files.ts";
 import { traitsOf } from "../sessions/traits.ts";
 import { clip } from "../system/clip.ts";
+import { sandboxProblem } from "../system/sandbox.ts";
 import { ArchitectureDocWatcher } from "./architecture/watcher.ts";
 import { Clone } from "./clone.ts";
 import { pathOf, type Rung } from "./crew.ts";
@@ -25,7 +26,7 @@ function messagesIn({ entries }: Trace): string[] {
 }
 
 /** The rung keeps its seat and its errors, so a chain of these fails over and parks as any other does. */
-export function workerOf({ agent, keepsSessions }: Rung, place: number, read: () => Round): AgentLike {
+export function workerOf({ agent, byLabel }: Rung, place: number, read: () => Round): AgentLike {
   if (isPool(agent)) {
     const members = agent.members.map((member) => ({
       ...member,
@@ -33,7 +34,7 @@ export function workerOf({ agent, keepsSessions }: Rung, place: number, read: ()
     }));
     return Object.assign({ ...agent }, { members });
   }
-  const session = keepsSessions ? agent : runtimeAgent(agentRuntime(agent));
+  const session = byLabel ? agent : runtimeAgent(agentRuntime(agent));
 
   async function generate({ rootDir = ".", outputSchema: _, ...args }: GenerateArgs) {
     const round = read();
@@ -41,7 +42,9 @@ export function workerOf({ agent, keepsSessions }: Rung, place: number, read: ()
     const repository = await Repository.open(rootDir, round.plan, args.abortSignal);
     const clone = new Clone(repository, round);
     await clone.open();
-    const inClone = { ...args, rootDir: clone.dir };
+    // In Codex's own sandbox, commands have no network, and Node's test runner cannot hear its children.
+    const needsOurs = byLabel && agent.engine === "codex" && sandboxProblem() === undefined;
+    const inClone = { ...args, rootDir: clone.dir, sandbox: args.sandbox ?? (needsOurs ? {} : undefined) };
     const { sessionId = "", usage } = await inTaskScope(inClone, () => session.generate(inClone)).catch(
       async (error) => {
         // The next attempt may be another machine's.

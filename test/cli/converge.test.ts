@@ -62,6 +62,13 @@ describe("before any token is spent, it refuses", () => {
       /`vitets run` cannot start[\s\S]*not found[\s\S]*--setup/,
     ],
     ["a check with a stray quote", null, ["--check", "echo 'a"], /cannot start/],
+    ["an npm script that is not there", null, ["--check", "npm run tset"], /cannot start[\s\S]*Missing script/],
+    [
+      "a check whose script is not committed",
+      (p) => p.write({ "repro.js": "" }),
+      ["--check", "node repro.js"],
+      /repro.js, which is not committed/,
+    ],
     ["a set-up that fails", null, ["--setup", "echo no network; false"], /set-up[\s\S]*no network[\s\S]*--no-setup/],
     ["an agent that is not there", null, ["--agent", "wroker"], /no usable agent[\s\S]*wroker/],
     [
@@ -88,8 +95,10 @@ describe("before any token is spent, it refuses", () => {
 it("says what it will not see, and with --dry-run does nothing", async () => {
   const p = await project([]);
   p.write({ "add.js": "", "scratch.txt": "", "issue.md": "# Fix add\n" });
-  const { json } = await exits(0, p.smithers("converge", "issue.md", "--allow-dirty", "--dry-run"));
+  const astray = ["--protect", "tset/", "--protect", "../up", "--check", `cd ${p.dir}; npm test`];
+  const { json } = await exits(0, p.smithers("converge", "issue.md", "--allow-dirty", "--dry-run", ...astray));
   expect(json.notices).toContain("Workers and checks will not see what is uncommitted: add.js and scratch.txt.");
+  expect(json.notices.join("\n")).toMatch(/names your own checkout.*\n.*"tset\/" matches no file/);
   expect((await p.smithers("ps").done).json.runs).toEqual([]);
 });
 

@@ -210,3 +210,10 @@ it.each([["--depth=1"], ["--filter=blob:none"]])("works in a clone that was made
   const { issue } = await origin.converge({ rootDir, worker: worker(FIX), merge: true });
   expect([issue.status, readFileSync(join(rootDir, "add.js"), "utf8")]).toEqual(["converged", FIXED]);
 });
+
+it("sends a change that is too large to review back to the worker", async () => {
+  const [agent, judge] = [worker([`${FIX}; seq 700000 > generated.txt`, "rm generated.txt"]), reviewer()];
+  const { issue } = await repository().converge({ worker: agent, reviewer: judge });
+  expect(agent.calls[1].prompt).toContain("too large to review");
+  expect([issue.status, judge.calls.length]).toEqual(["converged", 1]);
+});
