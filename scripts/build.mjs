@@ -5,6 +5,7 @@ import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { build } from "rolldown";
 import { buildApplyPatch } from "./build-apply-patch.mjs";
+import { buildDashboard } from "./build-dashboard.mjs";
 
 /** The package's exports, and the files that are started or loaded by path. Each keeps its place. */
 const ENTRIES = [
@@ -65,6 +66,7 @@ await build({
   },
 });
 await buildApplyPatch();
+await buildDashboard();
 chmodSync("dist/cli/main.js", 0o755);
 const licences = BUNDLED.map((name) => `${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`);
 writeFileSync("dist/BUNDLED-LICENSES.txt", licences.join("\n"));
