@@ -39,7 +39,9 @@ export class Cluster {
 
   static async connect(settings: Settings): Promise<Cluster> {
     const { address, apiKey, tls, namespace } = settings;
-    const cluster = new Cluster(Connection.lazy({ address, apiKey, tls }), settings);
+    // A page of a history may be as large as all of it, and gRPC takes only 4 MB by default.
+    const channelArgs = { "grpc.max_receive_message_length": 128 * 1024 * 1024 };
+    const cluster = new Cluster(Connection.lazy({ address, apiKey, tls, channelArgs }), settings);
     try {
       await cluster.connection.ensureConnected();
       await cluster.client.workflowService.describeNamespace({ namespace });
