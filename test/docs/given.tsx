@@ -17,3 +17,6 @@ export const ctx = { input };
 export const signal = new AbortController().signal;
 export const onProgress = () => {};
 export const rootDir = ".";
+/** Git's empty tree. */
+export const tree = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+export const diff = "";

@@ -7,6 +7,7 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { smithers } from "../support/cli.ts";
+import { print } from "../support/fake-cli.ts";
 import { modelServer } from "../support/model-server.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 import * as given from "./given.tsx";
@@ -27,7 +28,7 @@ const SAMPLES = pages.flatMap((page) =>
 );
 
 const ANSWER = { summary: "Fixed.", suspects: ["total.js"], points: ["One."] };
-const say = (event) => `#!/bin/sh\necho '${JSON.stringify(event)}'\n`;
+const say = (...events) => `#!/bin/sh\n${print(...events)}`;
 
 async function project() {
   const server = await modelServer("Done.");
@@ -38,7 +39,9 @@ async function project() {
     "fix-bug.tsx": SAMPLES.find(({ page, code }) => page === "README.md" && code.includes("export default")).code,
     ".smithers/given.tsx": read("test/docs/given.tsx"),
     ".smithers/prompts/review.mdx": /^```mdx\n(.*?)^```/ms.exec(read("docs/prompts.md"))[1],
+    "handbook/dates.md": "# Zones\n",
     "bin/claude": say({ type: "result", subtype: "success", result: "Done.", structured_output: ANSWER }),
+    "bin/codex": say({ type: "item.completed", item: { type: "agent_message", text: JSON.stringify(ANSWER) } }, { type: "turn.completed" }),
   });
   mkdirSync(join(cwd, "node_modules"));
   symlinkSync(ROOT, join(cwd, "node_modules/smithers-orchestrator"));
@@ -57,9 +60,9 @@ async function project() {
     { label: "local", provider: "openai-compatible", model: "small", baseUrl: `${server.url}/v1` },
   ];
   writeFiles(process.env.SMITHERS_HOME, { "accounts.json": JSON.stringify({ version: 1, accounts }) });
-  const env = { ...process.env, PATH: join(cwd, "bin") + delimiter + process.env.PATH };
+  const env = { ...process.env, DB_PASSWORD: "made-up", PATH: join(cwd, "bin") + delimiter + process.env.PATH };
   expect(await smithers(["init"], { cwd, env })).toMatchObject({ code: 0 });
-  const node = (...args) => promisify(execFile)(process.execPath, args, { cwd, env }).catch((error) => error);
+  const node = (...args) => promisify(execFile)(process.execPath, args, { cwd, env, timeout: 100_000 }).catch((error) => error);
   return { cwd, env, node };
 }
 
