@@ -8,7 +8,7 @@ import type { Blocker, Explanation } from "../control/why.ts";
 import type { ConvergeResult } from "../converge/result.ts";
 import type { UsageBlock, UsageReport } from "../seats/usage.ts";
 import type { SessionInfo, Trace } from "../sessions/contract.ts";
-import type { RunEvent, RunStatus } from "../store/records.ts";
+import type { Budget, RunEvent, RunStatus } from "../store/records.ts";
 
 export type { Standing };
 
@@ -19,7 +19,7 @@ export interface Reads {
   "/runs/:runId": RunDetail;
   "/runs/:runId/why": Explanation;
   "/runs/:runId/view": RunView;
-  /** `?nodeId=`, `?iteration=`. */
+  /** `?nodeId=`, and `?iteration=` or `?scope=`. */
   "/runs/:runId/output": { output: unknown };
   /**
    * `?nodeId=`, `?iteration=`, `?after=`, `?limit=` (500). As a stream, each message is one event with its `seq` as id,
@@ -52,7 +52,7 @@ export interface Writes {
   "/runs/:runId/answer": [{ nodeId: string; value: unknown }, Standing];
   "/runs/:runId/steer": [{ text: string; nodeId?: string }, Standing];
   "/runs/:runId/retry": [{ nodeId?: string; iteration?: number }, Standing];
-  "/runs/:runId/resume": [Record<string, never>, Standing];
+  "/runs/:runId/resume": [{ maxConcurrency?: number; budget?: Budget }, Standing];
   "/runs/:runId/cancel": [Record<string, never>, Standing];
   "/seats/unblock": [{ label: string }, { lifted: UsageBlock[] }];
   /** Asks the providers, as `smithers usage --fresh` does. */

@@ -3,11 +3,14 @@ import { z } from "zod";
 import type { Runs } from "../../control/operations.ts";
 import { answer, decision, retry } from "../../control/requests.ts";
 import type { RunOverview } from "../../control/runs.ts";
-import { awaitingPerson, outputOf } from "../../control/tasks.ts";
+import { awaitingPerson, outputOf, recordsOf } from "../../control/tasks.ts";
 import { resultOf, settingsOf } from "../../engine/run-workflow.ts";
 import { checkRunId } from "../../engine/start.ts";
+import type { Database } from "../../store/database.ts";
 import { hasEnded, type RunStatus } from "../../store/records.ts";
-import { withValues } from "../../store/runs.ts";
+import { type RunSummary, withValues } from "../../store/runs.ts";
+import { decode } from "../../system/codec.ts";
+import { SmithersError } from "../../system/errors.ts";
 import type { Approval, RunDetail, RunList } from "../api-types.ts";
 import { leadingBlockers, RunViewer } from "../run-view.ts";
 import { cwd, folderOf } from "./folder.ts";
@@ -121,10 +124,23 @@ export const viewRun = operation("Lists a run's tasks and their attempts.", { ru
 
 export const getOutput = operation(
   "Gives one task's output.",
-  { runId, nodeId, iteration },
-  ({ runs }, { runId, nodeId, iteration }) =>
-    runs.read(runId, (db, run) => ({ output: plainJson(outputOf(db, run.id, nodeId, iteration)) })),
+  {
+    runId,
+    nodeId,
+    iteration,
+    scope: z.string().optional().describe('In nested loops: the iteration of each, outermost first, such as "2.0"'),
+  },
+  ({ runs }, { runId, nodeId, iteration, scope }) =>
+    runs.read(runId, (db, run) => ({
+      output: plainJson(scope ? outputIn(db, run, nodeId, scope) : outputOf(db, run.id, nodeId, iteration)),
+    })),
 );
+
+function outputIn(db: Database, run: RunSummary, nodeId: string, scope: string): unknown {
+  const output = recordsOf(db, run, nodeId).find((task) => task.scope.join(".") === scope)?.output;
+  if (output) return decode(output.value);
+  throw new SmithersError("NO_OUTPUT", `Task "${nodeId}" has no output in scope ${scope}. List the run's tasks.`);
+}
 
 export const listApprovals = operation("Lists the tasks of all runs that wait for a person.", {}, async ({ runs }) => {
   const approvals: Approval[][] = [];

@@ -156,7 +156,7 @@ function Quotes({ citations = [] }: { citations?: Citation[] }) {
   return citations.map(({ source, quote, verified }) => (
     <figure>
       <Text code>{quote}</Text>
-      <figcaption class="muted small">{dotted(source, verified ? "found there" : "not found there")}</figcaption>
+      <figcaption class="muted small">{dotted(source, verified ? "quote verified" : "quote not found")}</figcaption>
     </figure>
   ));
 }

@@ -1,7 +1,7 @@
 // Hooks that read from the gateway, and keep reading.
 import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { LiveRoute, Reads, RunView, ViewPatch } from "../../api-types.ts";
-import { pathOf, refusalOf, request } from "./api.ts";
+import { pathOf, type Refusal, refusalOf, request } from "./api.ts";
 import { type Message, messagesOf } from "./event-stream.ts";
 import type { Query } from "./location.ts";
 import { Shared, useShared } from "./shared.ts";
@@ -10,7 +10,7 @@ const RECONNECT_MS = 1_000;
 
 export interface Loading<T> {
   data?: T;
-  error?: string;
+  error?: Refusal;
 }
 
 /** False while a stream is trying to get its connection back. */
@@ -45,9 +45,9 @@ async function follow<T>(feed: Feed<T>, fold: Fold<T>, signal: AbortSignal): Pro
       }
     } catch (error) {
       if (signal.aborted) return;
-      const { message, status } = refusalOf(error);
-      const isFinal = status >= 400 && status < 500;
-      state.set({ data: isFinal ? undefined : state.value.data, error: message });
+      const refusal = refusalOf(error);
+      const isFinal = refusal.status >= 400 && refusal.status < 500;
+      state.set({ data: isFinal ? undefined : state.value.data, error: refusal });
       connected.set(isFinal);
       if (isFinal) return;
     }
@@ -100,7 +100,7 @@ export function useRead<Route extends keyof Reads>(route: Route, query: Query, r
     if (isConnected) {
       request(path, { signal: left.signal })
         .then(async (response) => setAnswer({ path, data: await response.json() }))
-        .catch((error) => left.signal.aborted || setAnswer({ path, error: refusalOf(error).message }));
+        .catch((error) => left.signal.aborted || setAnswer({ path, error: refusalOf(error) }));
     }
     return () => left.abort();
   }, [path, revision, isConnected]);

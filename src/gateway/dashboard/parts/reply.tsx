@@ -62,9 +62,11 @@ function Answer(question: Question) {
     });
   return (
     <Form class="reply stack" onSubmit={submit}>
-      {fields.map((field, at) => (
-        <Input field={field} name={`field-${at}`} />
-      ))}
+      <div class="fields">
+        {fields.map((field, at) => (
+          <Input field={field} name={`field-${at}`} />
+        ))}
+      </div>
       <Problem>{error}</Problem>
       <div class="buttons">
         <button type="submit" class="button primary" aria-disabled={busy}>
@@ -85,7 +87,7 @@ function Input({ field, name }: { field: Field; name: string }) {
   return (
     <div class="field">
       <label for={common.id}>
-        {field.name ?? "Answer"} <span class="muted">{hint}</span>
+        {field.name ?? "Answer"} <span class="muted small">{hint}</span>
       </label>
       {kind === "choice" ? (
         <select {...common}>

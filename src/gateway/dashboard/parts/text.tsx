@@ -19,6 +19,21 @@ export function Text({ children, code }: { children: string; code?: boolean }) {
   );
 }
 
+/** An error's first line. What follows it, often a provider's raw answer, is a click away. */
+export function Reason({ children }: { children: string }) {
+  const [first = "", ...rest] = children.trim().split("\n");
+  return (
+    <div class="reason">
+      <Text>{first}</Text>
+      {rest.length > 0 && (
+        <Fold summary={<span class="muted small">Details</span>}>
+          <Text code>{rest.join("\n")}</Text>
+        </Fold>
+      )}
+    </div>
+  );
+}
+
 export function Json({ value }: { value: unknown }) {
   const text = useMemo(() => (typeof value === "string" ? value : (JSON.stringify(value, null, 2) ?? "null")), [value]);
   return <Text code>{text}</Text>;
@@ -83,5 +98,5 @@ export function Problem({ children }: { children?: string }) {
 /** Draws what has loaded, or says why there is nothing yet. */
 export function Loaded<T>({ from, children }: { from: Loading<T>; children(data: T): ComponentChildren }) {
   if (from.data !== undefined) return <>{children(from.data)}</>;
-  return from.error ? <Problem>{from.error}</Problem> : <p class="loading">Loading…</p>;
+  return from.error ? <Problem>{from.error.message}</Problem> : <p class="loading">Loading…</p>;
 }

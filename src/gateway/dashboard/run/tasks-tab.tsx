@@ -7,7 +7,7 @@ import type { RunView, TaskRow } from "../../api-types.ts";
 import { useRead } from "../data/live.ts";
 import { navigate, runUrl, useParameter } from "../data/location.ts";
 import { Badge } from "../parts/state.tsx";
-import { Empty, Fold, Json, Loaded, Text } from "../parts/text.tsx";
+import { Empty, Fold, Json, Loaded, Reason } from "../parts/text.tsx";
 import { dotted, formatUsage, plain, stateOf } from "../wording.ts";
 import { TaskControls } from "./controls.tsx";
 import { TaskTree } from "./task-tree.tsx";
@@ -73,7 +73,7 @@ function Details({ run, task }: { run: Status; task: TaskRow }) {
         <div class="part">
           <Fold summary={`${counted(passedOver.length, "agent")} passed over for the last attempt`}>
             {passedOver.map((rung) => (
-              <Text>{`${describePerformer(rung)}: ${rung.reason}`}</Text>
+              <Reason>{`${describePerformer(rung)}: ${rung.reason}`}</Reason>
             ))}
           </Fold>
         </div>
@@ -86,6 +86,8 @@ function Details({ run, task }: { run: Status; task: TaskRow }) {
 function Output({ runId, task: { nodeId, iterations = {}, attempts } }: { runId: string; task: TaskRow }) {
   const scope = Object.values(iterations).join(".") || undefined;
   const answer = useRead("/runs/:runId/output", { runId, nodeId, scope }, attempts.length);
+  // A timer, for one, has none.
+  if (answer.error?.status === 404) return null;
   return (
     <section class="part stack" aria-label="Output">
       <h3 class="label">Output</h3>

@@ -7,7 +7,7 @@ import type { TaskRow } from "../../api-types.ts";
 import { pathOf } from "../data/api.ts";
 import { useStream } from "../data/live.ts";
 import { Mark } from "../parts/state.tsx";
-import { Fold, Json, Loaded, More, Text } from "../parts/text.tsx";
+import { Fold, Json, Loaded, More, Reason, Text } from "../parts/text.tsx";
 import { dotted, formatCount, formatTime, formatUsage, plain, type State, wordsFor } from "../wording.ts";
 import { type Entry, type Event, extended, type Log, subjectOf } from "./entries.ts";
 
@@ -117,7 +117,7 @@ function Change({ event }: { event: Changed }) {
         <Mark state={state} silent />
         {words}
       </p>
-      {cause && <Text>{cause}</Text>}
+      {cause && <Reason>{cause}</Reason>}
     </>
   );
 }

@@ -5,7 +5,7 @@ import type { RunView } from "../../api-types.ts";
 import { runUrl } from "../data/location.ts";
 import { Reply } from "../parts/reply.tsx";
 import { Mark } from "../parts/state.tsx";
-import { Some, Text } from "../parts/text.tsx";
+import { Reason, Some, Text } from "../parts/text.tsx";
 import { Clock, Countdown } from "../parts/time.tsx";
 import { Unblock } from "../seats/seats-page.tsx";
 import { formatCount, plain, toneOf, wordsFor } from "../wording.ts";
@@ -89,7 +89,7 @@ function Rungs({ rungs }: { rungs: RungReport[] }) {
                 is back at <Clock at={rung.until} />
               </span>
             )}
-            <Text>{rung.reason}</Text>
+            <Reason>{rung.reason}</Reason>
           </div>
           {rung.kind === "blocked" && rung.seat && <Unblock label={rung.seat} />}
         </li>

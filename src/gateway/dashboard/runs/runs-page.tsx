@@ -136,7 +136,7 @@ function Question({ runId, nodeId, reason, until, schema }: Approval) {
       <div>
         <Text>{reason}</Text>
         <p class="muted small">
-          {nodeId}
+          Asked by the task {nodeId}
           {until && (
             <>
               {" · "}times out <Countdown to={until} />

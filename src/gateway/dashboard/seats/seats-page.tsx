@@ -8,7 +8,7 @@ import { useLive } from "../data/live.ts";
 import { useTitle } from "../data/location.ts";
 import { ActionButton } from "../parts/actions.tsx";
 import { Badge } from "../parts/state.tsx";
-import { Empty, Loaded, Problem, Text } from "../parts/text.tsx";
+import { Empty, Loaded, Problem, Reason } from "../parts/text.tsx";
 import { Clock, Countdown } from "../parts/time.tsx";
 import { dotted } from "../wording.ts";
 
@@ -41,7 +41,7 @@ export function SeatsPage() {
               Add an account with <code>smithers agents add</code>. Any other seat appears once it reports a limit.
             </Empty>
           ) : (
-            <div class="seats">
+            <div class="card">
               {reports.map((report) => {
                 const { planType, error } =
                   asked.find(({ accountLabel }) => accountLabel === report.accountLabel) ?? {};
@@ -59,40 +59,43 @@ function Seat({ report }: { report: UsageReport }) {
   const { accountLabel: label, provider, authMode, planType, windows, blocks, fetchedAt, stale, error } = report;
   const isWhollyBlocked = blocks.some(({ model }) => model === undefined);
   return (
-    <section class="card seat stack" aria-label={label}>
+    <section class="seat" aria-label={label}>
       <header>
-        <div>
-          <h2>{label}</h2>
+        <h2>
+          {label}
+          {blocks.length > 0 && <Badge state="quota">{isWhollyBlocked ? "Blocked" : "Partly blocked"}</Badge>}
+        </h2>
+        <p class="muted small">
+          {dotted(provider, authMode === "api-key" ? "API key" : authMode, planType) || "Named by a workflow"}
+        </p>
+        {fetchedAt && (
           <p class="muted small">
-            {dotted(provider, authMode === "api-key" ? "API key" : authMode, planType) || "Named by a workflow"}
+            As of <Clock at={fetchedAt} />
+            {stale && ", may be out of date"}
           </p>
-        </div>
-        {blocks.length > 0 ? (
-          <Badge state="quota">{isWhollyBlocked ? "Blocked" : "Partly blocked"}</Badge>
-        ) : (
-          !error && <Badge state="pass">Not blocked</Badge>
         )}
       </header>
-      {windows.map((window) => (
-        <Meter {...window} />
-      ))}
-      {blocks.map((block) => (
-        <Block {...block} />
-      ))}
-      <Problem>{error}</Problem>
-      <footer>
-        <p class="muted small">
-          {fetchedAt ? (
-            <>
-              As of <Clock at={fetchedAt} />
-              {stale && ", and may be out of date"}
-            </>
-          ) : (
-            "No usage has been reported"
-          )}
-        </p>
-        {blocks.length > 0 && <Unblock label={label} />}
-      </footer>
+      <div class="stack">
+        {windows.length > 0 && (
+          <div class="meters">
+            {windows.map((window) => (
+              <Meter {...window} />
+            ))}
+          </div>
+        )}
+        {blocks.length > 0 && (
+          <div class="note waiting blocks">
+            <div class="stack">
+              {blocks.map((block) => (
+                <Block {...block} />
+              ))}
+            </div>
+            <Unblock label={label} />
+          </div>
+        )}
+        {windows.length + blocks.length === 0 && !error && <p class="muted">No usage has been reported.</p>}
+        <Problem>{error}</Problem>
+      </div>
     </section>
   );
 }
@@ -126,14 +129,14 @@ function Meter({ label, model, usedPercent, resetsAt }: UsageWindow) {
 
 function Block({ model, reason, until }: UsageBlock) {
   return (
-    <div class="note waiting">
+    <div>
       <strong>
         {model ? `${model} is back` : "Back"} <Countdown to={until} />
       </strong>
       <span class="muted">
         , at <Clock at={until} />
       </span>
-      <Text>{reason}</Text>
+      <Reason>{reason}</Reason>
     </div>
   );
 }
