@@ -6,6 +6,7 @@ import {
   describePerformer,
   hasEnded,
   isoTime,
+  type OnApproval,
   type RungNote,
   type RunStatus,
   type TaskRecord,
@@ -33,6 +34,7 @@ export interface Blocker {
   rungs?: RungReport[];
   /** The JSON Schema that an answer must fit. */
   schema?: unknown;
+  onApproval?: OnApproval;
 }
 
 export interface Explanation {
@@ -129,7 +131,13 @@ function taskBlocker({ id }: RunSummary, task: TaskRecord): Blocker | undefined 
     case "waiting-timer":
       return { ...common, reason: "Its timer has yet to fire.", unblocker: smithers("up", "--resume", id) };
     case "waiting-approval":
-      return { ...common, reason: wait.text, unblocker: replyCommand(id, nodeId, wait.wants), schema: wait.schema };
+      return {
+        ...common,
+        reason: wait.text,
+        unblocker: replyCommand(id, nodeId, wait.wants),
+        schema: wait.schema,
+        onApproval: wait.onApproval,
+      };
   }
 }
 

@@ -1,6 +1,7 @@
 // Tasks that wait for the clock or for a person.
 
 import type { Wait } from "../store/records.ts";
+import { toJson } from "../system/codec.ts";
 import type { Redact } from "../system/secrets.ts";
 import { promptText } from "../workflow/prompt.ts";
 import type { Step } from "./place.ts";
@@ -37,6 +38,8 @@ export function passGate({ node, record }: Step, now: number, redact: Redact): T
       text: promptText(work.prompt),
       schema: describeSchema(node.output?.schema),
     });
+    if (work.suggestion !== undefined) wait.onApproval = { suggestion: redact(toJson(work.suggestion)) };
+    else if (work.optional) wait.onApproval = "skip";
   }
   return { state: "waiting", since, wait: { ...wait, text: redact(wait.text) } };
 }

@@ -114,7 +114,17 @@ export type Wait =
   | { kind: "no-worker"; until?: undefined; rungs: RungNote[] }
   | { kind: "retry-backoff"; until: number; reason: string }
   | { kind: "waiting-timer"; until: number }
-  | { kind: "waiting-approval"; until?: number; wants: "decision" | "answer"; text: string; schema?: unknown };
+  | {
+      kind: "waiting-approval";
+      until?: number;
+      wants: "decision" | "answer";
+      text: string;
+      schema?: unknown;
+      onApproval?: OnApproval;
+    };
+
+/** What a plain approval does to a question that allows one: it gives this JSON as the answer, or skips the task. */
+export type OnApproval = { suggestion: string } | "skip";
 
 /** What a person said to a task that waited for them. */
 export interface Reply {
