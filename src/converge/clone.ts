@@ -35,7 +35,7 @@ export class Clone {
     const folder = repository.folder("issues", round.issue.id);
     this.dir = join(folder, "work");
     this.#note = join(folder, "contents.json");
-    this.#ref = repository.refOf(round.issue.id, round.number);
+    this.#ref = repository.refOf(round.issue.id, `${round.number}-from-${round.start.from.slice(0, 12)}`);
   }
 
   /** Brings the files to where the round starts, or leaves them where an earlier attempt at it stopped. */

@@ -53,7 +53,7 @@ export interface ConvergeOutput {
 
 export const ISSUES_AT_ONCE = 4;
 const PROPS = ["id", "task", "output", "maxConcurrency", "skipIf", ...OPTION_NAMES];
-/** Only this file's own tasks write these outputs, and the compiler checks them. */
+/** Only this file's own tasks write these outputs. `records.ts` has their types. */
 const RECORD = z.unknown();
 
 /** Keeps a worker at an issue until every constraint is shown to hold. The outcome is readable as `id`. */

@@ -73,7 +73,7 @@ function afterReview(own: Verdict, { edits }: Examination, review: Review | unde
   return given ? ruled(given.pass, given.reason, given.citations) : ruled(false, "The reviewer gave no verdict on it.");
 }
 
-export const blocks = ({ status, severity }: Finding) => status === "open" && severity === "serious";
+const blocks = ({ status, severity }: Finding) => status === "open" && severity === "serious";
 
 /** Failing tests are numbered, so that to have fewer is to have fixed one, whatever a runner calls them. */
 function problemsOfRun({ command, ok, report }: CheckRun): string[] {

@@ -1,7 +1,7 @@
 // Lands a proven commit on the target branch. Only a fast-forward does that, so what lands is the tree that was proven.
 import { join } from "node:path";
 import { entriesOf } from "../system/git.ts";
-import { shellCommand } from "../system/shell-quote.ts";
+
 import { runChecks } from "./checks.ts";
 import { branchOf, type Landing } from "./records.ts";
 import type { Repository } from "./repository.ts";
@@ -9,23 +9,28 @@ import type { Round } from "./round.ts";
 
 const MOST_MOVES = 5;
 
+const blocked = (reason: string): Landing => ({ kind: "blocked", reason });
+
 export async function land(repository: Repository, round: Round): Promise<Landing> {
   const { plan, issue, start, earlier, verdict } = round;
   const { mergeInto: target } = plan;
   const commit = verdict?.best?.commit;
   if (!commit || !target) throw new Error(`Round ${round.number} of ${issue.id} has nothing to merge.`);
-  const blocked = (cause: string): Landing => {
-    return {
-      kind: "blocked",
-      reason: `${cause}\nTo merge it yourself: ${shellCommand("git", "merge", branchOf(plan, issue))}`,
-    };
-  };
+
   await repository.obtain(commit, start.base);
+
+  // `retry-task` forgets the rounds that landed a change on a moved target, but the issue's branch remembers them.
+  const head = (await repository.tipOf(`refs/heads/${branchOf(plan, issue)}`)) ?? commit;
+  const isOurs = (await repository.git(["log", "-1", "--no-show-signature", "--format=%s", head])) === issue.title;
+  const latest = isOurs ? head : commit;
 
   const ref = `refs/heads/${target}`;
   for (let tip = await repository.tipOf(ref); tip; ) {
     // A crash may have come between the merge and its record.
-    if ((await repository.try(["merge-base", "--is-ancestor", commit, tip])).ok) return { kind: "merged", commit };
+    for (const each of new Set([commit, latest])) {
+      if ((await repository.try(["merge-base", "--is-ancestor", each, tip])).ok)
+        return { kind: "merged", commit: each };
+    }
     if (tip !== start.base) {
       if (earlier.filter(({ merge }) => merge).length < MOST_MOVES) return rebase(repository, round, commit, tip);
       return blocked(`${target} moved ${MOST_MOVES} times while the change was being proven on it.`);

@@ -53,7 +53,7 @@ export interface IssueResult {
   usage: Usage;
   /** Some agent reported no cost, so `usage.costUsd` is too low. */
   partlyPriced: boolean;
-  /** The task to retry, if the issue ended because no agent could do it. */
+  /** The task to retry, if the issue ended because no agent could do it or its merge was refused. */
   failedTask?: string;
 }
 
@@ -149,7 +149,7 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
       merge: mergeOf(plan, rounds.at(-1)),
       usage: spent.reduce<Usage>((sum, { usage }) => addUsage(sum, usage), {}),
       partlyPriced: spent.some(({ usage }) => usage !== undefined && usage.costUsd === undefined),
-      failedTask: failure?.nodeId,
+      failedTask: rounds.at(-1)?.merge?.kind === "blocked" ? records.idOf("merge", issue, last) : failure?.nodeId,
     };
   });
 }

@@ -169,6 +169,23 @@ it("keeps a message for later rounds, and goes on after a retry when its worker 
   expect(p.git("show", `${p.git("branch", "--list", "smithers/*").trim()}:add.js`)).toBe(FIXED.trim());
 });
 
+it("merges on a retry once the uncommitted work is out of the way, and merges nothing twice", async () => {
+  const files = Object.fromEntries(
+    ["a", "b", "c"].map((name) => [`issues/${name}.md`, `# Add ${name}\n\n## Checks\n\n- \`test -s ${name}\`\n`]),
+  );
+  const play = ({ afterTool, messages }) =>
+    afterTool ? "Done." : { shell: `echo new >> ${/# Add (\w)/.exec(messages[0].text)[1]}` };
+  const p = await project(play, { files });
+  p.write({ a: "mine\n" });
+  const first = await exits(1, p.smithers("converge", "issues", "--no-review", "--merge"));
+  expect(first.json.issues.map(({ merge }) => merge.merged)).toEqual([false, true, true]);
+
+  rmSync(join(p.dir, "a"));
+  await exits(0, p.smithers(.../Once that is mended: smithers (.*)/.exec(first.stderr)[1].split(" ")));
+  expect(p.git("log", "-4", "--format=%s")).toBe("Add a\nAdd c\nAdd b\nA commit");
+  expect(p.worker.requests).toHaveLength(6);
+});
+
 it("shows constraints against rounds on a terminal, as they are judged", async () => {
   let release = () => {};
   const held = new Promise((resolve) => (release = resolve));
