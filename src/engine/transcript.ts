@@ -1,5 +1,6 @@
 import type { AgentEvent } from "../agents/contract.ts";
 import type { Trail } from "../store/records.ts";
+import { clip } from "../system/clip.ts";
 import { toJson } from "../system/codec.ts";
 import { type Redact, unfinishedSecret } from "../system/secrets.ts";
 
@@ -96,10 +97,4 @@ export class Transcript {
 
 function keep(list: string[], item: string, most: number): void {
   if (list.push(item) > most) list.shift();
-}
-
-/** Keeps both ends, since an error is as often at the one as at the other. */
-export function clip(text: string, longest: number): string {
-  if (text.length <= longest) return text;
-  return `${text.slice(0, longest / 2)} [… ${text.length - longest} characters …] ${text.slice(-longest / 2)}`;
 }

@@ -1,4 +1,4 @@
-import { clip } from "../engine/transcript.ts";
+import { clip } from "../system/clip.ts";
 import type { TraceEntry } from "./contract.ts";
 
 const LONGEST_RECAP = 100_000;

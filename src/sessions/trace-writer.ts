@@ -1,6 +1,7 @@
 import { appendFileSync } from "node:fs";
 import type { AgentEvent } from "../agents/contract.ts";
-import { clip, Transcript } from "../engine/transcript.ts";
+import { Transcript } from "../engine/transcript.ts";
+import { clip } from "../system/clip.ts";
 import { providerKeysIn, type Redact, redactor } from "../system/secrets.ts";
 import type { TraceEntry, TraceEvent } from "./contract.ts";
 import { sessionPath } from "./session-files.ts";
