@@ -5,8 +5,10 @@ import * as http from "node:http";
 import * as https from "node:https";
 import type { AddressInfo } from "node:net";
 import { pipeline } from "node:stream/promises";
+import type { Environment } from "./child-process.ts";
 import { messageOf } from "./errors.ts";
 import { type Redact, redactor } from "./secrets.ts";
+import { agentFor } from "./tunnel.ts";
 
 export interface Broker {
   /** Stands in for the endpoint, with the same path. */
@@ -20,13 +22,14 @@ const KEY_HEADERS = ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
 const PER_CONNECTION = /^(host|connection|keep-alive|upgrade|te|trailer|transfer-encoding|expect|proxy-.*)$/;
 const MAX_ERROR_BYTES = 1024 * 1024;
 
-export async function openBroker(endpoint: string, key: string): Promise<Broker> {
+/** `env` is the worker's, which says what proxy to use and which authorities to trust. */
+export async function openBroker(endpoint: string, key: string, env: Environment = {}): Promise<Broker> {
   const base = new URL(endpoint);
   const basePath = base.pathname.replace(/\/+$/, "");
   const token = `smithers-${randomBytes(32).toString("hex")}`;
   const redact = redactor([key]);
-  const { Agent, request: send } = base.protocol === "https:" ? https : http;
-  const agent = new Agent({ keepAlive: true });
+  const { request: send } = base.protocol === "https:" ? https : http;
+  const agent = agentFor(base, env);
 
   async function relay(request: http.IncomingMessage, response: http.ServerResponse): Promise<void> {
     const carriers = KEY_HEADERS.filter((name) => matches(request.headers[name], token));
@@ -58,6 +61,8 @@ export async function openBroker(endpoint: string, key: string): Promise<Broker>
       else refuse(response, 502, `${base.host} could not be reached: ${redact(messageOf(error))}`);
     });
   });
+  // Harnesses run without retries, so an idle connection must not be closed just as one is using it again.
+  server.keepAliveTimeout = 0;
   await once(server.listen(0, "127.0.0.1"), "listening");
   // A server that listens on a port has an address of this kind.
   const { port } = server.address() as AddressInfo;

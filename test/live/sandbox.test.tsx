@@ -1,17 +1,29 @@
 // Real CLIs below a <Sandbox>, on a key that only the broker holds.
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
-import { ClaudeCodeAgent, CodexAgent, createSmithers, PiAgent, runWorkflow } from "smithers-orchestrator";
-import { describe, expect, test } from "vitest";
+import {
+  ClaudeCodeAgent,
+  CodexAgent,
+  createSmithers,
+  GeminiAgent,
+  KimiAgent,
+  OpenCodeAgent,
+  PiAgent,
+  runWorkflow,
+} from "smithers-orchestrator";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { modelServer } from "../support/model-server.ts";
 import { needsSandbox } from "../support/sandbox.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
-import { useVendors } from "./support/live.ts";
+import { behindTls } from "../support/tls.ts";
+import { scratchHome, useVendors } from "./support/live.ts";
 import { claudeLogin, codexLogin, codexSettings } from "./support/logins.ts";
 
-useVendors("claude", "codex", "pi");
+useVendors("claude", "codex", "gemini", "kimi", "opencode", "pi");
 needsSandbox();
 
 const HOUR = 3_600_000;
@@ -87,4 +99,50 @@ describe.each([
       expect(server.requests[1].messages.at(-1).text).toMatch(/Quince jelly.*Read-only file system/s);
     });
   }
+});
+
+test.each(
+  [
+    [ClaudeCodeAgent, "claude-fable-5", "api.anthropic.com/v1/messages"],
+    [CodexAgent, "gpt-5.6-sol", "api.openai.com/v1/responses"],
+    [GeminiAgent, "gemini-2.5-pro", "generativelanguage.googleapis.com/v1beta/models/"],
+    [KimiAgent, "kimi-k2", "api.moonshot.ai/v1/chat/completions"],
+    [PiAgent, "anthropic/claude-fable-5", "api.anthropic.com/v1/messages"],
+    [PiAgent, "openai/gpt-5.6-sol", "api.openai.com/v1/responses"],
+    [OpenCodeAgent, "anthropic/claude-fable-5", "api.anthropic.com/v1/messages"],
+  ].map(([Agent, model, address]) => ({ Agent, model, address })),
+)(
+  "by default, commands of $Agent.name on $model see no key, which reaches the usual endpoint through a proxy",
+  { timeout: 300_000 },
+  async ({ Agent, model, address }) => {
+    const server = await modelServer((request) => (request.afterTool ? "Done." : { shell: "env >seen" }));
+    const proxy = await behindTls(server.url, [address.split("/")[0]]);
+    const env = { ...proxy.env, PI_OFFLINE: "1", OPENCODE_DISABLE_MODELS_FETCH: "1" };
+    const rootDir = scratch();
+    await new Agent({ model, apiKey: KEY, env, configDir: scratchHome() }).generate({ prompt: "Go.", rootDir });
+    expect(readFileSync(join(rootDir, "seen"), "utf8")).not.toContain(KEY);
+    const { credential, headers, url } = server.requests.at(-1);
+    expect([credential, headers.host + url]).toEqual([KEY, expect.stringContaining(address)]);
+  },
+);
+
+test("Claude Code renews a login that has expired, and saves the new one", async () => {
+  const server = await modelServer("Done.");
+  const issuer = createServer((_, response) => {
+    response.setHeader("content-type", "application/json");
+    const scope = "user:inference user:profile";
+    response.end(JSON.stringify({ access_token: "renewed", refresh_token: "next", expires_in: 28_800, scope }));
+  });
+  await once(issuer.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void issuer.close().closeAllConnections());
+  const { env } = await behindTls(`http://127.0.0.1:${issuer.address().port}`, ["platform.claude.com"]);
+  writeFiles(process.env.HOME, {
+    ".claude.json": "{}",
+    ...under(".claude", claudeLogin("expired", Date.now() - HOUR)),
+  });
+
+  const agent = new ClaudeCodeAgent({ baseUrl: server.url, env: { ...env, NO_PROXY: "127.0.0.1" } });
+  await agent.generate({ prompt: "Go.", rootDir: scratch(), sandbox: {} });
+  expect(server.requests.map(({ credential }) => credential)).toEqual(["renewed"]);
+  expect(readFileSync(join(process.env.HOME, ".claude/.credentials.json"), "utf8")).toContain('"next"');
 });

@@ -7,7 +7,7 @@ import { afterAll, beforeEach } from "vitest";
 // PATH is rebuilt from this list: the machine's own folders may hold a real agent.
 const TOOLS = `sh bash env cat echo printf sleep date touch mkdir rmdir rm mv cp ln ls head tail tr wc grep sed awk sort
   uniq cut tee find xargs true false test kill ps id uname dirname basename readlink chmod chown mktemp seq yes dd tar
-  gzip git npm npx unshare setpriv setsid mount umount ip bwrap tmux script`.split(/\s+/);
+  gzip git npm npx unshare setpriv setsid mount umount ip bwrap tmux script openssl`.split(/\s+/);
 const KEPT = /^(VITEST|NODE_|SMITHERS_TEST_|TMPDIR$|CI$)/;
 
 function locate(tool) {

@@ -1,8 +1,9 @@
 import { once } from "node:events";
 import { createServer, request } from "node:http";
 import { text } from "node:stream/consumers";
-import { expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { openBroker } from "../../src/system/broker.ts";
+import { behindTls } from "../support/tls.ts";
 
 const KEY = "made-up-$&-provider-key";
 
@@ -109,4 +110,40 @@ test("the token ends with the broker", async () => {
   const { broker, call } = await setUp();
   await broker.close();
   await expect(call()).rejects.toMatchObject({ code: "ECONNREFUSED" });
+});
+
+describe("over TLS", () => {
+  async function ask(endpoint, env) {
+    const { url, token, close } = await openBroker(endpoint, KEY, env);
+    onTestFinished(close);
+    return (await fetch(url, { headers: { "x-api-key": token } })).text();
+  }
+
+  test("the key goes only to a server whose certificate the worker would trust", async () => {
+    const provider = await serve();
+    const { url, env } = await behindTls(`http://${provider.host}`);
+    expect([await ask(url, {}), provider.seen]).toEqual([expect.stringContaining("self-signed"), []]);
+    expect(await ask(url, env)).toBe("ok");
+    expect(provider.seen).toMatchObject([{ headers: { "x-api-key": KEY } }]);
+  });
+
+  test("HTTPS_PROXY is used with its login, and a refusal is named", async () => {
+    const provider = await serve();
+    const { env, tunnels } = await behindTls(`http://${provider.host}`, ["models.test"]);
+    const HTTPS_PROXY = env.HTTPS_PROXY.replace("//", "//me:p%40ss@");
+    expect(await ask("https://models.test/v1", { ...env, HTTPS_PROXY, NO_PROXY: "els.test, other" })).toBe("ok");
+    expect(tunnels).toEqual([{ target: "models.test:443", login: `Basic ${btoa("me:p@ss")}` }]);
+    expect(await ask("https://models.test/v1", { HTTPS_PROXY })).toContain("self-signed");
+    expect(await ask("https://other.test/v1", env)).toMatch(/the proxy 127.* answered 403/);
+    expect(provider.seen).toMatchObject([{ headers: { host: "models.test", "x-api-key": KEY } }]);
+  });
+
+  test.each(["*", "other, .TEST", "*.test", "models.test:443"])(
+    "NO_PROXY=%s leaves the proxy out",
+    async (NO_PROXY) => {
+      const open = (env) => openBroker("https://models.test", KEY, { HTTPS_PROXY: "socks5://proxy.test", ...env });
+      await expect(open({})).rejects.toThrow("not an http:// or https:// address");
+      await (await open({ NO_PROXY })).close();
+    },
+  );
 });

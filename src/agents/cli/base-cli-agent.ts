@@ -15,7 +15,7 @@ import { openSandbox, type Sandbox } from "../../system/sandbox.ts";
 import { hideFromSandboxes } from "../../system/sandbox-secrets.ts";
 import type { AgentCapabilities, AgentLike, AgentResult, GenerateArgs, PreflightArgs, Seat } from "../contract.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "./adapter.ts";
-import { confinementOf, policyFor, requestInSandbox, withBroker, withSandbox } from "./confinement.ts";
+import { confinementOf, confinesItself, policyFor, requestInSandbox, withBroker, withSandbox } from "./confinement.ts";
 import { inheritedEnvironment, taskEnvironment } from "./environment.ts";
 import { loginCommand } from "./explain.ts";
 import type { Footprint } from "./footprint.ts";
@@ -120,8 +120,9 @@ export abstract class BaseCliAgent<Options extends CliAgentOptions = CliAgentOpt
     const [options, harness] = [this.#options, this.#harness];
     const confinement = this.runsModel ? confinementOf(options, harness, args) : undefined;
     return this.#withRequest(args, (request, privateFolder) => {
-      if (!confinement) return this.#run(request);
+      if (!confinement && !(this.runsModel && confinesItself(request, harness))) return this.#run(request);
       const footprint = this.footprint(request);
+      if (!confinement) return withBroker(request, footprint.endpoint, harness, (brokered) => this.#run(brokered));
       const inside = requestInSandbox(request, confinement, options, harness);
       return withBroker(inside, footprint.endpoint, harness, (brokered) =>
         this.#run(brokered, (binary) =>

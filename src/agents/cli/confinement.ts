@@ -21,7 +21,6 @@ import { type CliAgentOptions, permissionsOf } from "./options.ts";
 
 /** The flags by which harnesses are given a further folder to work in. */
 const MORE_FOLDERS = ["--add-dir", "--include-directories"];
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 export interface Confinement {
   readOnly: boolean;
@@ -73,6 +72,11 @@ export function confinementOf(
   return undefined;
 }
 
+/** Whether the harness would run its commands in a sandbox of its own. */
+export function confinesItself({ permissions }: CliRequest, { capabilities }: Harness): boolean {
+  return !!permissions && permissions !== "full" && capabilities.permissions["workspace-write"] === "enforced";
+}
+
 /** The request as the harness is to see it in the sandbox. */
 export function requestInSandbox(
   request: CliRequest,
@@ -86,10 +90,9 @@ export function requestInSandbox(
     name in (options.env ?? {}) ||
     secretsIn({ [name]: value }).length === 0;
   // A harness's own sandbox does not start inside ours, which does its job.
-  const hasOwn = request.permissions && harness.capabilities.permissions["workspace-write"] === "enforced";
   return {
     ...request,
-    permissions: hasOwn ? "full" : request.permissions,
+    permissions: confinesItself(request, harness) ? "full" : request.permissions,
     env: Object.fromEntries(Object.entries(request.env).filter(isKept)),
   };
 }
@@ -103,11 +106,8 @@ export async function withBroker<T>(
 ): Promise<T> {
   const { apiKey, env } = request;
   if (!apiKey) return use(request);
-  const isProxied = endpoint && !LOOPBACK.test(new URL(endpoint).hostname) && (env.HTTPS_PROXY || env.https_proxy);
-  if (!endpoint || isProxied) {
-    const reason = isProxied
-      ? "the broker cannot use HTTPS_PROXY"
-      : "its endpoint is not one that the broker can stand in for";
+  if (!endpoint) {
+    const reason = "the broker does not know its endpoint. Name that in baseUrl";
     request.onEvent?.({
       type: "notice",
       text: `Commands that ${harness.engine} runs can read its API key: ${reason}.`,
@@ -115,7 +115,7 @@ export async function withBroker<T>(
     return use(request);
   }
   const { openBroker } = await import("../../system/broker.ts");
-  const { url, token, close } = await openBroker(endpoint, apiKey);
+  const { url, token, close } = await openBroker(endpoint, apiKey, env);
   const brokered: Environment = {};
   for (const [name, value] of Object.entries(env)) {
     // The key may also be in the variable that it was read from. A short one is a placeholder, and could be anything.

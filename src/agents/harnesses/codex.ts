@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { messageOf } from "../../system/errors.ts";
+import { foldersUpFrom } from "../../system/folders-up.ts";
 import { TAG_VARIABLE } from "../../system/processes.ts";
 import { shellCommand } from "../../system/shell-quote.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
@@ -224,10 +225,7 @@ function needsExec(options: CodexAgentOptions): boolean {
 
 /** The folder of the user's rules or a project's, if there is one. */
 function savedRules({ configDir = "", cwd }: CliRequest): string | undefined {
-  const folders = [join(configDir, "rules")];
-  for (let folder = cwd, below = ""; folder !== below; [below, folder] = [folder, dirname(folder)]) {
-    folders.push(join(folder, ".codex", "rules"));
-  }
+  const folders = [join(configDir, "rules"), ...foldersUpFrom(cwd).map((folder) => join(folder, ".codex", "rules"))];
   return folders.find((folder) => existsSync(folder));
 }
 

@@ -1,10 +1,10 @@
 // Gemini CLI has no flags for its login or its MCP servers. Both are arranged around its home, which is left as it is.
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { parseEnv } from "node:util";
 import type { Environment } from "../../system/child-process.ts";
-import { messageOf, SmithersError } from "../../system/errors.ts";
 import type { CliRequest } from "../cli/adapter.ts";
+import { parseSettings, readIfThere } from "../cli/stand-in.ts";
 
 const KEYS = ["GEMINI_API_KEY", "GOOGLE_API_KEY"];
 const ROUTING = `GOOGLE_CLOUD_ACCESS_TOKEN GOOGLE_APPLICATION_CREDENTIALS GOOGLE_GENAI_USE_GCA GOOGLE_CLOUD_PROJECT
@@ -28,7 +28,8 @@ export function billingVariables({ apiKey, env, configDir = "" }: CliRequest, ba
 /** A temporary home with settings of its own, in which all else is a link to the real one. */
 export async function homeWithMcpServers({ configDir = "", mcpServers, file }: CliRequest): Promise<string> {
   const real = join(configDir, ".gemini");
-  const settings = await readSettings(join(real, "settings.json"));
+  const path = join(real, "settings.json");
+  const settings = await parseSettings(readIfThere(path), path);
   const servers = Object.entries(mcpServers).map(([name, server]) => [
     name,
     { ...server, type: "url" in server ? "http" : "stdio", trust: true },
@@ -42,18 +43,4 @@ export async function homeWithMcpServers({ configDir = "", mcpServers, file }: C
   }
   if (existsSync(join(configDir, ".agents"))) symlinkSync(join(configDir, ".agents"), join(standIn, "../.agents"));
   return dirname(standIn);
-}
-
-async function readSettings(path: string): Promise<{ mcpServers?: object }> {
-  // Gemini allows comments there.
-  const { jsonrepair } = await import("jsonrepair");
-  try {
-    return { ...JSON.parse(jsonrepair(readIfThere(path).trim() || "{}")) };
-  } catch (error) {
-    throw new SmithersError("AGENT_CONFIG_INVALID", `${path} cannot be read (${messageOf(error)}). Correct it.`);
-  }
-}
-
-function readIfThere(path: string): string {
-  return existsSync(path) ? readFileSync(path, "utf8") : "";
 }

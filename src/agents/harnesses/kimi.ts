@@ -129,8 +129,9 @@ export class KimiAgent extends BaseCliAgent<KimiAgentOptions> {
     };
   }
 
-  protected override footprint({ baseUrl }: CliRequest): Footprint {
-    return { state: ["."], settings: ["config.toml", "mcp.json", "bin"], logins: ["credentials"], endpoint: baseUrl };
+  protected override footprint({ baseUrl, env }: CliRequest): Footprint {
+    const endpoint = baseUrl ?? (env.KIMI_MODEL_PROVIDER_TYPE ? undefined : "https://api.moonshot.ai/v1");
+    return { state: ["."], settings: ["config.toml", "mcp.json", "bin"], logins: ["credentials"], endpoint };
   }
 
   protected override createReader(turn: CliTurn, request: CliRequest): CliReader {

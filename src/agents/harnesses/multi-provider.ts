@@ -1,7 +1,7 @@
 // Pi, OpenCode and OpenClaw speak to many providers. `model`, `apiKey` and `baseUrl` mean the same for all three.
 import { z } from "zod";
 import { SmithersError } from "../../system/errors.ts";
-import type { Harness } from "../cli/adapter.ts";
+import type { CliRequest, Harness } from "../cli/adapter.ts";
 import { BaseCliAgent } from "../cli/base-cli-agent.ts";
 import { eventShape } from "../cli/event-shape.ts";
 import type { CliAgentOptions } from "../cli/options.ts";
@@ -19,6 +19,16 @@ export const ENDPOINT_LIMITS = { contextWindow: 128_000, maxTokens: 16_384 };
 /** The keys of the providers that no other harness knows. */
 const PROVIDER_KEYS = /^(ANT_LING|BASETEN|CLOUDFLARE|DASHSCOPE|DEEPINFRA|META|NVIDIA|QWEN|XIAOMI|ZHIPU)_\w*API_KEY$/;
 
+/** Where each of these providers serves all its models, as the OpenAI and Vercel clients write it. */
+const PROVIDER_ENDPOINTS = new Map([
+  ["anthropic", "https://api.anthropic.com/v1"],
+  ["openai", "https://api.openai.com/v1"],
+  ["google", "https://generativelanguage.googleapis.com/v1beta"],
+  ["xai", "https://api.x.ai/v1"],
+  ["groq", "https://api.groq.com/openai/v1"],
+  ["deepseek", "https://api.deepseek.com"],
+]);
+
 export abstract class MultiProviderAgent<Options extends CliAgentOptions> extends BaseCliAgent<Options> {
   /** Undefined if the choice is left to the harness. */
   protected readonly provider?: string;
@@ -34,6 +44,15 @@ export abstract class MultiProviderAgent<Options extends CliAgentOptions> extend
     this.modelName = baseUrl ? `${ENDPOINT}/${model}` : model;
     this.provider = provider ?? /^([^/]+)\//.exec(this.modelName ?? "")?.[1];
     if (apiKey && !this.provider) throw refuse('to say whose key "apiKey" is, write "model" as "provider/id".');
+  }
+
+  /** Where the key goes. Unknown if the environment or the text of the user's `settings` may move the provider. */
+  protected endpoint({ baseUrl, env }: CliRequest, settings: readonly string[]): string | undefined {
+    const { provider = "" } = this;
+    const isMoved =
+      env[`${provider.toUpperCase()}_BASE_URL`] ||
+      settings.some((text) => text.includes(provider) && /base_?url|"api"|\$include/i.test(text));
+    return baseUrl ?? (isMoved ? undefined : PROVIDER_ENDPOINTS.get(provider));
   }
 
   /** One config directory holds a login for each provider, and each has a quota of its own. */

@@ -1,8 +1,11 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
 import { SmithersError } from "../../system/errors.ts";
+import { foldersUpFrom } from "../../system/folders-up.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
 import type { Footprint } from "../cli/footprint.ts";
 import { type CliAgentOptions, flag, readByAdapter } from "../cli/options.ts";
-import { parseSettings } from "../cli/stand-in.ts";
+import { parseSettings, readIfThere } from "../cli/stand-in.ts";
 import { ENDPOINT, ENDPOINT_LIMITS, KEY_VARIABLE, MultiProviderAgent } from "./multi-provider.ts";
 import { readOpenCodeStream } from "./opencode-stream.ts";
 
@@ -18,6 +21,7 @@ export interface OpenCodeAgentOptions extends CliAgentOptions {
 }
 
 const READING = ["read", "glob", "grep", "skill", "todowrite", "webfetch", "websearch"];
+const CONFIG_FILES = ["opencode.json", "opencode.jsonc"];
 const READER = "smithers-read-only";
 
 const HARNESS: Harness = {
@@ -91,18 +95,15 @@ export class OpenCodeAgent extends MultiProviderAgent<OpenCodeAgentOptions> {
     };
   }
 
-  protected override footprint({ baseUrl, env }: CliRequest): Footprint {
-    const config = `${env.XDG_CONFIG_HOME ?? "~/.config"}/opencode`;
-    const settings = [
-      "opencode.json",
-      "opencode.jsonc",
-      "config.json",
-      "AGENTS.md",
-      "plugin",
-      "plugins",
-      "tool",
-      "tools",
-    ];
+  protected override footprint(request: CliRequest): Footprint {
+    const { cwd, env } = request;
+    const config = join(env.XDG_CONFIG_HOME ?? join(env.HOME ?? homedir(), ".config"), "opencode");
+    const folders = [...foldersUpFrom(cwd), env.HOME ?? homedir()].flatMap((path) => [path, join(path, ".opencode")]);
+    const files = [config, env.OPENCODE_CONFIG_DIR ?? config, ...folders].flatMap((folder) =>
+      CONFIG_FILES.map((name) => join(folder, name)),
+    );
+    const texts = [...files, join(config, "config.json"), env.OPENCODE_CONFIG ?? ""].map(readIfThere);
+    const settings = [...CONFIG_FILES, "config.json", "AGENTS.md", "plugin", "plugins", "tool", "tools"];
     return {
       state: [
         "opencode",
@@ -112,7 +113,7 @@ export class OpenCodeAgent extends MultiProviderAgent<OpenCodeAgentOptions> {
       ],
       settings: settings.map((name) => `${config}/${name}`),
       logins: ["opencode/auth.json"],
-      endpoint: baseUrl,
+      endpoint: this.endpoint(request, [...texts, env.OPENCODE_CONFIG_CONTENT ?? ""]),
     };
   }
 
@@ -128,14 +129,16 @@ export class OpenCodeAgent extends MultiProviderAgent<OpenCodeAgentOptions> {
       settings[section] = { ...settings[section], [name]: value };
     };
     const key = apiKey && { apiKey: `{env:${KEY_VARIABLE}}` };
-    if (baseUrl) {
+    if (this.options.baseUrl) {
       const limit = { context: this.contextWindow ?? ENDPOINT_LIMITS.contextWindow, output: ENDPOINT_LIMITS.maxTokens };
       const options = { baseURL: baseUrl, ...key };
       add("provider", ENDPOINT, { npm: "@ai-sdk/openai-compatible", options, models: { [model]: { limit } } });
       settings.enabled_providers = [ENDPOINT];
     } else if (key && this.provider) {
       const given = Object(settings.provider)[this.provider];
-      add("provider", this.provider, { ...given, options: { ...given?.options, ...key } });
+      // Here a `baseUrl` is the broker's.
+      const options = { ...given?.options, ...key, ...(baseUrl && { baseURL: baseUrl }) };
+      add("provider", this.provider, { ...given, options });
     }
     for (const [name, server] of Object.entries(mcpServers)) {
       if ("url" in server) add("mcp", name, { type: "remote", url: server.url, headers: server.headers, oauth: false });

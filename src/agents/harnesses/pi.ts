@@ -1,8 +1,9 @@
+import { join } from "node:path";
 import { SmithersError } from "../../system/errors.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
 import type { Footprint } from "../cli/footprint.ts";
 import { type CliAgentOptions, flag, readByAdapter, sameNameFlags } from "../cli/options.ts";
-import { standIn } from "../cli/stand-in.ts";
+import { readIfThere, standIn } from "../cli/stand-in.ts";
 import { ENDPOINT, ENDPOINT_LIMITS, KEY_VARIABLE, MultiProviderAgent, NO_KEY } from "./multi-provider.ts";
 import { REPORT_HEADERS, readPiStream } from "./pi-stream.ts";
 
@@ -96,13 +97,14 @@ export class PiAgent extends MultiProviderAgent<PiAgentOptions> {
         ...files.map((path) => `@${path}`),
       ],
       stdin: request.prompt,
-      env: request.apiKey && !request.baseUrl ? { PI_CODING_AGENT_DIR: this.homeWithKey(request) } : {},
+      env: request.apiKey && !this.options.baseUrl ? { PI_CODING_AGENT_DIR: this.homeWithKey(request) } : {},
     };
   }
 
-  protected override footprint({ baseUrl }: CliRequest): Footprint {
+  protected override footprint(request: CliRequest): Footprint {
     const settings = ["settings.json", "models.json", "AGENTS.md", "extensions", "skills"];
-    return { state: ["."], settings, logins: ["auth.json"], endpoint: baseUrl };
+    const endpoint = this.endpoint(request, [readIfThere(join(request.configDir ?? "", "models.json"))]);
+    return { state: ["."], settings, logins: ["auth.json"], endpoint };
   }
 
   protected override createReader(turn: CliTurn): CliReader {
@@ -116,12 +118,16 @@ export class PiAgent extends MultiProviderAgent<PiAgentOptions> {
       const values = "url" in server ? { headers: literal(server.headers) } : { env: literal(server.env) };
       return call("registerMcpServer", name, { ...server, ...values, exposure: "direct" });
     });
-    if (baseUrl) {
+    if (this.options.baseUrl) {
       const { contextWindow = ENDPOINT_LIMITS.contextWindow } = this;
       const cost = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
       const models = [{ id: model, name: model, input: ["text"], cost, ...ENDPOINT_LIMITS, contextWindow }];
       const key = apiKey ? `$${KEY_VARIABLE}` : NO_KEY;
       calls.push(call("registerProvider", ENDPOINT, { baseUrl, api: "openai-completions", apiKey: key, models }));
+    } else if (baseUrl) {
+      // The broker stands in for one of Pi's own providers. Anthropic's client adds the version itself.
+      const address = this.provider === "anthropic" ? baseUrl.replace(/\/v1$/, "") : baseUrl;
+      calls.push(call("registerProvider", this.provider, { baseUrl: address }));
     }
     return `export default function (pi) {\n${[REPORT_HEADERS, ...calls].join("\n")}\n}\n`;
   }

@@ -133,9 +133,9 @@ describe("set-up", () => {
   test.each([
     ["echo 'Pass --trust if you trust this directory'; exit 0", /trust it/],
     ["echo \"error: unknown option '--new'\" >&2; exit 1", /update the CLI/],
-    ["fail 'Not logged in · Please run /login'; exit 0", /CLAUDE_CONFIG_DIR=\/seat claude auth login/],
+    ["fail 'Not logged in · Please run /login'; exit 0", /CLAUDE_CONFIG_DIR=\S+\/seat claude auth login/],
   ])("a refusal to start comes with its fix: %s", async (body, fix) => {
-    const error = await fake(body, { configDir: "/seat" }).error();
+    const error = await fake(body, { configDir: "~/seat" }).error();
     expect(error).toMatchObject({ code: "AGENT_CONFIG_INVALID", message: expect.stringMatching(fix) });
   });
 });

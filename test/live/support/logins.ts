@@ -1,8 +1,8 @@
 // The files of a made-up subscription, by their place in each harness's config directory.
 const inAYear = () => Date.now() + 365 * 86_400_000;
 
-export function claudeLogin(token) {
-  const login = { accessToken: token, refreshToken: "made-up", expiresAt: inAYear(), subscriptionType: "max" };
+export function claudeLogin(token, expiresAt = inAYear()) {
+  const login = { accessToken: token, refreshToken: "made-up", expiresAt, subscriptionType: "max" };
   const claudeAiOauth = { ...login, scopes: ["user:inference", "user:profile"] };
   return { ".credentials.json": JSON.stringify({ claudeAiOauth }) };
 }
