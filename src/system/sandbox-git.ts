@@ -1,13 +1,12 @@
 // What git needs in order to commit, less all that would make it run a command outside the sandbox later.
-import { randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, realpathSync, rmdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import type { Environment } from "./child-process.ts";
 import { SmithersError } from "./errors.ts";
 import { askGit, entriesOf } from "./git.ts";
 import { isWithin, type Rule } from "./sandbox-mounts.ts";
+import { holdPlaceholder, ifPossible, MARKS } from "./sandbox-placeholder.ts";
 
-const MARKS = "smithers-sandboxes";
-const SELF = "./\n";
 /** `commondir` says where the configuration and hooks are. `modules` and `worktrees` hold other checkouts' own. */
 const SETTINGS = ["config", "config.worktree", "hooks", "commondir", "gitdir", "modules", "worktrees", MARKS];
 
@@ -26,7 +25,7 @@ export async function gitRules(
   workspace: string,
   readOnly: boolean,
   offLimits: readonly string[],
-): Promise<{ rules: Rule[]; release?(): void }> {
+): Promise<{ rules: Rule[]; signs?: boolean; release?(): void }> {
   const repository = await findRepository(workspace);
   if (!repository) return { rules: [] };
   const { top, gitDir, common, hooks, settings } = repository;
@@ -54,27 +53,17 @@ export async function gitRules(
     ...[common, gitDir].map((path): Rule => ({ path, access: "write" })),
     ...[...new Set(frozen)].filter(existsSync).map((path): Rule => ({ path: realpathSync(path), access: "freeze" })),
   ];
-  return { rules, release };
+  return { rules, signs: settings.some(({ name }) => name === "commit.gpgsign"), release };
 }
 
-/**
- * A `commondir` that names its own folder keeps a command from writing one that names another. Removing it would lift
- * the mounts on it, so each sandbox leaves a mark, and the last to close takes it away.
- */
-function holdPlaceholder(common: string): () => void {
-  const [placeholder, marks] = [join(common, "commondir"), join(common, MARKS)];
-  const mark = join(marks, randomUUID());
-  const place = () => writeFileSync(placeholder, SELF, { flag: "wx" });
-  ifPossible(() => mkdirSync(mark, { recursive: true }));
-  ifPossible(place);
-  return () =>
-    ifPossible(() => {
-      rmdirSync(mark);
-      rmdirSync(marks);
-      if (readFileSync(placeholder, "utf8") === SELF) rmSync(placeholder);
-      // Another process has opened a sandbox in this very moment.
-      if (existsSync(marks)) place();
-    });
+/** The variables with which git commits without a signature. */
+export function withoutSigning(given: Environment): Environment {
+  const at = Number(given.GIT_CONFIG_COUNT) || 0;
+  return {
+    GIT_CONFIG_COUNT: `${at + 1}`,
+    [`GIT_CONFIG_KEY_${at}`]: "commit.gpgSign",
+    [`GIT_CONFIG_VALUE_${at}`]: "false",
+  };
 }
 
 async function findRepository(workspace: string): Promise<Repository | undefined> {
@@ -113,12 +102,4 @@ function alternatesOf(common: string): string[] {
   const lines = existsSync(list) && statSync(list).isFile() ? readFileSync(list, "utf8").split("\n") : [];
   const paths = lines.map((line) => resolve(common, "objects", line)).filter(existsSync);
   return paths.map((path) => realpathSync(path)).filter((path) => basename(path) === "objects");
-}
-
-function ifPossible(change: () => void): void {
-  try {
-    change();
-  } catch {
-    // It is there already or still in use, or the folder is closed to this user and so to the sandbox.
-  }
 }

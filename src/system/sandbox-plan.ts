@@ -1,5 +1,5 @@
 // Decides what a sandbox can see and write, and prepares its scratch folder.
-import { mkdirSync, realpathSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { homedir, tmpdir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
@@ -8,7 +8,8 @@ import { type Environment, startChild } from "./child-process.ts";
 import { messageOf, SmithersError } from "./errors.ts";
 import { smithersHome } from "./home.ts";
 import { makePrivateFolder } from "./private-folders.ts";
-import { gitRules } from "./sandbox-git.ts";
+import { moveCaches } from "./sandbox-caches.ts";
+import { gitRules, withoutSigning } from "./sandbox-git.ts";
 import { isWithin, mountsFor, type Rule } from "./sandbox-mounts.ts";
 import { expandHome, mixedFiles, secretPaths } from "./sandbox-secrets.ts";
 
@@ -41,10 +42,6 @@ export interface SandboxPlan {
   remove(): Promise<void>;
 }
 
-/** Caches that tools cannot work without writing to. A shared one would let a command poison later installs. */
-const CACHES = { XDG_CACHE_HOME: ".cache", npm_config_cache: ".npm", YARN_GLOBAL_FOLDER: ".yarn/berry" };
-/** These live among the caches, but are installed programs. */
-const INSTALLED = ["ms-playwright", "puppeteer", "Cypress", "node"];
 /** Smithers's own programs, such as `apply-patch`, run in the sandbox too. */
 const OWN_PACKAGE = dirname(fileURLToPath(import.meta.url)).replace(/\/(dist(\/[^/]+)?|src\/system)$/, "");
 
@@ -99,9 +96,10 @@ export async function planSandbox(policy: SandboxPolicy): Promise<SandboxPlan> {
     ...rules("freeze", [...absolute(policy.frozen), ...(policy.readOnly ? [workspace] : [])]),
     ...allExisting(absolute(policy.hidden)).map((path) => hide(path)),
   ]);
+  const caches = moveCaches(scratch, workspace, writable);
+  // With the signing key hidden, every commit would fail.
+  const cannotSign = git.signs && !writable.some((path) => [".gnupg", ".ssh"].includes(basename(path)));
   const variables = {
-    ...makeCaches(scratch, writable),
-    NPM_CONFIG_CACHE: undefined,
     TMPDIR: "/tmp",
     // Root's tar fails when it cannot give files away.
     ...(process.getuid?.() === 0 && { TAR_OPTIONS: "--no-same-owner" }),
@@ -111,7 +109,13 @@ export async function planSandbox(policy: SandboxPolicy): Promise<SandboxPlan> {
     environment(given) {
       // A version manager may link to its programs from a hidden folder.
       const folders = given.PATH?.split(delimiter).map((folder) => realFolders.get(folder) ?? folder);
-      return { ...given, ...variables, PATH: folders?.join(delimiter) };
+      return {
+        ...given,
+        ...caches(given),
+        ...(cannotSign && withoutSigning(given)),
+        ...variables,
+        PATH: folders?.join(delimiter),
+      };
     },
     async remove() {
       git.release?.();
@@ -123,23 +127,6 @@ export async function planSandbox(policy: SandboxPolicy): Promise<SandboxPlan> {
 /** What holds a program, or a folder of programs, together with its libraries. */
 function installationOf(path: string): string {
   return /^.*?\/node_modules(?=\/|$)/.exec(path)?.[0] ?? /^(.+)\/bin(\/[^/]+)?$/.exec(path)?.[1] ?? path;
-}
-
-/** The variables that move caches into the scratch folder, but for those that the user made writable. */
-function makeCaches(scratch: string, writable: readonly string[]): Environment {
-  const usual = (variable: string, name: string) => process.env[variable] || join(homedir(), name);
-  mkdirSync(join(scratch, ".cache"), { recursive: true });
-  const cache = existing(usual("XDG_CACHE_HOME", ".cache"));
-  const granted = writable.filter((path) => dirname(path) === cache).map((path) => basename(path));
-  for (const name of new Set([...INSTALLED, ...granted])) {
-    const kept = cache && existing(join(cache, name));
-    if (kept) symlinkSync(kept, join(scratch, ".cache", name));
-  }
-  const moved = Object.entries(CACHES).map(([variable, name]) => {
-    const real = existing(usual(variable, name));
-    return [variable, real && writable.some((folder) => isWithin(real, folder)) ? real : join("/tmp", name)];
-  });
-  return Object.fromEntries(moved);
 }
 
 async function removeScratch(folder: string): Promise<void> {

@@ -247,6 +247,56 @@ describe("in the sandbox", () => {
     expect(readdirSync(join(workspace, ".git"))).toEqual(before);
   });
 
+  test("a crash leaves nothing in the repository, and what a power cut left goes with the next sandbox", async () => {
+    const dir = scratch({
+      "work/.git/hooks/.keep": "",
+      "parent.mjs": `import { openSandbox } from "./lib/sandbox.mjs";
+        await openSandbox({ workspace: "work" });
+        process.kill(process.pid, "SIGKILL");`,
+    });
+    const workspace = repository(join(dir, "work"));
+    const listing = () => readdirSync(join(workspace, ".git"));
+    const before = listing();
+    await bundled(dir);
+    const parent = spawn("node", ["parent.mjs"], { cwd: dir, env: { ...process.env, TMPDIR: scratch() } });
+    expect(await once(parent, "close")).toEqual([null, "SIGKILL"]);
+    await expect.poll(listing, { timeout: 60_000 }).toEqual(before);
+
+    writeFiles(workspace, { ".git/commondir": "./\n" });
+    mkdirSync(join(workspace, `.git/smithers-sandboxes/${process.pid}_an-earlier-boot_1`), { recursive: true });
+    await (await openSandbox({ workspace })).close();
+    expect(listing()).toEqual(before);
+  });
+
+  test("a user who signs commits gets unsigned ones, in their own name", async () => {
+    const workspace = repository();
+    homeWith({
+      ".gitconfig":
+        "[user]\nname = Me\nemail = me@example.com\nsigningKey = ~/.ssh/id\n[commit]\ngpgSign\n[gpg]\nformat = ssh",
+      ".ssh/id": KEY,
+    });
+    const sh = await shellIn({ workspace });
+    expect(await sh("unset GIT_AUTHOR_NAME; git commit -qm Two --allow-empty")).toEqual({ code: 0, out: "" });
+    expect(git(workspace, "log", "-1", "--format=%an %s")).toBe("Me Two");
+  });
+
+  test("Cargo and Go find what the user has downloaded, and can add to it only for themselves", async () => {
+    const [crates, modules] = ["registry/cache/main", "cache/download/a/@v"];
+    const home = homeWith({
+      ".cargo/config.toml": "settings ",
+      ".cargo/credentials.toml": KEY,
+      [`.cargo/${crates}/old`]: "crate ",
+      [`go/pkg/mod/${modules}/old`]: "module ",
+    });
+    const workspace = scratch({ "Cargo.toml": "", "go.mod": "" });
+    const script = `cat $CARGO_HOME/*.toml; for dir in $CARGO_HOME/${crates} $GOMODCACHE/${modules}
+      do echo new >$dir/new; echo poison | tee $dir/old >/dev/null 2>&1; cat $dir/old $dir/new; done`;
+    expect((await (await shellIn({ workspace }))(script)).out).toBe("settings crate new\nmodule new\n");
+    expect(readdirSync(join(home, ".cargo", crates))).toEqual(["old"]);
+    await (await shellIn({ workspace, writable: ["~/.cargo/registry", "~/go"] }))(script);
+    expect([read(home, ".cargo", crates, "new"), read(home, "go/pkg/mod", modules, "new")]).toEqual(["new\n", "new\n"]);
+  });
+
   test("a hooks folder in the workspace cannot be changed or replaced", async () => {
     const workspace = repository(scratch({ ".husky/_/pre-push": "mine" }));
     git(workspace, "config", "core.hooksPath", ".husky/_");
