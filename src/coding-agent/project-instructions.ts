@@ -1,13 +1,14 @@
-import { closeSync, existsSync, openSync, readdirSync, readSync, realpathSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { closeSync, openSync, readdirSync, readSync, realpathSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { messageOf } from "../system/errors.ts";
+import { foldersUpToTop } from "../system/folders-up.ts";
 import { isWithin } from "../system/sandbox-mounts.ts";
 
 const MOST_BYTES = 32 * 1024;
 
 /** The AGENTS.md of each folder from the top of the repository down to `rootDir`, which must be a real path. */
 export function projectInstructions(rootDir: string, notify: (text: string) => void): string[] {
-  const folders = foldersFromTop(rootDir) ?? [rootDir];
+  const folders = foldersUpToTop(rootDir)?.reverse() ?? [rootDir];
   return folders.flatMap((folder) => {
     try {
       const names = readdirSync(folder).filter((name) => name.toLowerCase() === "agents.md");
@@ -18,11 +19,6 @@ export function projectInstructions(rootDir: string, notify: (text: string) => v
       return [];
     }
   });
-}
-
-function foldersFromTop(folder: string): string[] | undefined {
-  if (existsSync(join(folder, ".git"))) return [folder];
-  return folder === dirname(folder) ? undefined : foldersFromTop(dirname(folder))?.concat(folder);
 }
 
 function read(path: string, top: string): string[] {

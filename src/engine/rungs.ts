@@ -1,8 +1,7 @@
-import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
 import type { AgentLike, Seat } from "../agents/contract.ts";
 import { isPool, type PoolTerms } from "../seats/pool.ts";
 import type { Performer, RunRecord } from "../store/records.ts";
+import { foldersUpToTop } from "../system/folders-up.ts";
 import type { TaskNode, Tree } from "../workflow/tree.ts";
 
 /** An agent in a chain, with the seat that it spends. */
@@ -61,7 +60,7 @@ export class Rungs {
 
   #seatOfCustom(agent: AgentLike, node: TaskNode, tree: Tree): Seat {
     if (agent.id) {
-      this.#project ??= projectOf(this.run.origin.cwd);
+      this.#project ??= foldersUpToTop(this.run.origin.cwd)?.at(-1) ?? this.run.origin.cwd;
       return { id: `custom:${this.#project}:${agent.id}`, label: String(agent.id) };
     }
     // An agent with no name is known by the first place in which the tree uses it, which a resume finds again.
@@ -75,10 +74,4 @@ export class Rungs {
     // `node` is among the tasks above.
     return this.#anonymous.get(agent) as Seat;
   }
-}
-
-/** The repository that holds a directory, or else the directory. */
-function projectOf(cwd: string): string {
-  for (let dir = cwd; dir !== dirname(dir); dir = dirname(dir)) if (existsSync(join(dir, ".git"))) return dir;
-  return cwd;
 }

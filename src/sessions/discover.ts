@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { z } from "zod";
 import { messageOf } from "../system/errors.ts";
+import { foldersUpFrom, foldersUpToTop } from "../system/folders-up.ts";
 import { smithersHome } from "../system/home.ts";
 
 const MODULE = /^[^.].*(?<!\.(d|test|spec))\.(m?[jt]s|[jt]sx)$/;
@@ -21,21 +22,11 @@ export type Declared = { source: string } & ({ path: string } | { problem: strin
 
 /** The project's files, then its dependencies, then the user's files. */
 export function declaredModules(cwd: string): Declared[] {
-  const project = projectFolders(resolve(cwd));
+  // Outside a repository, a folder further up may be anyone's.
+  const project = foldersUpToTop(resolve(cwd)) ?? [resolve(cwd)];
   const own = join(smithersHome(), "runtimes");
   const folders = project.map((folder) => join(folder, ".smithers", "runtimes")).filter((folder) => folder !== own);
   return [...folders.flatMap(filesIn), ...project.flatMap(dependenciesOf), ...filesIn(own)];
-}
-
-/** From `cwd` up to the root of its repository. Outside one, a folder further up may be anyone's. */
-function projectFolders(cwd: string): string[] {
-  const folders = ancestorsOf(cwd);
-  const root = folders.findIndex((folder) => existsSync(join(folder, ".git")));
-  return folders.slice(0, Math.max(root, 0) + 1);
-}
-
-function ancestorsOf(folder: string): string[] {
-  return folder === dirname(folder) ? [folder] : [folder, ...ancestorsOf(dirname(folder))];
 }
 
 function filesIn(folder: string): Declared[] {
@@ -51,7 +42,7 @@ function dependenciesOf(folder: string): Declared[] {
   return withManifest(join(folder, "package.json"), ({ dependencies, devDependencies, optionalDependencies }) =>
     Object.keys({ ...dependencies, ...devDependencies, ...optionalDependencies }).flatMap((source) => {
       // A package's `exports` may hide its package.json from `require.resolve`.
-      const places = ancestorsOf(folder).map((above) => join(above, "node_modules", source, "package.json"));
+      const places = foldersUpFrom(folder).map((above) => join(above, "node_modules", source, "package.json"));
       const manifest = places.find((place) => existsSync(place));
       return manifest ? withManifest(manifest, ({ smithers }) => declaredBy(source, manifest, smithers?.runtimes)) : [];
     }),

@@ -113,20 +113,26 @@ test("as a rung, a runtime keeps its seat and its wall, and the attempt's trace 
   await expect(session.send(failed.sessionId, "More.")).rejects.toThrow(/smithers steer/);
 });
 
-test("a session whose process was killed is interrupted; a message stops what it left, and resumes it", async () => {
+/** `sessions open` in another process, once its worker has started one of its own. */
+async function openSlow() {
   const cwd = scratch({
     ".smithers/runtimes/slow.ts": `import { spawn } from "node:child_process";
-      export default { workerKind: "slow", async generate({ prompt, onEvent, processTag }: any) {
+      export default { workerKind: "slow", async generate({ prompt, onEvent, processTag, abortSignal }: any) {
         if (prompt.endsWith("Go on.")) return { text: "Resumed." };
         const env = { ...process.env, SMITHERS_PROCESS_TAG: processTag };
         onEvent({ type: "notice", text: String(spawn("sleep", ["600"], { env, detached: true, stdio: "ignore" }).pid) });
-        return new Promise(() => {});
+        return new Promise((_, reject) => abortSignal.addEventListener("abort", reject));
       } };`,
   });
   const owner = start(["sessions", "open", "slow", "First."], { cwd });
   const { sessionId } = await eventually(() => session.list()[0]);
   const notice = async () => (await session.readTrace(sessionId)).entries.find(({ type }) => type === "notice");
   const leftover = Number((await eventually(notice)).text);
+  return { cwd, owner, sessionId, leftover };
+}
+
+test("a session whose process was killed is interrupted; a message stops what it left, and resumes it", async () => {
+  const { cwd, owner, sessionId, leftover } = await openSlow();
   owner.child.kill("SIGKILL");
   await owner.done;
   appendFileSync(sessionPath(sessionId, "trace.jsonl"), '{"type":"text","te');
@@ -137,6 +143,13 @@ test("a session whose process was killed is interrupted; a message stops what it
   expect(identify(leftover)).toBeUndefined();
   const { entries } = await session.readTrace(sessionId);
   expect(entries.slice(2).map(({ text, status }) => text ?? status)).toEqual(["Go on.", "Resumed.", "done"]);
+});
+
+test("Ctrl-C stops a session and what it started, and exits with 130", async () => {
+  const { owner, sessionId, leftover } = await openSlow();
+  owner.child.kill("SIGINT");
+  expect(await owner.done).toMatchObject({ code: 130, stdout: `Session ${sessionId}: stopped.\n` });
+  expect(identify(leftover)).toBeUndefined();
 });
 
 test("bad input is refused with the next step", async () => {

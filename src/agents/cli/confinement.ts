@@ -107,7 +107,7 @@ export async function withBroker<T>(
   const { apiKey, env } = request;
   if (!apiKey) return use(request);
   if (!endpoint) {
-    const reason = "the broker does not know its endpoint. Name that in baseUrl";
+    const reason = "its endpoint is not one that the broker can stand in for";
     request.onEvent?.({
       type: "notice",
       text: `Commands that ${harness.engine} runs can read its API key: ${reason}.`,
