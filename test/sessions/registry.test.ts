@@ -1,6 +1,8 @@
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { findRuntime, registeredRuntimes, registerRuntime, session } from "smithers-orchestrator";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { declaredModules } from "../../src/sessions/discover.ts";
 import { workerAgent } from "../../src/sessions/workers.ts";
 import { smithers } from "../support/cli.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
@@ -91,4 +93,10 @@ test("`runtimes` finds files and dependencies from anywhere in the repository, a
   const claude = { workerKind: "claude-code", available: false, steering: "mid-turn", path: "B" };
   expect(runtimes).toContainEqual(expect.objectContaining({ ...claude, problem: expect.stringContaining("Install") }));
   expect(runtimes.at(-1)).toMatchObject({ workerKind: "built-in", path: "A" });
+});
+
+test("an empty .git further up does not make that folder's runtimes the project's", () => {
+  const above = scratch({ ".smithers/runtimes/theirs.js": "", "work/file": "" });
+  mkdirSync(join(above, ".git"));
+  expect(declaredModules(join(above, "work"))).toEqual([]);
 });
