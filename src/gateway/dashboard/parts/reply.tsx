@@ -1,15 +1,17 @@
 // The forms for a task that waits for a person.
 import { useId, useState } from "preact/hooks";
+import type { OnApproval } from "../../../store/records.ts";
 import { post, Refusal } from "../data/api.ts";
 import { Form, useAction } from "./actions.tsx";
 import { answerFrom, type Field, fieldsOf } from "./answer-fields.ts";
-import { Fold, Json, Problem } from "./text.tsx";
+import { Fold, Json, Problem, Text } from "./text.tsx";
 
 interface Question {
   runId: string;
   nodeId: string;
   /** With one it wants an answer, and otherwise a decision. */
   schema?: unknown;
+  onApproval?: OnApproval;
 }
 
 export function Reply(question: Question) {
@@ -48,7 +50,7 @@ function Decision(question: Question) {
 }
 
 function Answer(question: Question) {
-  const { runId, nodeId, schema } = question;
+  const { runId, nodeId, schema, onApproval } = question;
   const { busy, error, act } = useAction();
   const fields = fieldsOf(schema);
   const submit = (data: FormData) =>
@@ -62,6 +64,7 @@ function Answer(question: Question) {
     });
   return (
     <Form class="reply stack" onSubmit={submit}>
+      {typeof onApproval === "object" && <Text code>{`Suggested: ${onApproval.suggestion}`}</Text>}
       <div class="fields">
         {fields.map((field, at) => (
           <Input field={field} name={`field-${at}`} />
@@ -72,6 +75,16 @@ function Answer(question: Question) {
         <button type="submit" class="button primary" aria-disabled={busy}>
           Answer
         </button>
+        {onApproval && (
+          <button
+            type="button"
+            class="button"
+            aria-disabled={busy}
+            onClick={() => act(() => decide("approve", question))}
+          >
+            {onApproval === "skip" ? "Skip" : "Take the suggestion"}
+          </button>
+        )}
         <button type="button" class="button" aria-disabled={busy} onClick={() => act(() => decide("deny", question))}>
           Deny
         </button>

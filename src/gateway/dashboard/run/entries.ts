@@ -32,7 +32,8 @@ export function extended(log: Log | undefined, events: Event[]): Log {
 function add(entries: Entry[], event: Event): void {
   const place = { seq: event.seq, at: event.at, nodeId: "nodeId" in event ? event.nodeId : undefined };
   if (event.type === "notice") return void entries.push({ ...place, kind: "notice", text: event.text });
-  if (event.type !== "agent") return void (isNews(event) && entries.push({ ...place, kind: "change", event }));
+  if (event.type !== "agent")
+    return void (isNews(event, entries.at(-1)) && entries.push({ ...place, kind: "change", event }));
 
   const speaker = JSON.stringify([event.nodeId, event.iteration, event.attempt]);
   const said = event.event;
@@ -54,9 +55,14 @@ function add(entries: Entry[], event: Event): void {
   }
 }
 
-/** That a task runs or has finished is said by its attempts. */
-function isNews(event: Event): boolean {
-  return event.type !== "task" || !["pending", "running", "finished"].includes(event.state);
+/** That a task runs or has finished is said by its attempts. A wait is recorded again when only its seats change. */
+function isNews(event: Event, last: Entry | undefined): boolean {
+  if (event.type !== "task") return true;
+  const gist = (of: Event) => JSON.stringify({ ...of, seq: 0, at: 0, until: "until" in of && of.until?.slice(0, 16) });
+  const before = last?.kind === "change" && last.nodeId === event.nodeId ? last.event : undefined;
+  if (before && gist(before) === gist(event)) return false;
+  if (event.state === "failed" && before?.type === "attempt-ended") return before.error !== event.reason;
+  return !["pending", "running", "finished"].includes(event.state);
 }
 
 /** What a tool call acts on: `npm test`, `src/a.ts`. */

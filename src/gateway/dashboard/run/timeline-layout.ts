@@ -103,9 +103,12 @@ export function layOut({ run, statuses, tasks }: Pick<RunView, "run" | "statuses
 /** Time runs evenly while the run works, and faster through a long wait. */
 function scaleOf(statuses: RunView["statuses"], start: number, end: number) {
   const within = (at: number) => Math.max(start, Math.min(end, at));
-  const idle = statuses.flatMap(({ status, at }, index) => {
+  // A clock can be set back, so each status begins where the last one ended.
+  let reached = statuses[0] ? within(Date.parse(statuses[0].at)) : start;
+  const idle = statuses.flatMap(({ status }, index) => {
     const next = statuses[index + 1];
-    const [from, to] = [within(Date.parse(at)), next ? within(Date.parse(next.at)) : end];
+    const [from, to] = [reached, next ? Math.max(reached, within(Date.parse(next.at))) : end];
+    reached = to;
     return status === "running" || to <= from || (hasEnded(status) && !next) ? [] : { status, from, to };
   });
   const work = Math.max(

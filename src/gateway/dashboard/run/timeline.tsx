@@ -6,9 +6,9 @@ import { counted } from "../../../system/wording.ts";
 import type { RunView } from "../../api-types.ts";
 import { useNow } from "../data/clock.ts";
 import { runUrl } from "../data/location.ts";
-import { Some } from "../parts/text.tsx";
+import { Fold, Some } from "../parts/text.tsx";
 import { Clock } from "../parts/time.tsx";
-import { dotted, formatCount, formatTime, plain, toneOf, wordsFor } from "../wording.ts";
+import { dotted, formatCount, formatTime, plain, type Tone, toneOf, wordsFor } from "../wording.ts";
 import { type Bar, type Failover, type Layout, layOut, type Span, type Wait } from "./timeline-layout.ts";
 
 const TRACK_PX = 16;
@@ -27,6 +27,14 @@ const WAITS: Partial<Record<RunStatus, string>> = {
   paused: "paused",
 };
 
+const LEGEND: [Tone, string][] = [
+  ["good", "Succeeded"],
+  ["busy", "Running"],
+  ["waiting", "Hit a limit"],
+  ["bad", "Failed"],
+  ["quiet", "Stopped"],
+];
+
 const percent = (place: number) => `${(place * 100).toFixed(3)}%`;
 const across = ({ left, right }: Span) => ({ left: percent(left), width: percent(right - left) });
 const captionOf = ({ status, from, to }: Wait) => `${formatDuration(to - from)} ${WAITS[status] ?? "stopped"}`;
@@ -44,21 +52,29 @@ export function Timeline({ view }: { view: RunView }) {
         <h2>Timeline</h2>
         <span class="muted small">
           {dotted(
-            failovers.length > 0 && counted(failovers.length, "failover"),
-            parked >= 1_000 && `parked for ${formatDuration(parked)}`,
+            parked >= 1_000 && `Parked for ${formatDuration(parked)}`,
             waits.some(({ isShortened }) => isShortened) && "long waits are not to scale",
             lanes.length > MOST_LANES && `the first ${MOST_LANES} of ${formatCount(lanes.length)} seats`,
           )}
         </span>
       </header>
       <Chart runId={view.run.runId} {...layout} lanes={lanes.slice(0, MOST_LANES)} />
-      {failovers.length > 0 && (
-        <div class="failovers small">
-          <Some of={failovers} first={3}>
-            {(failover) => <FailoverLine runId={view.run.runId} {...failover} />}
-          </Some>
-        </div>
-      )}
+      <footer class="small">
+        {failovers.length > 0 && (
+          <Fold summary={counted(failovers.length, "failover")} open={failovers.length <= 2}>
+            <Some of={failovers} first={10}>
+              {(failover) => <FailoverLine runId={view.run.runId} {...failover} />}
+            </Some>
+          </Fold>
+        )}
+        <ul class="legend muted">
+          {LEGEND.filter(([tone]) => lanes.some(({ bars }) => bars.some((bar) => bar.tone === tone))).map(
+            ([tone, words]) => (
+              <li class={tone}>{words}</li>
+            ),
+          )}
+        </ul>
+      </footer>
     </section>
   );
 }

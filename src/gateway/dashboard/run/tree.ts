@@ -59,9 +59,17 @@ export function treeOf(tasks: readonly TaskRow[]): Group {
       if (urgencyOf(state) > urgencyOf(group.state)) group.state = state;
       parent = group;
     }
-    parent.children.push(task);
+    // A step that a later render added is met last, though it may run before its siblings.
+    const { children, kind } = parent;
+    const after = kind === "parallel" ? children.length : children.findLastIndex((each) => !ranBefore(task, each)) + 1;
+    children.splice(after, 0, task);
   }
   return root;
+}
+
+function ranBefore({ attempts: [first] }: TaskRow, other: Group | TaskRow): boolean {
+  if (!first || isGroup(other)) return false;
+  return other.attempts[0] ? first.startedAt < other.attempts[0].startedAt : other.state === "pending";
 }
 
 type Step = Pick<Group, "kind" | "label"> & { id: string };

@@ -65,7 +65,7 @@ function Obstacle({ view, blocker, others }: { view: RunView; blocker: Blocker; 
         {!saysRungs && <Text>{reason}</Text>}
         {rungs.length > 0 && <Rungs rungs={rungs} />}
         {isQuestion && nodeId !== null ? (
-          <Reply runId={runId} nodeId={nodeId} schema={schema} />
+          <Reply runId={runId} nodeId={nodeId} schema={schema} onApproval={blocker.onApproval} />
         ) : (
           <p class="muted small">
             From a shell: <code>{unblocker}</code>

@@ -130,7 +130,7 @@ function Row({ run }: { run: RunRow }) {
   );
 }
 
-function Question({ runId, nodeId, reason, until, schema }: Approval) {
+function Question({ runId, nodeId, reason, until, schema, onApproval }: Approval) {
   return (
     <div class="question stack">
       <div>
@@ -144,7 +144,7 @@ function Question({ runId, nodeId, reason, until, schema }: Approval) {
           )}
         </p>
       </div>
-      <Reply runId={runId} nodeId={nodeId} schema={schema} />
+      <Reply runId={runId} nodeId={nodeId} schema={schema} onApproval={onApproval} />
     </div>
   );
 }
