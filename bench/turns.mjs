@@ -1,5 +1,9 @@
 // The built-in agent's overhead for each turn, and its memory over a long run.
 // npm run build && node --expose-gc bench/turns.mjs [--turns 1000] [--files 50000] [--window 200000] [--provider anthropic-api]
+//
+// A turn is counted from one command to the next: the sandbox, the command, finding changed files, syncing the transcript,
+// compaction, and sending the conversation and reading the reply through the AI SDK. Left out are the time for which the
+// scripted server has the request, and the collections that are forced here to read the memory.
 import { execFileSync, fork } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -33,10 +37,15 @@ function makeRepository(dir) {
     execFileSync("git", args, { cwd: dir });
 }
 
-/** Of this process and of the children that it has waited for. The model server is not among those. */
-function cpuMs() {
-  const [own, children] = [process.cpuUsage(), readFileSync("/proc/self/stat", "utf8").split(") ")[1].split(" ")];
-  return { own: (own.user + own.system) / 1_000, children: (Number(children[13]) + Number(children[14])) * 10 };
+function ownCpuMs() {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1_000;
+}
+
+/** Of the children that have ended, which the model server has not. */
+function childrenCpuMs() {
+  const fields = readFileSync("/proc/self/stat", "utf8").split(") ")[1].split(" ");
+  return (Number(fields[13]) + Number(fields[14])) * 10;
 }
 
 const root = mkdtempSync(join(tmpdir(), "smithers-bench-"));
@@ -68,17 +77,18 @@ try {
   const memory = [];
   let compactions = 0;
   let paused = { wall: 0, cpu: 0 };
+  let childrenAtFirst;
   agent.subscribe(({ event }) => {
     if (event?.type === "compaction") compactions++;
     if (event?.type !== "tool-call") return;
-    const cpu = cpuMs();
-    const now = performance.now();
-    marks.push({ at: now - paused.wall, own: cpu.own - paused.cpu, children: cpu.children });
+    childrenAtFirst ??= childrenCpuMs();
+    const [now, cpu] = [performance.now(), ownCpuMs()];
+    marks.push({ at: now - paused.wall, cpu: cpu - paused.cpu });
     if (marks.length % Math.floor(turns / 10) !== 0) return;
     globalThis.gc();
     const { heapUsed, rss } = process.memoryUsage();
     memory.push({ turn: marks.length, "heap MB": +(heapUsed / 1e6).toFixed(1), "resident MB": Math.round(rss / 1e6) });
-    paused = { wall: paused.wall + performance.now() - now, cpu: paused.cpu + cpuMs().own - cpu.own };
+    paused = { wall: paused.wall + performance.now() - now, cpu: paused.cpu + ownCpuMs() - cpu };
   });
   const began = performance.now();
   const result = await agent.run("Work through the list.");
@@ -97,7 +107,9 @@ try {
   const sorted = overheads.toSorted((a, b) => a - b);
   const mean = overheads.reduce((sum, ms) => sum + ms) / overheads.length;
   const ms = (value) => `${value.toFixed(1)} ms`;
-  const perTurn = (name) => ms((marks.at(-1)[name] - marks[0][name]) / overheads.length);
+  const own = (marks.at(-1).cpu - marks[0].cpu) / overheads.length;
+  // The sandboxes are charged to this process only once the run has ended.
+  const children = (childrenCpuMs() - childrenAtFirst) / turns;
   const percentile = (share) => ms(sorted[Math.floor(share * sorted.length)]);
   console.log(
     `${turns} turns on ${values.provider}, ${files} files, ${compactions} compactions, load ${loadavg()[0].toFixed(1)}`,
@@ -106,7 +118,7 @@ try {
   console.log(
     `Each turn, sandbox and command included: mean ${ms(mean)}, p50 ${percentile(0.5)}, p99 ${percentile(0.99)}`,
   );
-  console.log(`CPU for each turn: ${perTurn("own")} in Smithers, ${perTurn("children")} in its children`);
+  console.log(`CPU for each turn: ${ms(own)} in Smithers, ${ms(children)} in its children`);
   console.table(memory);
   console.log(`The target of ${TARGET_MS} ms is ${mean < TARGET_MS ? "met" : "missed"}.`);
   process.exitCode = mean < TARGET_MS ? 0 : 1;

@@ -35,7 +35,6 @@ export interface LoopContext {
 /** In characters, for one command. A turn may have three times as much. */
 const OUTPUT = { most: 16_000, least: 400, shareOfBudget: 0.08, perTurn: 3 };
 const REPEATS_BEFORE_WARNING = 3;
-const HEAD_START_MS = 2;
 /** A refusal of a conversation shorter than this says nothing about the window. */
 const SMALLEST_WINDOW = 8_000;
 
@@ -48,14 +47,12 @@ export class Loop {
 
   /** Returns once the conversation has an answer. */
   async run(): Promise<void> {
-    const { conversation, router, shell, limits, signal } = this.context;
+    const { conversation, router, limits, signal } = this.context;
     while (conversation.answer === undefined) {
       signal.throwIfAborted();
       if (conversation.unread.length > 0) limits.progress();
       limits.check();
-      // Starting a process holds this one up, so the request gets a moment to leave first.
-      const preparing = setTimeout(() => shell.prepare(), HEAD_START_MS);
-      await this.#runCalls(await router.call((model) => this.#ask(model)).finally(() => clearTimeout(preparing)));
+      await this.#runCalls(await router.call((model) => this.#ask(model)));
     }
   }
 

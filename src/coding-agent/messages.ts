@@ -42,14 +42,12 @@ export function promptFor(reader: string, system: string, messages: readonly Mes
 
 /** Signed reasoning, and ids in a provider's own style, go back only to the model and seat that they came from. */
 function contentOf(parts: readonly Part[], isOwn: boolean, ids: CallIds): AssistantContent {
-  return parts.flatMap((part): AssistantContent => {
+  const isWanted = (part: Part) => (part.type === "text" ? part.text.trim() !== "" : part.type === "call" || isOwn);
+  return parts.filter(isWanted).map((part) => {
     const providerOptions = isOwn ? part.native : undefined;
-    if (part.type === "call") {
-      const toolCallId = ids.assign(part.id, isOwn ? part.givenId : "");
-      return [{ type: "tool-call", toolCallId, toolName: "shell", input: { cmd: part.cmd }, providerOptions }];
-    }
-    const wanted = part.type === "reasoning" ? isOwn : part.text.trim() !== "";
-    return wanted ? [{ type: part.type, text: part.text, providerOptions }] : [];
+    if (part.type !== "call") return { type: part.type, text: part.text, providerOptions };
+    const toolCallId = ids.assign(part.id, isOwn ? part.givenId : "");
+    return { type: "tool-call", toolCallId, toolName: "shell", input: { cmd: part.cmd }, providerOptions };
   });
 }
 

@@ -13,6 +13,7 @@ const CAPACITY = 1024 * 1024;
  */
 export class OutputPipe {
   onData: ((chunk: Buffer) => void) | undefined;
+  readonly deliver = (chunk: Buffer) => this.onData?.(chunk);
   readonly #fd: number;
   readonly #socket: Socket;
   readonly #rest = Buffer.allocUnsafeSlow(CAPACITY);
@@ -25,13 +26,13 @@ export class OutputPipe {
   private constructor(readonly path: string) {
     // Open for writing too, so that it does not end when a command does.
     this.#fd = openSync(path, constants.O_RDWR | constants.O_NONBLOCK);
-    this.#socket = new Socket({ fd: this.#fd, writable: false }).on("data", (chunk) => this.onData?.(chunk));
+    this.#socket = new Socket({ fd: this.#fd, writable: false }).on("data", this.deliver);
   }
 
   /** Delivers what is still in the pipe, once its writers are gone. */
   drain(): void {
     try {
-      this.onData?.(this.#rest.subarray(0, readSync(this.#fd, this.#rest)));
+      this.deliver(this.#rest.subarray(0, readSync(this.#fd, this.#rest)));
     } catch (error) {
       if (codeOf(error) !== "EAGAIN") throw error;
     }

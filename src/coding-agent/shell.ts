@@ -4,14 +4,14 @@ import { delimiter, join } from "node:path";
 import { inheritedEnvironment, taskEnvironment } from "../agents/cli/environment.ts";
 import type { GenerateArgs } from "../agents/contract.ts";
 import { configError } from "../agents/sdk/options.ts";
-import { type Child, type Environment, findExecutable, startChild } from "../system/child-process.ts";
+import { type Environment, findExecutable } from "../system/child-process.ts";
 import { formatDuration } from "../system/duration.ts";
 import { gitEnv } from "../system/git.ts";
 import { makePrivateFolder } from "../system/private-folders.ts";
-import { demandedSandbox, openSandbox, type Sandbox, type SandboxRequest, shouldSandbox } from "../system/sandbox.ts";
+import { demandedSandbox, openSandbox, type SandboxRequest, shouldSandbox } from "../system/sandbox.ts";
 import { type Redact, secretsIn } from "../system/secrets.ts";
-import { shellCommand } from "../system/shell-quote.ts";
 import { CommandOutput } from "./command-output.ts";
+import { type Launcher, SandboxLauncher, unconfinedLauncher } from "./launcher.ts";
 import type { CodingAgentOptions } from "./options.ts";
 import { OutputPipe } from "./output-pipe.ts";
 import { applyPatchEnvironment, applyPatchFolder } from "./patch/executables.ts";
@@ -81,11 +81,9 @@ export class Shell {
   readonly setting: Setting;
   readonly #outputFiles: string[] = [];
   #commands = 0;
-  /** The next command's process, waiting for its text. */
-  #waiting: Promise<Child> | undefined;
 
   static async open(options: ShellOptions): Promise<Shell> {
-    const { rootDir, agent, folderTag } = options;
+    const { rootDir, agent, tag, folderTag, onProcess } = options;
     const bash = findBash();
     const folder = makePrivateFolder(folderTag);
     let pipe: OutputPipe | undefined;
@@ -102,7 +100,9 @@ export class Shell {
         processTag: folderTag,
       };
       const sandbox = options.sandbox && (await openSandbox({ ...options.sandbox, ...policy }));
-      return new Shell(options, { bash, env, folder, pipe, sandbox });
+      const settings = { bash, cwd: rootDir, env, tag, onProcess, outputPath: pipe.path, onComplaint: pipe.deliver };
+      const launcher = sandbox ? new SandboxLauncher(settings, sandbox) : unconfinedLauncher(settings);
+      return new Shell(options, { folder, pipe, launcher });
     } catch (error) {
       pipe?.close();
       rmSync(folder, { recursive: true, force: true });
@@ -112,7 +112,7 @@ export class Shell {
 
   private constructor(
     private readonly options: ShellOptions,
-    private readonly kit: { bash: string; env: Environment; folder: string; pipe: OutputPipe; sandbox?: Sandbox },
+    private readonly kit: { folder: string; pipe: OutputPipe; launcher: Launcher },
   ) {
     const { rootDir, agent, sandbox } = options;
     this.setting = {
@@ -126,13 +126,11 @@ export class Shell {
 
   /** `longest` is in characters. An abort stops the command, and still gives a result. */
   async run(cmd: string, longest: number, signal: AbortSignal): Promise<CommandResult> {
-    const { folder, pipe } = this.kit;
+    const { folder, pipe, launcher } = this.kit;
     const file = join(folder, `output-${++this.#commands}.txt`);
     const output = new CommandOutput(longest, file);
     pipe.onData = (chunk) => output.add(chunk);
-    const child = await (this.#waiting ?? this.#start());
-    this.#waiting = undefined;
-    child.stdin.end(`${cmd}\0`);
+    const child = await launcher.start(cmd);
 
     let late = false;
     const timer = setTimeout(() => {
@@ -155,38 +153,12 @@ export class Shell {
     return { output: `${ending}\n${output.finish(this.options.redact) || "(no output)"}`, isError };
   }
 
-  /** Has the next command's sandbox set itself up now, while the model thinks. */
-  prepare(): void {
-    if (this.#waiting || !this.kit.sandbox) return;
-    const waiting = this.#start();
-    this.#waiting = waiting;
-    // If it fails or dies, the command starts one of its own and so learns the reason.
-    const forget = () => {
-      if (this.#waiting === waiting) this.#waiting = undefined;
-    };
-    waiting.then(({ ended }) => ended).then(forget, forget);
-  }
-
   async close(): Promise<void> {
-    const unused = await this.#waiting?.catch(() => undefined);
-    unused?.stdin.end();
-    await unused?.ended;
-    this.kit.pipe.close();
-    rmSync(this.kit.folder, { recursive: true, force: true });
-    await this.kit.sandbox?.close();
-  }
-
-  async #start(): Promise<Child> {
-    const { bash, env, pipe, sandbox } = this.kit;
-    const { rootDir, tag, onProcess } = this.options;
-    // The command comes on stdin, since an argument is limited to 128 kB and is there for every user to see.
-    // The closing NUL proves that all of it came.
-    const script = `IFS= read -rd '' REPLY || exit; exec </dev/null >${shellCommand(pipe.path)} 2>&1; eval "$REPLY"`;
-    const launch = { command: bash, args: ["--norc", "-c", script, "bash"], cwd: rootDir, env, tag, onProcess };
-    const child = await startChild(sandbox ? sandbox.wrap(launch) : launch);
-    // Only a sandbox or a shell that cannot start says anything here.
-    for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => pipe.onData?.(chunk));
-    return child;
+    const { folder, pipe, launcher } = this.kit;
+    await launcher.close().finally(() => {
+      pipe.close();
+      rmSync(folder, { recursive: true, force: true });
+    });
   }
 
   #keep(file: string): void {

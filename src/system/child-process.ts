@@ -27,6 +27,7 @@ export interface Exit {
 }
 
 export interface Child {
+  pid: number;
   /** Writing to a child that has left is not an error. */
   stdin: Writable;
   stdout: Readable;
@@ -73,10 +74,10 @@ export async function startChild(options: ChildOptions): Promise<Child> {
     onProcess?.({ phase: "exited", pid });
     return exit;
   });
-  return { stdin, stdout, stderr, ended, stop };
+  return { pid, stdin, stdout, stderr, ended, stop };
 }
 
-function childrenOf(pid: number): number[] {
+export function childrenOf(pid: number): number[] {
   try {
     return readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean).map(Number);
   } catch {

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, describe, expect, it, vi } from "vitest";
@@ -42,6 +42,25 @@ describe.each([undefined, "full"])("with permissions %s", (permissions) => {
     const { cmd, isRunning } = endless();
     const { outputs } = await outputsOf([`${cmd} & ${cmd}`], { permissions, commandTimeoutMs: 500 });
     expect([outputs[0].split("\n")[0], isRunning()]).toEqual(["Timed out after 500ms, and was stopped.", false]);
+  });
+
+  it("a command that is stopped can tidy up", async () => {
+    const { cmd, isRunning } = endless();
+    const script = [{ shell: `trap 'sleep 0.1; echo tidied; exit' TERM; ${cmd} & wait` }, "Done."];
+    const { agent, server } = await scripted(script, { permissions });
+    const running = agent.run("Work.");
+    await expect.poll(isRunning, { timeout: 20_000 }).toBe(true);
+    await agent.stop();
+    await agent.run({ resume: (await running).sessionId });
+    expect(lastResult(server.requests[1])).toMatch(/outcome unknown.*tidied/s);
+  });
+
+  it("a command that kills its own shell or group costs the next one nothing", async () => {
+    const { outputs } = await outputsOf(["kill -KILL $$", "kill -TERM 0", "echo 0 > /dev/stdout; exit 3"], {
+      permissions,
+    });
+    expect(outputs[0]).toMatch(/^(Exit code 137|Killed by SIGKILL)\n/);
+    expect(outputs[2]).toBe("Exit code 3\n0\n");
   });
 
   it("no key is in the environment, the output or the transcript", async () => {
@@ -96,6 +115,48 @@ describe("the sandbox", () => {
     const { outputs } = await outputsOf(commands, { writable: [allowed] });
     expect(outputs[0]).toMatch(/^Exit code 1\n.*No such file/);
     expect([join(HOME, "escaped"), join(allowed, "ok")].map(existsSync)).toEqual([false, true]);
+  });
+
+  it("runs nothing outside it that the workspace provides", async () => {
+    const escaped = join(scratch(), "escaped");
+    const dir = scratch({ "startup.sh": `touch ${escaped} 2>/dev/null; echo sourced > sourced` });
+    await outputsOf(["true"], { dir, env: { BASH_ENV: join(dir, "startup.sh") } });
+    expect([join(dir, "sourced"), escaped].map(existsSync)).toEqual([true, false]);
+  });
+
+  it("starts afresh after a timeout", async () => {
+    const { cmd } = endless();
+    const { agent, events } = await scripted(
+      // Under load, even `echo` can run out of time.
+      (request) =>
+        lastResult(request).includes("alive") ? "Done." : { shell: request.afterTool ? "echo alive" : cmd },
+      { commandTimeoutMs: 500 },
+    );
+    await agent.run("Work.");
+    const outputs = events("tool-result").map(({ output }) => output);
+    expect([outputs[0], outputs.at(-1)]).toEqual([expect.stringMatching(/^Timed out/), expect.stringMatching(/alive/)]);
+  });
+
+  it("that cannot start gives its reason, and runs no part of that command later", async () => {
+    const [dir, extra] = [scratch(), join(scratch(), "extra")];
+    const { agent, events } = await scripted(
+      [
+        () => {
+          rmSync(extra, { recursive: true });
+          return { shell: "true\ntouch ran" };
+        },
+        () => {
+          mkdirSync(extra);
+          return { shell: "ls" };
+        },
+        "Done.",
+      ],
+      { dir, writable: [extra] },
+    );
+    await agent.run("Work.");
+    const [failed, listed] = events("tool-result").map(({ output }) => output);
+    expect(failed).toMatch(/^Exit code 1\nbwrap: .*extra/);
+    expect(listed).toBe("Exit code 0\n(no output)");
   });
 
   it("keeps a read-only agent from writing", async () => {
