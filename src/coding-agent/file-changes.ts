@@ -1,6 +1,7 @@
 // Finds the files that a command changed. One walk records the workspace. After that, inotify says where to look, so the
 // cost of a turn follows the size of the change and not that of the repository.
 import { type FSWatcher, lstatSync, readdirSync, type Stats, watch } from "node:fs";
+import { dirname } from "node:path";
 import { setImmediate as nextLoop } from "node:timers/promises";
 import type { FileChange } from "./contract.ts";
 import { type Ignored, ignoredIn } from "./ignored.ts";
@@ -85,7 +86,7 @@ export class FileChanges {
     return merged(changes);
   }
 
-  /** For the time when nothing was watching. It cannot tell what was deleted. */
+  /** For the time when nothing was watching. */
   writtenSince(time: number): { path: string; bornSince: boolean }[] {
     return [...this.#folders].flatMap(({ path, files }) =>
       [...files].flatMap(([name, stamp]) => {
@@ -94,6 +95,15 @@ export class FileChanges {
         return stats && stats.ctimeMs >= time ? { path: path + name, bornSince: stats.birthtimeMs >= time } : [];
       }),
     );
+  }
+
+  /** Whether a file is gone from a folder that has changed since. It may have gone earlier, for all that one can tell. */
+  lostSince(time: number, path: string): boolean {
+    if (this.#stat(path)) return false;
+    for (let folder = dirname(path); ; folder = dirname(folder)) {
+      const stats = this.#stat(folder);
+      if (stats || folder === ".") return !stats || stats.ctimeMs >= time;
+    }
   }
 
   close(): void {

@@ -3,7 +3,7 @@ import type { LanguageModel } from "ai";
 import { contextWindowOf } from "../agents/models.ts";
 import { keysOf } from "../agents/sdk/language-model.ts";
 import { configError } from "../agents/sdk/options.ts";
-import type { ModelHandle } from "../inference/model-handle.ts";
+import { identityOf, type ModelHandle } from "../inference/model-handle.ts";
 import { type CallUsage, costOf, LIST_PRICES } from "../inference/prices.ts";
 import type { ProviderModel } from "./model-call.ts";
 import { type CodingAgentOptions, isModelHandle } from "./options.ts";
@@ -24,8 +24,6 @@ export interface Model {
 }
 
 const ASSUMED_WINDOW = 128_000;
-
-export const identityOf = ({ seat, model }: ModelHandle) => `${seat.id} ${model}`;
 
 export async function loadModel(source: ModelHandle | LanguageModel, options: CodingAgentOptions): Promise<Model> {
   const handle = isModelHandle(source) ? source : undefined;

@@ -5,7 +5,7 @@ import { isLanguageModel } from "../agents/sdk/language-model.ts";
 import { configError } from "../agents/sdk/options.ts";
 import type { InferenceConfig } from "../inference/catalog.ts";
 import type { ModelHandle } from "../inference/model-handle.ts";
-import type { Rates } from "../inference/prices.ts";
+import { type Rates, ratesSchema } from "../inference/prices.ts";
 import type { CallOptions } from "./model-call.ts";
 
 export interface CodingAgentOptions {
@@ -64,7 +64,6 @@ const milliseconds = z
   .int()
   .positive()
   .lt(2 ** 31);
-const rate = z.number().nonnegative();
 
 const schema = z
   .strictObject({
@@ -87,9 +86,9 @@ const schema = z
     maxCostUsd: z.number().positive(),
     maxRepeats: count,
     contextWindow: z.int().min(2_000),
-    price: z.strictObject({ input: rate, output: rate, cacheRead: rate.optional(), cacheWrite: rate.optional() }),
+    price: ratesSchema,
     maxOutputTokens: z.int().positive(),
-    temperature: rate,
+    temperature: z.number().nonnegative(),
     providerOptions: z.record(z.string(), z.record(z.string(), z.unknown())),
   })
   .partial();

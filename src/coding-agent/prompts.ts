@@ -65,7 +65,7 @@ export const NOT_RUN = "Not run: the work was interrupted before this command be
 export const CALL_USAGE = 'The only tool is `shell`, and it takes { "cmd": "a bash command" }.';
 
 export function outcomeUnknown(changes: readonly FileChange[] = []): string {
-  const since = changes.length > 0 ? `\nWritten since it began: ${fileList(changes)}` : "";
+  const since = changes.length > 0 ? `\nChanged since it began: ${fileList(changes)}` : "";
   return `Interrupted, outcome unknown: this command may have done all, some or none of its work. Check what it did before you run it again.${since}`;
 }
 

@@ -33,13 +33,23 @@ export async function settleOpenCalls(
   });
 }
 
+/** The record of the workspace died with the process, so git and the transcript stand in for it. */
 async function changesSince(conversation: Conversation, files: FileChanges, rootDir: string): Promise<FileChange[]> {
-  const written = files.writtenSince(conversation.progressedAt - CLOCK_SLACK_MS);
-  if (written.length === 0) return [];
-  const listed = await askGit(rootDir, ["ls-files", "-z"]).catch((error) => {
+  const time = conversation.progressedAt - CLOCK_SLACK_MS;
+  const listed = await askGit(rootDir, ["ls-files", "-z", "-t"]).catch((error) => {
     if (!SmithersError.is(error, "GIT_FAILED")) throw error;
   });
+  // `S` marks a file that a sparse checkout leaves out.
+  const tracked = entriesOf(listed ?? "").filter((entry) => !entry.startsWith("S "));
+  const known = new Set(tracked.map((entry) => entry.slice("H ".length)));
+  for (const { path, kind } of conversation.filesChanged) {
+    if (kind === "delete") known.delete(path);
+    else known.add(path);
+  }
   // Many tools write a file by replacing it, so a recent birth does not prove that it is new.
-  const tracked = new Set(entriesOf(listed ?? ""));
-  return written.map(({ path, bornSince }) => ({ path, kind: bornSince && !tracked.has(path) ? "add" : "update" }));
+  const written = files
+    .writtenSince(time)
+    .map(({ path, bornSince }): FileChange => ({ path, kind: bornSince && !known.has(path) ? "add" : "update" }));
+  const lost = [...known].filter((path) => files.lostSince(time, path));
+  return [...written, ...lost.map((path): FileChange => ({ path, kind: "delete" }))];
 }

@@ -3,10 +3,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Failure, readFailure } from "../agents/failure.ts";
 import { keysOf } from "../agents/sdk/language-model.ts";
 import type { InferenceConfig } from "../inference/catalog.ts";
+import { identityOf } from "../inference/model-handle.ts";
 import { formatDuration } from "../system/duration.ts";
 import { SmithersError } from "../system/errors.ts";
 import { providerKeysIn, type Redact, redactor, secretsIn } from "../system/secrets.ts";
-import { identityOf, loadModel, type Model } from "./model.ts";
+import { loadModel, type Model } from "./model.ts";
 import { type CodingAgentOptions, isModelHandle } from "./options.ts";
 
 export interface RouterSettings {

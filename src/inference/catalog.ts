@@ -12,6 +12,7 @@ import { formatMoment } from "../system/duration.ts";
 import { SmithersError } from "../system/errors.ts";
 import type { ModelHandle } from "./model-handle.ts";
 import { errorOf, explainNoModel, type PassedOver } from "./no-model.ts";
+import { priceSchema } from "./prices.ts";
 import { probe } from "./probe.ts";
 import { findSources, type Source, type SourceOptions } from "./sources.ts";
 
@@ -51,13 +52,11 @@ type Checked = { kind: "healthy"; handle: ModelHandle } | PassedOver;
 
 const DEFAULT_TIMEOUT_MS = 10_000;
 
-const rate = z.number().nonnegative();
-const rates = z.strictObject({ input: rate, output: rate, cacheRead: rate.optional(), cacheWrite: rate.optional() });
 const milliseconds = z.int().min(1).max(3_600_000);
 const inferenceOptions = z.strictObject({
   label: z.string().min(1).optional(),
   model: z.string().trim().min(1).optional(),
-  prices: z.record(z.string(), rates.extend({ long: rates.extend({ above: rate }).optional() })).optional(),
+  prices: z.record(z.string(), priceSchema).optional(),
   timeoutMs: milliseconds.optional(),
 });
 

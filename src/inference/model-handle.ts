@@ -23,3 +23,6 @@ export interface ModelHandle {
   /** Hides this model's key in a text. */
   readonly redact: Redact;
 }
+
+/** The same for two handles that call one model on one seat. */
+export const identityOf = ({ seat, model }: ModelHandle) => `${seat.id} ${model}`;

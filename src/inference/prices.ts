@@ -1,3 +1,4 @@
+import { z } from "zod";
 import { models } from "../agents/models.ts";
 
 /** In US dollars for a million tokens. A cache rate that is left out is the input rate. */
@@ -12,6 +13,15 @@ export interface Price extends Rates {
   /** The rates for the whole of a call that has more than `above` tokens of input. */
   long?: Rates & { above: number };
 }
+
+const rate = z.number().nonnegative();
+export const ratesSchema = z.strictObject({
+  input: rate,
+  output: rate,
+  cacheRead: rate.optional(),
+  cacheWrite: rate.optional(),
+});
+export const priceSchema = ratesSchema.extend({ long: ratesSchema.extend({ above: rate }).optional() });
 
 /** One call's usage, as the AI SDK reports it. `inputTokens` includes what the cache read and wrote. */
 export interface CallUsage {

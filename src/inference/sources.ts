@@ -7,7 +7,7 @@ import { type Account, findAccount, readAccounts } from "../seats/accounts.ts";
 import { PROVIDERS } from "../seats/providers.ts";
 import { SmithersError } from "../system/errors.ts";
 import { redactor } from "../system/secrets.ts";
-import type { ModelHandle } from "./model-handle.ts";
+import { identityOf, type ModelHandle } from "./model-handle.ts";
 import { costOf, LIST_PRICES, type Price } from "./prices.ts";
 
 export type Source =
@@ -43,7 +43,7 @@ export function findSources(options: SourceOptions): Source[] {
     .filter((account) => options.label !== undefined || !isCliAccount(account))
     .map((account) => sourceOf(account, options))
     .filter((source) => {
-      const identity = source.kind === "usable" ? `${source.handle.seat.id} ${source.handle.model}` : source.label;
+      const identity = source.kind === "usable" ? identityOf(source.handle) : source.label;
       return !seen.has(identity) && seen.add(identity);
     });
 }

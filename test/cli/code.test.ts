@@ -78,6 +78,21 @@ describe("after SIGKILL during a command", () => {
     return json;
   }
 
+  it("the sandbox dies too, and the model is told what the command deleted", async () => {
+    const { cmd, isRunning } = endless();
+    const script = [{ shell: "mkdir d; touch d/mine; rm sum.mjs" }, { shell: `rm -r d sum.test.mjs; ${cmd}` }, "Done."];
+    const [server] = await accounts(["anthropic-api", script]);
+    const cwd = brokenRepository();
+    const running = start(["code", "Work."], { cwd });
+    await eventually(isRunning);
+    running.child.kill("SIGKILL");
+    await running.done;
+    await eventually(() => !isRunning());
+
+    await smithers(["code", "--continue"], { cwd });
+    expect(lastResult(server.requests[2])).toMatch(/began: sum\.test\.mjs \(delete\), d\/mine \(delete\)$/);
+  });
+
   it.each(Object.keys(PROVIDERS))("--continue finishes the work on %s", async (provider) => {
     // Outside the sandbox the command survives the kill, and has to be found.
     const flags = provider === "openai-compatible" ? ["--permissions", "full"] : [];

@@ -173,6 +173,18 @@ describe("on its own", () => {
     expect(servers.map(({ requests }) => requests.length)).toEqual([1, 2]);
   });
 
+  it("waits out a short rate limit on the same provider, and moves on from a long one", async () => {
+    const script = [{ fail: "rate-limit", inMs: 1_000 }, { shell: "true" }, { fail: "rate-limit", inMs: 600_000 }];
+    const servers = await accounts(["anthropic-api", script], ["gemini-api", ["Done."]]);
+    const agent = new CodingAgent({ cwd: scratch() });
+    expect(await agent.run("Work.")).toMatchObject({ phase: "done" });
+    expect(servers.map(({ requests }) => requests.length)).toEqual([3, 1]);
+    expect(agent.history().filter(({ type }) => type === "notice")).toMatchObject([
+      { text: expect.stringContaining("Trying again in 1s") },
+      { text: expect.stringContaining("Looking for another provider") },
+    ]);
+  });
+
   it("ends with each provider's reason when all are walled, and keeps to an account that it was given", async () => {
     const [, other] = await accounts(["anthropic-api", { fail: "quota" }], ["gemini-api", { fail: "quota" }]);
     const pinned = await new CodingAgent({ cwd: scratch(), account: "a" }).run("Work.");

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { inspect } from "node:util";
 import { generateText } from "ai";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { readFailure } from "../../src/agents/failure.ts";
 import { explain } from "../../src/control/why.ts";
 import { createInferenceConfig } from "../../src/inference/catalog.ts";
@@ -96,7 +96,16 @@ test("the first healthy provider does not wait for a later one, and a silent one
   await expect(createInferenceConfig({ timeoutMs: HOUR }).first({ abortSignal: stop.signal })).rejects.toThrow(
     "Stopped",
   );
-  expect((await createInferenceConfig({ timeoutMs: 3_000 }).first()).label).toBe("up");
+
+  // The time runs out just when the healthy one's answer has been read.
+  saveAccounts([account("silent", silent), account("up", url)]);
+  const [timers, reads] = [vi.spyOn(globalThis, "setTimeout"), vi.spyOn(Response.prototype, "text")];
+  onTestFinished(() => vi.restoreAllMocks());
+  const search = createInferenceConfig({ timeoutMs: HOUR }).first();
+  await expect.poll(() => reads.mock.settledResults, { timeout: 60_000 }).toMatchObject([{ type: "fulfilled" }]);
+  const [timeOut] = timers.mock.calls.find(([, ms]) => ms === HOUR);
+  timeOut();
+  expect((await search).label).toBe("up");
 });
 
 test("a quota wall moves every catalog on, and parks the work once all are walled", async () => {

@@ -36,6 +36,30 @@ test("a misfit exits with 1 and cannot steer the terminal, and wrong usage exits
     expect(run(launch(script, cwd)).status).toBe(4);
 });
 
+test.each(["SIGINT", "SIGTERM"])("%s between two renames waits until every file has changed", (signal) => {
+  const cwd = scratch({ f: "a\n", g: "a\n" });
+  const interrupt = `import fs from "node:fs";
+    import { syncBuiltinESMExports } from "node:module";
+    const { renameSync } = fs;
+    fs.renameSync = (from, to) => {
+      renameSync(from, to);
+      fs.writeSync(2, "sent ");
+      process.kill(process.pid, "${signal}");
+    };
+    syncBuiltinESMExports();`;
+  const args = [
+    "--import",
+    `data:text/javascript,${encodeURIComponent(interrupt)}`,
+    join(applyPatchFolder(), "apply-patch.cjs"),
+  ];
+  const input = PATCH + diffOf("g", "@@ -1 +1 @@", "-a", "+b");
+  expect(run({ command: process.execPath, args, cwd, env: {} }, { input })).toMatchObject({
+    status: 0,
+    stderr: "sent sent ",
+  });
+  expect(snapshot(cwd)).toEqual(snapshot(scratch({ f: "b\n", g: "b\n" })));
+});
+
 test("a command that leaves the workspace cannot patch where it went", () => {
   const elsewhere = scratch({ f: "a\n" });
   expect(run(launch(`cd ${elsewhere} && apply-patch "$PATCH"`, scratch())).stderr).toContain("outside the workspace");

@@ -1,0 +1,14 @@
+import { expect, it, vi } from "vitest";
+import { outputsOf } from "./support.ts";
+
+// A machine without bubblewrap.
+vi.mock("../../src/system/child-process.ts", async (load) => {
+  const real = await load();
+  return { ...real, findExecutable: (name, path) => (name === "bwrap" ? undefined : real.findExecutable(name, path)) };
+});
+
+it("says once that commands run unconfined, and how to get a sandbox", async () => {
+  const { outputs, events } = await outputsOf(["echo 1", "echo 2"]);
+  expect(outputs).toEqual(["Exit code 0\n1\n", "Exit code 0\n2\n"]);
+  expect(events("notice")).toMatchObject([{ text: expect.stringMatching(/unconfined.*apt-get install bubblewrap/) }]);
+});
