@@ -1,12 +1,13 @@
 // Runs a workflow file in this process, which it takes over: its directory and PATH become the run's.
 import { existsSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
+import { CONVERGE_WORKFLOW, isConvergeWorkflow } from "../converge/job.ts";
 import type { Patience } from "../engine/run-loop.ts";
 import { originOf } from "../engine/run-workflow.ts";
 import { DETACH, type DriveOptions, resumeRun, startRun } from "../engine/start.ts";
 import type { Database } from "../store/database.ts";
-import type { RunRecord, RunSettings, SeatEnvironment } from "../store/records.ts";
-import { checkUnclaimed, findRun } from "../store/runs.ts";
+import { hasEnded, type RunRecord, type RunSettings, type SeatEnvironment } from "../store/records.ts";
+import { checkUnclaimed, findRun, moveWorkflow, type RunSummary } from "../store/runs.ts";
 import { SmithersError } from "../system/errors.ts";
 import { smithersHome } from "../system/home.ts";
 import { TAG_VARIABLE } from "../system/processes.ts";
@@ -80,7 +81,10 @@ async function drive(db: Database, job: Job, options: DriveOptions): Promise<Run
     const origin = { ...originOf(".", resolve(job.file)), seats };
     return startRun(db, await loadWorkflow(job.file), { ...options, runId: job.runId, input: job.input, origin });
   }
-  const file = job.file && resolve(job.file);
+  const found = findRun(db, job.runId);
+  const file = job.file ? resolve(job.file) : standInFor(found);
+  // An ended run is not loaded, and `retry-task` has no other way to learn of the new path.
+  if (file && hasEnded(found.status) && found.origin.file && existsSync(file)) moveWorkflow(db, found, file);
   const load = (run: RunRecord) => {
     // This process's own claim has raised the number by one.
     checkUnclaimed(run, job.fence === undefined ? undefined : job.fence + 1);
@@ -89,9 +93,14 @@ async function drive(db: Database, job: Job, options: DriveOptions): Promise<Run
     return loadWorkflow(path);
   };
   // Asked before the claim too, which would void the number that a rival holds.
-  checkUnclaimed(findRun(db, job.runId), job.fence);
+  checkUnclaimed(found, job.fence);
   const origin = { ...(file && { file }), ...(!job.unattended && { seats }) };
   return resumeRun(db, job.runId, load, { ...options, request: job.request, origin });
+}
+
+/** A convergence outlives the installation that started it, which an upgrade or a cleared `npx` cache removes. */
+function standInFor({ origin: { file = "" } }: RunSummary): string | undefined {
+  return isConvergeWorkflow(file) && !existsSync(file) ? CONVERGE_WORKFLOW : undefined;
 }
 
 function takeSeatsOf(db: Database, run: RunRecord, own: SeatEnvironment): void {

@@ -1,6 +1,6 @@
 // Who goes on with a run that no process is running.
 import type { Database } from "../store/database.ts";
-import { type GatewayRecord, readGateway, readRevival } from "../store/gateway.ts";
+import { type GatewayRecord, gotNowhere, readGateway, readRevival } from "../store/gateway.ts";
 import type { SeatEnvironment } from "../store/records.ts";
 import { hasLiveOwner, type RunSummary } from "../store/runs.ts";
 import { labelsOf, listSeats } from "../store/seats.ts";
@@ -31,7 +31,8 @@ export function wakingOf(db: Database, run: RunSummary): Waking | undefined {
   if (!gateway) return nobody("no gateway is running. Start one with: smithers gateway");
   const { needed, others } = missingKeys(db, run, gateway.keys);
   if (needed.length > 0) return nobody(`the gateway lacks the run's ${listed(needed)}.`);
-  const { tries = 0, reason } = readRevival(db, run.num) ?? {};
+  const revival = readRevival(db, run.num);
+  const { tries = 0, reason = "" } = revival && gotNowhere(run, revival) ? revival : {};
   const sentences = [
     `The gateway (process ${gateway.owner.pid}) will ${verb} it.`,
     others.length > 0 && `It lacks the run's ${listed(others)}, which no agent has needed so far.`,

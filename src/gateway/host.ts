@@ -2,9 +2,10 @@ import { runInBackground } from "../control/background.ts";
 import type { Job } from "../control/job.ts";
 import { LocalRuns } from "../control/local-runs.ts";
 import { openRuns } from "../control/open.ts";
+import { overviewOf } from "../control/runs.ts";
 import type { Patience } from "../engine/run-loop.ts";
 import type { Database } from "../store/database.ts";
-import { findRun } from "../store/runs.ts";
+import { findRun, listStatuses, runNamed } from "../store/runs.ts";
 import type { Host } from "./operations/operation.ts";
 
 /** A server's environment is not that of the shell that started a run, so a run that it resumes keeps its own seats. */
@@ -31,6 +32,18 @@ export async function openHost(db: Database, patience: Patience, temporal?: stri
   return {
     db,
     runs: remote ?? new ServedRuns(db, patience),
+    async catalogue() {
+      if (remote) {
+        const all = await remote.list();
+        const byId = new Map(all.map((run) => [run.runId, run]));
+        return { all, overview: (id) => byId.get(id) };
+      }
+      const overview = (id: string) => {
+        const run = runNamed(db, id);
+        return run && overviewOf(run);
+      };
+      return { all: listStatuses(db), overview };
+    },
     // Only asking the server would tell.
     version: () => (remote ? String(Math.floor(Date.now() / 1_000)) : db.version()),
     hold(work, stop) {

@@ -1,7 +1,7 @@
 // Reads notices from the runs' stored events, so that one is neither lost nor repeated when the gateway restarts.
 import type { Runs } from "../control/operations.ts";
 import { lastEventSeq } from "../store/events.ts";
-import type { RunStatus } from "../store/records.ts";
+import { hasEnded, type RunStatus } from "../store/records.ts";
 import { messageOf, SmithersError } from "../system/errors.ts";
 import type { Destination } from "./destinations.ts";
 import { NOTICE_MARKS, type Notice, type NoticeKind, noticeOf } from "./notices.ts";
@@ -64,6 +64,7 @@ export class Notifier {
     let seq = run.seq ?? bookmark.read();
     for await (const event of this.runs.events(id, { after: seq, mentioning: NOTICE_MARKS })) {
       seq = event.seq;
+      if (event.type === "run" && hasEnded(event.status)) this.#parkedUntil.delete(id);
       const notice = Date.parse(event.at) >= since ? noticeOf(event, name) : undefined;
       if (!notice || this.#isRepeat(notice) || !kinds.includes(notice.event)) continue;
       await this.#deliver(notice);
@@ -78,7 +79,6 @@ export class Notifier {
   #isRepeat({ event, runId, resumesAt }: Notice): boolean {
     const repeats = event === "parked" && this.#parkedUntil.get(runId) === resumesAt;
     if (event === "parked") this.#parkedUntil.set(runId, resumesAt);
-    else if (event !== "needs-person") this.#parkedUntil.delete(runId);
     return repeats;
   }
 

@@ -1,6 +1,6 @@
 // When a run that no process is running should get one. No I/O.
 import { closureOf } from "../seats/ledger.ts";
-import type { Revival } from "../store/gateway.ts";
+import { gotNowhere, type Revival } from "../store/gateway.ts";
 import type { RungNote, Wait } from "../store/records.ts";
 import type { RunSummary } from "../store/runs.ts";
 import { labelsOf, type SeatRecord } from "../store/seats.ts";
@@ -48,8 +48,5 @@ export function byLedger(seats: readonly SeatRecord[], now: number): (alarm: Ala
 
 /** How many resumes in a row have got nowhere. `progress` is how many of the run's tasks have ended. */
 export function fruitlessTries(run: RunSummary, revival: Revival | undefined, progress: number): number {
-  if (!revival || progress !== revival.progress) return 0;
-  // A resume that is refused leaves `updatedAt` as it was, and one that dies leaves its name on the run.
-  const leftInOrder = !run.owner && run.updatedAt > revival.at;
-  return leftInOrder ? 0 : revival.tries;
+  return revival && progress === revival.progress && gotNowhere(run, revival) ? revival.tries : 0;
 }

@@ -5,7 +5,7 @@ import { giveUp } from "../control/give-up.ts";
 import { seatEnvironmentOf } from "../control/seat-environment.ts";
 import { missingKeys } from "../control/waking.ts";
 import type { Database } from "../store/database.ts";
-import { type Revival, readRevival, saveRevival } from "../store/gateway.ts";
+import { gotNowhere, type Revival, readRevival, saveRevival } from "../store/gateway.ts";
 import { hasEnded } from "../store/records.ts";
 import { findRun, hasLiveOwner, type RunSummary, runNumbered } from "../store/runs.ts";
 import { listSeats } from "../store/seats.ts";
@@ -25,6 +25,7 @@ export interface WakerOptions {
   /** The most processes that it has going at a time. Other due runs wait their turn. */
   maxRuns: number;
   backoffMs?: readonly number[];
+  startLimitMs?: number;
   log(text: string): void;
 }
 
@@ -40,6 +41,7 @@ export class Waker {
   readonly #busy = new Set<number>();
   readonly #keys = seatEnvironmentOf(process.env).keys;
   #blocks = "";
+  #wasFull = false;
 
   constructor(
     private readonly db: Database,
@@ -62,15 +64,24 @@ export class Waker {
 
   /** Resumes what is due, the longest overdue first. It follows `update`, with no pause between them. */
   sweep(now: number): void {
+    const { maxRuns, log } = this.options;
     const due: [number, Entry][] = [];
     this.#entries.forEach((entry, num) => {
       if (entry.dueAt <= now && entry.notBefore <= now && !this.#busy.has(num)) due.push([num, entry]);
     });
     for (const [num, entry] of due.sort(([, a], [, b]) => a.dueAt - b.dueAt)) {
-      if (this.#busy.size >= this.options.maxRuns) return;
+      const run = runNumbered(this.db, num);
+      const isOwned = run !== undefined && hasLiveOwner(run);
+      if (run && !isOwned && this.#busy.size >= maxRuns) {
+        if (!this.#wasFull) log(`Run ${run.id} is due, and waits its turn: --max-runs is ${maxRuns}.`);
+        this.#wasFull = true;
+        return;
+      }
       entry.notBefore = now + LOOK_AGAIN_MS;
-      this.#consider(num, entry, now);
+      if (!run) this.#entries.delete(num);
+      else if (!isOwned) this.#consider(findRun(this.db, run.id), entry, now);
     }
+    this.#wasFull = false;
   }
 
   /** Undefined for a run that time alone will never move. */
@@ -81,14 +92,12 @@ export class Waker {
     return alarm.at < Infinity ? alarm : undefined;
   }
 
-  #consider(num: number, entry: Entry, now: number): void {
+  #consider(run: RunSummary, entry: Entry, now: number): void {
     const { db } = this;
     const { backoffMs = BACKOFF_MS, log } = this.options;
-    const found = runNumbered(db, num);
-    if (found && hasLiveOwner(found)) return;
-    const run = found && findRun(db, found.id);
-    const alarm = run && this.#alarmOf(run);
-    if (!run || !alarm) return void this.#entries.delete(num);
+    const { num } = run;
+    const alarm = this.#alarmOf(run);
+    if (!alarm) return void this.#entries.delete(num);
     // Its owner may have parked it anew, and left, since the last update.
     if (byLedger(listSeats(db), now)(alarm) > now || hasLiveOwner(run)) return;
 
@@ -120,19 +129,19 @@ export class Waker {
   /** Resolves once the process has ended. */
   async #resume(run: RunSummary, revival: Revival, last: Revival | undefined): Promise<void> {
     const { db } = this;
-    const { log } = this.options;
+    const { log, startLimitMs } = this.options;
     const { id: runId, num, fence } = run;
     saveRevival(db, num, revival);
     log(`Resuming run ${runId}, which ${run.status === "running" ? "has lost its process" : `was ${run.status}`}.`);
     const printed = statSync(printoutPath(runId), { throwIfNoEntry: false })?.size ?? 0;
     const job = { kind: "resume", runId, fence, unattended: true, patience: "none", settings: {} } as const;
     const end = await new Promise<Error | string | number>((resolve) => {
-      runInBackground(job, { origin: run.origin, onExit: resolve }).catch(resolve);
+      runInBackground(job, { origin: run.origin, startLimitMs, onExit: resolve }).catch(resolve);
     });
     if (SmithersError.is(end, "RUN_OWNED")) return saveRevival(db, num, last);
     const after = runNumbered(db, num);
     if (!after) return;
-    if (fruitlessTries(after, revival, revival.progress) === 0) return saveRevival(db, num, { ...revival, tries: 0 });
+    if (!gotNowhere(after, revival)) return saveRevival(db, num, { ...revival, tries: 0 });
     const how = typeof end === "string" ? `was killed by ${end}` : `exited with code ${end}`;
     const said = end instanceof Error ? end.message : `Its process ${how}.\n${tailOf(printoutPath(runId), printed)}`;
     const reason = redactor(secretsIn(process.env))(said).trim();

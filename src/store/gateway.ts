@@ -1,6 +1,7 @@
 // What the gateway keeps: who it is, and for each run how its revival stands and what the user has been told.
 import type { Database } from "./database.ts";
 import type { Owner, SeatEnvironment } from "./records.ts";
+import type { RunSummary } from "./runs.ts";
 
 /** It stays after the gateway has ended. It never holds the token. */
 export interface GatewayRecord {
@@ -25,6 +26,9 @@ export interface Revival {
   /** How it ended, if the gateway saw that. */
   reason?: string;
 }
+
+/** A resume that is refused leaves `updatedAt` as it was, and one that dies leaves its name on the run. */
+export const gotNowhere = (run: RunSummary, { at }: Revival) => run.owner !== undefined || run.updatedAt <= at;
 
 export function readGateway(db: Database): GatewayRecord | undefined {
   const row = db.get<{ detail: string }>("SELECT detail FROM gateway");

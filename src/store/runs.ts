@@ -118,6 +118,16 @@ export function listRuns(db: Database): RunSummary[] {
   return db.all<RunRow>("SELECT * FROM runs ORDER BY num DESC").map(summaryOf);
 }
 
+/** Newest first. For ten thousand runs it costs a small part of what `listRuns` does. */
+export function listStatuses(db: Database): { runId: string; status: RunStatus }[] {
+  return db.all("SELECT id AS runId, status FROM runs ORDER BY num DESC");
+}
+
+export function runNamed(db: Database, id: string): RunSummary | undefined {
+  const row = db.get<RunRow>("SELECT * FROM runs WHERE id = ?", id);
+  return row && summaryOf(row);
+}
+
 export function runNumbered(db: Database, num: number): RunSummary | undefined {
   const row = db.get<RunRow>("SELECT * FROM runs WHERE num = ?", num);
   return row && summaryOf(row);
@@ -166,6 +176,11 @@ export function saveRun(db: Database, run: RunRecord): void {
     run.num,
   );
   db.run("UPDATE run_values SET output = ?1 WHERE run = ?2 AND output IS NOT ?1", run.output ?? null, run.num);
+}
+
+/** Records where an ended run's workflow file now is. An owner would store that with its first commit. */
+export function moveWorkflow(db: Database, { num, fence }: RunSummary, file: string): void {
+  db.run("UPDATE runs SET detail = json_set(detail, '$.origin.file', ?) WHERE num = ? AND fence = ?", file, num, fence);
 }
 
 /** A claim that led to no commit leaves no trace in `updatedAt`, which says when an ended run ended. */

@@ -1,12 +1,13 @@
 // The code.* and session.* operations, over HTTP.
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { accounts } from "../coding-agent/support.ts";
 import { eventually, smithers } from "../support/cli.ts";
 import { gateway } from "../support/gateway.ts";
-import { exits } from "../support/project.ts";
-import { scratch } from "../support/scratch.ts";
+import { exits, whileRunning } from "../support/project.ts";
+import { needsSandbox } from "../support/sandbox.ts";
+import { scratch, writeFiles } from "../support/scratch.ts";
 
 test("the built-in agent is run, watched, asked, steered and stopped", async () => {
   const script = [{ shell: "echo hi > out.txt" }, "Wrote it.", "It wrote out.txt.", { hang: true }];
@@ -58,4 +59,44 @@ test("a session is opened, read and sent to, and stops with the gateway", async 
   await eventually(() => server.requests.length === 3);
   await exits(0, smithers(["gateway", "stop"]));
   expect((await (await gateway()).get("/sessions")).body.sessions).toMatchObject([{ sessionId, status: "stopped" }]);
+});
+
+test("refreshing the seats asks their providers, and listing them does not", async () => {
+  const headers = { "anthropic-ratelimit-requests-limit": "200", "anthropic-ratelimit-requests-remaining": "150" };
+  const [server] = await accounts(["anthropic-api", [{ text: "O", truncated: true, headers }]]);
+  const { get, post } = await gateway();
+  expect((await get("/seats")).body.reports).toMatchObject([{ accountLabel: "a", source: "none" }]);
+  expect((await post("/seats/refresh")).body.reports).toMatchObject([{ windows: [{ usedPercent: 25 }] }]);
+  expect(server.requests).toHaveLength(1);
+});
+
+test("a runtime that prints, or throws from a timer, leaves the gateway standing", async () => {
+  const runtime = `console.log("loaded");
+    setTimeout(() => { throw new Error("stray"); });
+    export default { workerKind: "mine", generate: async () => ({ text: "Done." }) };`;
+  writeFiles(process.env.SMITHERS_HOME, { "runtimes/mine.mjs": runtime });
+  const api = await gateway();
+  await api.post("/session.open", { workerKind: "mine", prompt: "Go.", rootDir: scratch() });
+  await whileRunning(api, () => api.stderr.includes("outside any request: stray"));
+  expect((await api.get("/sessions")).body.sessions).toHaveLength(1);
+  expect(api.stdout).not.toContain("loaded");
+});
+
+describe("beyond loopback", () => {
+  needsSandbox();
+  const exposed = () => gateway(["--host", "0.0.0.0"], { token: crypto.randomUUID() });
+
+  test("the built-in agent writes only to its workspace, in code.run and in a session", async () => {
+    const outside = scratch();
+    const turn = (name) => [{ shell: `touch ${name} ${outside}/${name}` }, "Done."];
+    await accounts(["anthropic-api", [...turn("code"), ...turn("session")]]);
+    const rootDir = scratch();
+    const { post, stream } = await exposed();
+    expect((await post("/code.run", { prompt: "Go.", rootDir, permissions: "full" })).status).toBe(400);
+    const code = (await post("/code.run", { prompt: "Go.", rootDir })).body;
+    await (await stream(`/code/${code.sessionId}/events`)).ended;
+    const session = (await post("/session.open", { workerKind: "a", prompt: "Go.", rootDir })).body;
+    await (await stream(`/sessions/${session.sessionId}/trace`)).ended;
+    expect([readdirSync(rootDir).sort(), readdirSync(outside)]).toEqual([["code", "session"], []]);
+  });
 });

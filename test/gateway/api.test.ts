@@ -89,7 +89,7 @@ test("a view stays live through a failover, a park, an unblock and a steer", asy
 
 test("events stream across a park, resume from Last-Event-ID, and come in pages", async () => {
   const talks = `worker("w", ({ onEvent }) => { for (let n = 0; n < 150; n++) onEvent({ type: "tool-result", id: "t", output: "<b>\\n" + n }); })`;
-  const p = project(`<Do id="a" agent={${talks}} /><Do id="b" needsApproval />`);
+  const p = project(`<Do id="a" agent={${talks}} /><Do id="2" needsApproval />`);
   const api = await gateway();
   await started(api, p);
   const whole = await api.stream("/runs/run/events");
@@ -105,7 +105,7 @@ test("events stream across a park, resume from Last-Event-ID, and come in pages"
   const rest = await api.stream("/runs/run/events", { "last-event-id": "70" });
   await rest.ended;
   expect(rest.messages.slice(0, -1)).toEqual(whole.messages.slice(70));
-  for (const nodeId of ["a", "b"]) {
+  for (const nodeId of ["a", "2"]) {
     const paged = [];
     for (let page = { next: 0, more: true }; page.more; paged.push(...page.events)) {
       page = (await api.get(`/runs/run/events?nodeId=${nodeId}&limit=40&after=${page.next}`)).body;
@@ -149,6 +149,10 @@ test("a wrong request gets its cause, and leaves the gateway standing", async ()
   for (const [answer, status, text] of [
     [await api.get("/runs/ghost"), 404, 'no run "ghost"'],
     [await api.get("/runs?limit=many"), 400, "limit"],
+    [await api.get("/runs?limit="), 400, "limit"],
+    [await api.get("/runs?constructor=1"), 400, "constructor"],
+    [await api.post("/runs/ghost/retry", { iteration: null }), 400, "iteration"],
+    [await api.post("/converge", { task: "Go.", reviewers: ["a"], review: false }), 400, "contradict"],
     [await raw("{oops"), 400, "must be a JSON object"],
     [await raw("[]"), 400, "must be a JSON object"],
     [await start({ path: "flow.tsx" }), 400, "The fields are: file,"],

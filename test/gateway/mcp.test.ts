@@ -52,6 +52,14 @@ test("converge returns a run id, and then gives the verdicts and the diff", asyn
   expect((await call("get_diff", { runId, issue: "ghost" })).error.message).toContain(`It has: ${issue.id}.`);
 });
 
+test("events come in pages that fit an agent's context", async () => {
+  const talks = `worker("w", ({ onEvent }) => { for (let n = 0; n < 100; n++) onEvent({ type: "tool-result", id: "t", output: "x".repeat(1_000) }); })`;
+  const p = project(`<Do id="a" agent={${talks}} />`);
+  const [{ raw }] = await Promise.all([connect(), exits(0, p.up())]);
+  const { text } = (await raw("get_events", { runId: "run" })).content[0];
+  expect([JSON.parse(text).more, text.length < 40_000]).toEqual([true, true]);
+});
+
 test("a wrong call is an error of the tool, which says what to correct", async () => {
   const { raw, client } = await connect();
   expect(await raw("why", { runId: "ghost" })).toMatchObject({

@@ -1,12 +1,14 @@
-import { mkdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { mkdirSync, readFileSync, renameSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { runInBackground } from "../../src/control/background.ts";
 import { Waker } from "../../src/gateway/waker.ts";
 import { Database } from "../../src/store/database.ts";
-import { readRevival } from "../../src/store/gateway.ts";
+import { readRevival, saveGateway } from "../../src/store/gateway.ts";
 import { findRun, listRuns } from "../../src/store/runs.ts";
+import { identify } from "../../src/system/processes.ts";
 import { eventually, smithers } from "../support/cli.ts";
+import { project as convergence } from "../support/converge-cli.ts";
 import { gateway, stopRunsAfterTest } from "../support/gateway.ts";
 import { exits, killWhen, project, whileRunning } from "../support/project.ts";
 import { scratch } from "../support/scratch.ts";
@@ -113,6 +115,56 @@ test("a run whose owner dies is resumed, and its leftovers are stopped", async (
   expect(p.order()).toEqual(["a", "b", "b"]);
 });
 
+test("runs past the limit wait their turn, and the log says so once", async () => {
+  const p = project(`<Do id="a" />`);
+  p.hold("a");
+  for (const [at, id] of ["first", "second"].entries()) {
+    await killWhen(p.start(["up", "flow.tsx", "--run-id", id]), () => p.calls()[at]);
+  }
+  const running = await gateway(["--max-runs", "1"]);
+  await eventually(() => p.calls()[2] && running.stderr.includes("waits its turn"));
+  expect([runOf(p, "first").fence, runOf(p, "second").fence]).toEqual([2, 1]);
+  p.release("a");
+  await eventually(() => p.status("first") === "finished" && p.status("second") === "finished");
+  expect(running.stderr.match(/Run .* turn.*/g)).toEqual(["Run second is due, and waits its turn: --max-runs is 1."]);
+});
+
+test("after a reboot, other processes with the old pids fool nothing, nor does a gateway's deleted folder", async () => {
+  const p = project(`<Do id="a" />`);
+  p.hold("a");
+  await killWhen(p.up(), () => p.calls()[0]);
+  p.release("a");
+  p.store((db) => {
+    const owner = { ...runOf(p).owner, pid: process.pid };
+    db.run("UPDATE runs SET owner = ?", JSON.stringify(owner));
+    saveGateway(db, { owner, startedAt: 0, keys: {} });
+  });
+  const cwd = scratch();
+  const { post } = await gateway([], { cwd });
+  await eventually(() => p.status() === "finished");
+  rmSync(cwd, { recursive: true });
+  expect((await post("/runs/run/retry", { nodeId: "a" })).status).toBe(200);
+  await eventually(() => p.calls()[2] && p.status() === "finished");
+});
+
+test("a parked convergence wakes, also once the installation that started it is gone", async () => {
+  const p = await convergence([{ fail: "quota", inMs: DAY }, { shell: "echo done > done.txt" }, "Done."]);
+  await exits(3, p.start("--check", "test -f done.txt", "--agent", "worker", "--no-review", "--no-wait"));
+  const { get, post } = await gateway();
+  const { db } = waker();
+  const gone = join(scratch(), "dist");
+  const { origin, num } = findRun(db, "run");
+  const moved = {
+    ...origin,
+    file: `${gone}/converge/workflow.js`,
+    executable: [process.execPath, `${gone}/cli/main.js`],
+  };
+  db.run("UPDATE runs SET detail = json_set(detail, '$.origin', json(?)) WHERE num = ?", JSON.stringify(moved), num);
+  await post("/seats/unblock", { label: "worker" });
+  expect((await get("/runs/run?waitSeconds=100")).body).toMatchObject({ status: "finished", file: origin.file });
+  expect((await get("/runs/run/converge")).body.issues).toMatchObject([{ status: "converged" }]);
+});
+
 test("lifting a block wakes the run, from a path with a link and a space in it", async () => {
   const base = scratch();
   mkdirSync(join(base, "my project"));
@@ -204,6 +256,34 @@ describe("a run that keeps crashing", () => {
     const { sweep } = waker({ backoffMs: [] });
     await eventually(() => sweep(Date.now() + DAY) ?? p.status() === "failed");
     expect(runOf(p).error.message).toContain("flow.tsx");
+  });
+
+  test("fails if its workflow never loads, and leaves no process", async () => {
+    const p = project(CRASH);
+    await p.up().done;
+    p.write({ "flow.tsx": "for (;;);" });
+    const { sweep } = waker({ backoffMs: [], startLimitMs: 1_500 });
+    const owners = new Set();
+    await eventually(() => {
+      sweep(Date.now() + DAY);
+      const { owner, status } = runOf(p);
+      if (owner && owner.pid !== process.pid) owners.add(owner.pid);
+      return status === "failed";
+    });
+    expect(runOf(p).error.message).toContain("The workflow had not loaded after 1.5 seconds");
+    expect([...owners].filter(identify)).toEqual([]);
+  });
+
+  test("fails if its file has moved, and the commands that it names get it going", async () => {
+    const p = project(CRASH);
+    await p.up().done;
+    renameSync(join(p.dir, "flow.tsx"), join(p.dir, "moved.tsx"));
+    const { sweep } = waker({ backoffMs: [] });
+    await eventually(() => sweep(Date.now() + DAY) ?? p.status() === "failed");
+    expect(runOf(p).error.message).toContain("If it has moved, run: smithers up --resume run NEW_PATH");
+    p.write({ fixed: "" });
+    expect((await exits(1, p.resume("moved.tsx"))).stderr).toContain("smithers why run");
+    expect((await exits(0, p.run("retry-task", "run"))).json.status).toBe("finished");
   });
 });
 

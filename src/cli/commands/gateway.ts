@@ -1,12 +1,13 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { secretPath } from "../../gateway/credentials.ts";
+import { errorBody } from "../../gateway/error-body.ts";
 import { type GatewayStatus, gatewayStatus, stopGateway } from "../../gateway/instance.ts";
 import { NOTICE_KINDS, type NoticeKind } from "../../gateway/notices.ts";
 import { withDatabase } from "../../store/database.ts";
 import { formatMoment } from "../../system/duration.ts";
 import { EXIT } from "../exit.ts";
 import { type JsonFlag, wholeNumber } from "../flags.ts";
-import { print, say } from "../print.ts";
+import { divertStdout, print, say } from "../print.ts";
 import { addTemporalFlag } from "../temporal-flag.ts";
 import { plain } from "../text.ts";
 
@@ -64,6 +65,11 @@ async function serve(flags: Flags): Promise<void> {
   for (const name of [TOKEN_VARIABLE, WEBHOOK_VARIABLE]) delete process.env[name];
   const stopper = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => stopper.abort());
+  const log = (text: string) => say(`${new Date().toISOString()} ${plain(text)}`);
+  // A project's runtimes are loaded here, for sessions and to plan a convergence. Their faults must not end the waking.
+  process.on("uncaughtException", (error) =>
+    log(`An error was thrown outside any request: ${errorBody(error).error.message}`),
+  );
   const { runGateway } = await import("../../gateway/gateway.ts");
   await withDatabase((db) =>
     runGateway(db, {
@@ -72,9 +78,10 @@ async function serve(flags: Flags): Promise<void> {
       notifyUrl,
       allowHost: flags.allowHost ?? [],
       signal: stopper.signal,
-      log: (text) => say(`${new Date().toISOString()} ${plain(text)}`),
+      log,
       onListening(exposed) {
         print(flags, gatewayStatus(db), describe);
+        divertStdout();
         if (token === undefined) say(`The API's token is in ${secretPath("token")}`);
         if (exposed) say("Other machines can reach it, over plain HTTP. Every agent that it starts is sandboxed.");
       },

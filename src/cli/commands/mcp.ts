@@ -1,15 +1,18 @@
 import { Writable } from "node:stream";
 import type { Command } from "commander";
+import { errorBody } from "../../gateway/error-body.ts";
 import { withDatabase } from "../../store/database.ts";
-import { divertStdout } from "../print.ts";
+import { divertStdout, say } from "../print.ts";
 import { addTemporalFlag } from "../temporal-flag.ts";
+import { plain } from "../text.ts";
 
 export function define(command: Command): void {
   addTemporalFlag(command).action(async ({ temporal }: { temporal?: string }) => {
     const write = process.stdout.write.bind(process.stdout);
     const protocol = new Writable({ write: (chunk, _, done) => void write(chunk, () => done()) });
-    // A project's runtimes are loaded here, and may print.
+    // A project's runtimes are loaded here, and may print or throw.
     divertStdout();
+    process.on("uncaughtException", (error) => say(plain(errorBody(error).error.message)));
     const { openHost } = await import("../../gateway/host.ts");
     const { serveMcp } = await import("../../gateway/mcp/server.ts");
     await withDatabase(async (db) => {

@@ -8,7 +8,7 @@ import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { SmithersError } from "../../system/errors.ts";
 import { isLoginCode } from "../credentials.ts";
 import { errorBody } from "../error-body.ts";
-import type { Host } from "../operations/operation.ts";
+import type { Host, Operation } from "../operations/operation.ts";
 import { type HostPolicy, sameSiteOnly, tokenOnly } from "./guards.ts";
 import { READS, STREAMS, WRITES } from "./routes.ts";
 import { respondWith } from "./streams.ts";
@@ -71,7 +71,7 @@ export function createApp(host: Host, options: AppOptions): Hono {
 
   for (const [path, operation] of Object.entries(READS)) {
     app.get(`/api${path}`, async (c) => {
-      const args = { ...c.req.query(), ...c.req.param() };
+      const args = { ...queryOf(c, operation), ...c.req.param() };
       const stream = c.req.header("accept")?.includes("text/event-stream") && STREAMS[path];
       if (!stream || c.req.method === "HEAD") return json(c, await operation.call(host, args, c.req.raw.signal));
       return respondWith(c, (signal) => stream(host, args, signal, lastEventId(c)));
@@ -102,6 +102,13 @@ export function createApp(host: Host, options: AppOptions): Hono {
 
 function noRoute({ req }: Context): never {
   throw new SmithersError("NO_ROUTE", `There is no ${req.method} ${req.path}. The routes are in docs/gateway.md.`);
+}
+
+/** A query holds only text. Digits become a number for a field that takes no text. */
+function queryOf({ req }: Context, { input }: Operation): Record<string, unknown> {
+  const isNumber = (name: string, text: string) => /^\d+$/.test(text) && !input.shape[name]?.safeParse?.(text).success;
+  const fields = Object.entries(req.query());
+  return Object.fromEntries(fields.map(([name, text]) => [name, isNumber(name, text) ? Number(text) : text]));
 }
 
 function lastEventId({ req }: Context): number | undefined {

@@ -1,5 +1,5 @@
 import { converge, convergenceSummary, getDiff } from "../operations/converge.ts";
-import { listEvents } from "../operations/events.ts";
+import { listFewEvents } from "../operations/events.ts";
 import type { Operation } from "../operations/operation.ts";
 import * as runs from "../operations/runs.ts";
 import { listSeats, unblockSeat } from "../operations/seats.ts";
@@ -10,7 +10,7 @@ export const READ_TOOLS: Record<string, Operation> = {
   get_run: runs.getRun,
   why: runs.why,
   get_output: runs.getOutput,
-  get_events: listEvents,
+  get_events: listFewEvents,
   get_convergence: convergenceSummary,
   get_diff: getDiff,
   list_approvals: runs.listApprovals,

@@ -27,6 +27,12 @@ export const converge = operation(
     checks: texts.describe("Commands that must pass. Default: the repository's test command"),
     constraints: texts.describe("Statements for the reviewer to judge"),
     protect: texts.describe("Patterns of paths that must not change"),
+    setup: z
+      .union([word, z.literal(false)])
+      .optional()
+      .describe("Prepares each clean checkout. Default: the project's install command. False for none"),
+    writable: texts.describe("More paths that the set-up and the checks may write to, such as ~/.cargo"),
+    checkTimeoutMs: z.int().positive().optional().describe("For each check. Default: 10 minutes"),
     agents: texts.describe("The workers' labels, in order. Default: every usable agent"),
     reviewers: texts.describe("The reviewers' labels. Default: another vendor's agent"),
     review: z.boolean().default(true).describe("False relies on the checks alone"),
@@ -37,6 +43,9 @@ export const converge = operation(
     ...limits,
   },
   async ({ runs }, { task, cwd: given, agents, reviewers, review, maxConcurrency, budget, ...options }) => {
+    if (reviewers && !review) {
+      throw new SmithersError("INVALID_INPUT", "reviewers and review: false contradict each other. Give only one.");
+    }
     const { makePlan } = await import("../../converge/plan.ts");
     const { ISSUES_AT_ONCE } = await import("../../converge/converge.ts");
     const cwd = folderOf(given);

@@ -7,6 +7,8 @@ import { operation, runId, wholeNumber } from "./operation.ts";
 
 /** In characters of JSON. A page holds at least one event. */
 const LARGEST_PAGE = 1024 * 1024;
+/** An agent reads it into its context, and its client refuses a tool's answer that is much longer. */
+const LARGEST_BRIEF_PAGE = 32 * 1024;
 
 export const eventQuery = z.strictObject({
   runId,
@@ -17,7 +19,7 @@ export const eventQuery = z.strictObject({
 });
 
 /** `ended`: the run had ended before this was read, so only a retry could add to the last page. */
-export async function pageOfEvents(runs: Runs, query: z.output<typeof eventQuery>) {
+export async function pageOfEvents(runs: Runs, query: z.output<typeof eventQuery>, largest = LARGEST_PAGE) {
   const { after, nodeId, iteration, limit } = query;
   const { id, ended, last } = await runs.read(query.runId, (db, { id, num, status }) => ({
     id,
@@ -28,7 +30,7 @@ export async function pageOfEvents(runs: Runs, query: z.output<typeof eventQuery
   const page: EventPage = { events: [], next: after, more: false };
   let size = 0;
   for await (const event of runs.events(id, { after, mentioning })) {
-    if (page.events.length === limit || size > LARGEST_PAGE) return { page: { ...page, more: true }, ended };
+    if (page.events.length === limit || size > largest) return { page: { ...page, more: true }, ended };
     page.next = event.seq;
     if (nodeId !== undefined && !("nodeId" in event && event.nodeId === nodeId)) continue;
     if (iteration !== undefined && !("iteration" in event && event.iteration === iteration)) continue;
@@ -39,8 +41,12 @@ export async function pageOfEvents(runs: Runs, query: z.output<typeof eventQuery
   return { page: { ...page, next: Math.max(page.next, last) }, ended };
 }
 
-export const listEvents = operation(
-  "Gives a page of a run's events, oldest first: changes of state, and what its agents said and did.",
-  eventQuery.shape,
-  async ({ runs }, query) => (await pageOfEvents(runs, query)).page,
-);
+const eventsUpTo = (largest: number) =>
+  operation(
+    "Gives a page of a run's events, oldest first: changes of state, and what its agents said and did.",
+    eventQuery.shape,
+    async ({ runs }, query) => (await pageOfEvents(runs, query, largest)).page,
+  );
+
+export const listEvents = eventsUpTo(LARGEST_PAGE);
+export const listFewEvents = eventsUpTo(LARGEST_BRIEF_PAGE);

@@ -1,6 +1,7 @@
 // An operation is defined once, and both the HTTP API and the MCP server offer it.
 import { z } from "zod";
-import type { Runs } from "../../control/operations.ts";
+import type { Runs, Standing } from "../../control/operations.ts";
+import type { RunOverview } from "../../control/runs.ts";
 import type { Database } from "../../store/database.ts";
 import { toJson } from "../../system/codec.ts";
 import { SmithersError } from "../../system/errors.ts";
@@ -10,6 +11,8 @@ export interface Host {
   runs: Runs;
   /** This user's store, which holds the seats wherever the runs are. */
   db: Database;
+  /** Every run, newest first, and a way to learn more of the few that are wanted. One may have been removed by then. */
+  catalogue(): Promise<{ all: Standing[]; overview(runId: string): RunOverview | undefined }>;
   /** Differs from its last answer if a run or a seat may have changed. */
   version(): string;
   /** Until `work` has settled, `close` calls `stop` and waits for it. */
@@ -46,8 +49,7 @@ export function parse<Schema extends z.ZodObject>(schema: Schema, given: unknown
 /** An operation's result is plain JSON, which an input or output need not be. */
 export const plainJson = (value: unknown): unknown => (value === undefined ? undefined : JSON.parse(toJson(value)));
 
-/** It may come as text, from a query string. */
-export const wholeNumber = z.coerce.number().int().min(0);
+export const wholeNumber = z.int().min(0);
 
 /** Text that can be a path or an argument. */
 export const word = z.string().regex(/^[^\0]+$/, "Give text that is not empty and holds no NUL");

@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import type { Runs } from "../../control/operations.ts";
+import type { Runs, Standing } from "../../control/operations.ts";
 import { answer, decision, retry } from "../../control/requests.ts";
-import type { RunOverview } from "../../control/runs.ts";
 import { awaitingPerson, outputOf, recordsOf } from "../../control/tasks.ts";
 import { resultOf, settingsOf } from "../../engine/run-workflow.ts";
 import { checkRunId } from "../../engine/start.ts";
@@ -34,16 +33,15 @@ export const limits = {
 };
 
 /** One task may wait for a person while others run. */
-async function approvalsOf(runs: Runs, { runId, name, status }: RunOverview): Promise<Approval[]> {
-  if (status !== "running" && status !== "waiting-approval") return [];
+const mayAsk = ({ status }: Standing) => status === "running" || status === "waiting-approval";
+
+async function approvalsOf(runs: Runs, run: Standing): Promise<Omit<Approval, "name">[]> {
+  if (!mayAsk(run)) return [];
+  const { runId } = run;
   return (await runs.explain(runId)).blockers.flatMap(({ nodeId, ...blocker }) => {
     if (blocker.kind !== "waiting-approval" || nodeId === null) return [];
-    return { runId, name, nodeId, ...blocker, wants: blocker.schema === undefined ? "decision" : "answer" };
+    return { runId, nodeId, ...blocker, wants: blocker.schema === undefined ? "decision" : "answer" };
   });
-}
-
-async function needsPerson(runs: Runs, run: RunOverview): Promise<boolean> {
-  return run.status === "paused" || run.status === "waiting-approval" || (await approvalsOf(runs, run)).length > 0;
 }
 
 async function detailOf(runs: Runs, id: string): Promise<RunDetail> {
@@ -58,18 +56,21 @@ async function detailOf(runs: Runs, id: string): Promise<RunDetail> {
 export const listRuns = operation(
   "Lists runs: those that need a person, then those that have not ended, then the rest.",
   { status: z.enum(STATUSES).optional(), limit: wholeNumber.max(10_000).default(100), offset: wholeNumber.default(0) },
-  async ({ runs }, { status, limit, offset }): Promise<RunList> => {
-    const groups: [RunOverview[], RunOverview[], RunOverview[]] = [[], [], []];
-    for (const run of await runs.list()) {
+  async ({ runs, catalogue }, { status, limit, offset }): Promise<RunList> => {
+    const { all, overview } = await catalogue();
+    const groups: [string[], string[], string[]] = [[], [], []];
+    for (const run of all) {
       if (status && run.status !== status) continue;
-      groups[(await needsPerson(runs, run)) ? 0 : hasEnded(run.status) ? 2 : 1].push(run);
+      const asks = run.status === "running" && (await approvalsOf(runs, run)).length > 0;
+      const needsPerson = asks || run.status === "paused" || run.status === "waiting-approval";
+      groups[needsPerson ? 0 : hasEnded(run.status) ? 2 : 1].push(run.runId);
     }
-    const all = groups.flat();
-    const page = all.slice(offset, offset + limit);
-    return {
-      runs: page.map((run, at) => ({ ...run, needsPerson: offset + at < groups[0].length })),
-      total: all.length,
-    };
+    const ids = groups.flat();
+    const rows = ids.slice(offset, offset + limit).flatMap((id, at) => {
+      const run = overview(id);
+      return run ? { needsPerson: offset + at < groups[0].length, ...run } : [];
+    });
+    return { runs: rows, total: ids.length };
   },
 );
 
@@ -142,10 +143,14 @@ function outputIn(db: Database, run: RunSummary, nodeId: string, scope: string):
   throw new SmithersError("NO_OUTPUT", `Task "${nodeId}" has no output in scope ${scope}. List the run's tasks.`);
 }
 
-export const listApprovals = operation("Lists the tasks of all runs that wait for a person.", {}, async ({ runs }) => {
-  const approvals: Approval[][] = [];
-  for (const run of await runs.list()) approvals.push(await approvalsOf(runs, run));
-  return { approvals: approvals.flat() };
+export const listApprovals = operation("Lists the tasks of all runs that wait for a person.", {}, async (host) => {
+  const { all, overview } = await host.catalogue();
+  const approvals: Approval[] = [];
+  for (const run of all.filter(mayAsk)) {
+    const name = overview(run.runId)?.name;
+    if (name !== undefined) for (const each of await approvalsOf(host.runs, run)) approvals.push({ name, ...each });
+  }
+  return { approvals };
 });
 
 const decide = (description: string, approved: boolean) =>
