@@ -11,6 +11,7 @@ import {
   type TaskRecord,
   type Validated,
 } from "../store/records.ts";
+import { clip } from "../system/clip.ts";
 import { codeOf } from "../system/errors.ts";
 import { demandedSandbox } from "../system/sandbox.ts";
 import { closeAttempt, openAttempt, watch } from "./attempt-log.ts";
@@ -20,7 +21,7 @@ import type { Ending, LiveAttempt } from "./live-attempt.ts";
 import type { Step } from "./place.ts";
 import type { Candidate } from "./roster.ts";
 import type { RunContext } from "./run-context.ts";
-import { clip, Transcript } from "./transcript.ts";
+import { Transcript } from "./transcript.ts";
 import { toStored } from "./values.ts";
 
 /** An agent can stream without ever yielding, so past this much its events are committed on the spot. */

@@ -1,8 +1,8 @@
 import type { Failure } from "../agents/failure.ts";
 import { type Attempt, addressOf, type Outcome, type TaskRecord } from "../store/records.ts";
+import { clip } from "../system/clip.ts";
 import { LiveAttempt } from "./live-attempt.ts";
 import type { RunContext } from "./run-context.ts";
-import { clip } from "./transcript.ts";
 
 const LONGEST_ERROR = 8_000;
 

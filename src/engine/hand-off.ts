@@ -2,8 +2,9 @@ import { lstatSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Attempt } from "../store/records.ts";
 import { describePerformer } from "../store/records.ts";
+import { clip, wellFormed } from "../system/clip.ts";
+import { changedFiles, committedFiles } from "../system/git.ts";
 import type { Rung } from "./rungs.ts";
-import { clip } from "./transcript.ts";
 
 const ATTEMPTS_SHOWN = 3;
 const LONGEST_ATTEMPT = 10_000;
@@ -24,9 +25,7 @@ export async function briefOf(attempts: readonly Attempt[], dir: string): Promis
   const made = attempts.filter(({ seatId }) => seatId !== undefined);
   const steering = made.flatMap((attempt) => attempt.steering ?? []).slice(-MESSAGES_SHOWN);
   const sections = [...(await describeWork(made, dir)), list("The user has added to the task:", steering)];
-  const brief = sections.map((section) => section && `\n\n${section}`).join("");
-  // A cut may have split a surrogate pair, and model APIs refuse half of one.
-  return brief.replace(/\p{Surrogate}/gu, "");
+  return wellFormed(sections.map((section) => section && `\n\n${section}`).join(""));
 }
 
 async function describeWork(made: readonly Attempt[], dir: string): Promise<string[]> {
@@ -71,7 +70,6 @@ interface Change {
 
 /** Times tell this task's changes from older ones, so that an attempt that goes well never pays for a `git status`. */
 async function changesSince(since: number, dir: string): Promise<Change[]> {
-  const { changedFiles, committedFiles } = await import("../system/git.ts");
   const lists = await Promise.all([changedFiles(dir, FILES_EXAMINED), committedFiles(dir, since, FILES_EXAMINED)]);
   return [...new Set(lists.flat())]
     .map((file) => ({ file, at: changedAt(join(dir, file)) }))

@@ -27,6 +27,8 @@ const WATCHDOG = fileURLToPath(new URL("../temporal/watchdog-main.js", import.me
 const SCAN_MS = 2_000;
 /** How long a workflow stays loaded after its last run. */
 const IDLE_MS = 10 * 60_000;
+/** How long a worker that is stopping tries to hand its results in. The server may be away. */
+const LEAVING_MS = 60_000;
 /** Work that only this machine can do must be taken at once, or the machine is thought to be gone. */
 const ALWAYS_ROOM = 2_000;
 
@@ -59,8 +61,8 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
   Runtime.install({ logger: new DefaultLogger("ERROR"), telemetryOptions: { logging }, shutdownSignals: [] });
   const { address, apiKey, tls } = setup.settings;
   const connection = await NativeConnection.connect({ address, apiKey, tls });
-  await new ProjectWorker(cluster, connection, setup).run();
-  await Promise.all([connection.close(), cluster.close()]);
+  if (await new ProjectWorker(cluster, connection, setup).run()) await connection.close();
+  await cluster.close();
 }
 
 class ProjectWorker implements Premises {
@@ -96,7 +98,8 @@ class ProjectWorker implements Premises {
     this.self = { name, machine: machineOf(this.project), queue: `${this.project.queue}/worker/${this.#owner}` };
   }
 
-  async run(): Promise<void> {
+  /** False if it had to leave work unreported, and so still has a hold on the connection. */
+  async run(): Promise<boolean> {
     const { say, onReady } = this.setup;
     removeOldTranscripts();
     const own = await this.#poll(this.self.queue);
@@ -120,9 +123,11 @@ class ProjectWorker implements Premises {
     }
     for (const line of this.#lines.values()) this.#leave(line);
     for (const poller of [own, shared]) stopPolling(poller);
-    while (this.#running.size > 0) await Promise.all(this.#running);
+    const overdue = sleep(LEAVING_MS, true, { ref: false });
+    while (this.#running.size > 0) if ((await Promise.race([Promise.all(this.#running), overdue])) === true) break;
     await Promise.all([...this.#hosts].map((host) => host.stop()));
     if (this.#failure.signal.aborted) throw this.#failure.signal.reason;
+    return this.#running.size === 0;
   }
 
   /** Serves the workflows of the project's open runs, as far as this checkout has them, and greets each run once. */

@@ -12,8 +12,7 @@ beforeAll(async () => {
   if (!temporal.installed) return;
   git(checkout, "init", "--quiet");
   git(checkout, "commit", "--quiet", "--allow-empty", "--message=Start");
-  await temporal.worker(checkout);
-  await temporal.worker(checkout);
-});
+  await Promise.all([temporal.worker(checkout), temporal.worker(checkout)]);
+}, 600_000);
 
 conformance(() => ({ dir: mkdtempSync(join(checkout, "flow-")), temporal: temporal.address }));

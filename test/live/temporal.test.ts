@@ -251,7 +251,7 @@ it("a long run continues as new, needs none of its closed executions, and is ser
   await temporal.stopServer();
   await temporal.startServer({ "limit.historyCount.suggestContinueAsNew": 60 });
   const flow = project(
-    `<Parallel maxConcurrency={4}>{Array.from({ length: 40 }, (_, n) => <Task id={"t" + n} output={outputs.step}>{(_, run) => work(run)}</Task>)}</Parallel>
+    `<Parallel maxConcurrency={4}>{Array.from({ length: 80 }, (_, n) => <Task id={"t" + n} output={outputs.step}>{(_, run) => work(run)}</Task>)}</Parallel>
     <Approval id="go" output={outputs.decision} request={{ title: "Go?" }} />
     <Task id="count" output={outputs.output}>{() => ({ value: "" + ctx.outputs.step.length })}</Task>`,
   );
@@ -302,6 +302,6 @@ it("a long run continues as new, needs none of its closed executions, and is ser
   );
   expect(await api("runs/long/approve", { method: "POST", body: "{}" })).toMatchObject({ runId: "long" });
   await eventually(async () => (await api("runs/long")).status === "finished");
-  expect(await api("runs/long/output?nodeId=count")).toEqual({ output: { value: "40" } });
-  expect(flow.calls()).toHaveLength(40);
+  expect(await api("runs/long/output?nodeId=count")).toEqual({ output: { value: "80" } });
+  expect(flow.calls()).toHaveLength(80);
 });

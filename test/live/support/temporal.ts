@@ -6,6 +6,7 @@ import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, beforeEach } from "vitest";
 import { Cluster } from "../../../src/temporal/cluster.ts";
 import { settingsFor } from "../../../src/temporal/settings.ts";
@@ -13,6 +14,7 @@ import { CLI } from "../../support/cli.ts";
 import { folderOf } from "./vendors.mjs";
 
 const BINARY = join(folderOf("temporal"), "bin", "temporal");
+const BUNDLES = fileURLToPath(new URL("../../../.cache/bundles", import.meta.url));
 
 export const git = (cwd, ...args) => execFileSync("git", args, { cwd, encoding: "utf8", stdio: "pipe" }).trimEnd();
 
@@ -69,7 +71,7 @@ export function useTemporal(config = {}) {
       const HOME = self.folder();
       mkdirSync(join(HOME, ".smithers"));
       // Bundling takes seconds, and gives the same for all.
-      symlinkSync(join(root, "bundles"), join(HOME, ".smithers", "bundles"));
+      symlinkSync(BUNDLES, join(HOME, ".smithers", "bundles"));
       return { ...process.env, HOME, SMITHERS_HOME: join(HOME, ".smithers"), SMITHERS_TEMPORAL: self.address, ...more };
     },
     /** Resolves once it is reading its queues. */
@@ -91,7 +93,7 @@ export function useTemporal(config = {}) {
   beforeAll(async () => {
     if (!installed && process.env.CI) throw new Error(`CI must not pass without a Temporal server at ${BINARY}.`);
     if (!installed) return;
-    mkdirSync(join(root, "bundles"));
+    mkdirSync(BUNDLES, { recursive: true });
     self.address = `127.0.0.1:${await freePort()}`;
     await self.startServer();
     self.cluster = await Cluster.connect(settingsFor(self.address));
