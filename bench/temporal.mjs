@@ -1,7 +1,7 @@
 // node bench/temporal.mjs [--tasks N] [--seconds N] [--server PATH]. docs/temporal.md explains the figures.
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { copyFileSync, existsSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:net";
 import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
@@ -16,6 +16,7 @@ const TASKS = Number(flags.tasks ?? 5_000);
 const SECONDS = Number(flags.seconds ?? 30);
 const SERVER = flags.server ?? join(folderOf("temporal"), "bin", "temporal");
 const CLI = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
+const BUNDLES = fileURLToPath(new URL("../.cache/bundles", import.meta.url));
 const SLOTS = 4;
 
 if (!existsSync(SERVER)) throw new Error(`There is no ${SERVER}. Run \`npm run test:live\` once, or give --server.`);
@@ -27,13 +28,16 @@ await once(probe.close(), "close");
 const root = mkdtempSync(join(tmpdir(), "smithers-bench-"));
 const cwd = join(root, "project");
 mkdirSync(cwd);
+mkdirSync(BUNDLES, { recursive: true });
 copyFileSync(new URL("temporal-workflow.tsx", import.meta.url), join(cwd, "flow.tsx"));
 const envOf = (home) => ({ PATH: process.env.PATH, HOME: join(root, home), SMITHERS_TEMPORAL: `127.0.0.1:${port}` });
 const children = new Set();
 
 /** Resolves once the program has said `sign`. */
 async function launch(command, args, home, sign) {
-  mkdirSync(join(root, home), { recursive: true });
+  // Each home would otherwise spend seconds on the same bundle.
+  if (mkdirSync(join(root, home, ".smithers"), { recursive: true }))
+    symlinkSync(BUNDLES, join(root, home, ".smithers", "bundles"));
   const child = spawn(command, args, { cwd, env: envOf(home), stdio: ["ignore", "pipe", "pipe"] });
   children.add(child);
   let said = "";
