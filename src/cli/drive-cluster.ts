@@ -5,9 +5,7 @@ import { openCluster } from "../control/open.ts";
 import { type Reader, standingOf } from "../control/operations.ts";
 import { isConvergeWorkflow } from "../converge/job.ts";
 import type { Request } from "../store/records.ts";
-import { SmithersError } from "../system/errors.ts";
 import { shellCommand } from "../system/shell-quote.ts";
-import { projectAt } from "../temporal/project.ts";
 import { type DriveFlags, report } from "./drive.ts";
 import { follow } from "./follow.ts";
 import { divertStdout, print } from "./print.ts";
@@ -45,13 +43,4 @@ async function watch(runs: ClusterRuns, launched: Launched, flags: DriveFlags): 
     : undefined;
   if (converge) converge.reportConvergence(db, result, flags, waking);
   else report(result, flags, waking);
-}
-
-/** The git remote through which the workers of a convergence share their commits. */
-export async function sharedRemote(): Promise<string> {
-  const { remote } = await projectAt(process.cwd());
-  if (remote) return remote;
-  const message =
-    "Workers share commits through a git remote, and this repository has no origin. Add one, or give --remote.";
-  throw new SmithersError("INVALID_INPUT", message);
 }

@@ -32,6 +32,7 @@ export async function openHost(db: Database, patience: Patience, temporal?: stri
   return {
     db,
     runs: remote ?? new ServedRuns(db, patience),
+    onTemporal: remote !== undefined,
     async catalogue() {
       if (remote) {
         const all = await remote.list();

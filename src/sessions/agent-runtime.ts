@@ -6,6 +6,7 @@ import type { AgentLike } from "../agents/contract.ts";
 import { SmithersError } from "../system/errors.ts";
 import { withLock } from "../system/folder-lock.ts";
 import { identify, stopProcesses, TAG_VARIABLE } from "../system/processes.ts";
+import { demandedSandbox } from "../system/sandbox.ts";
 import { providerKeysIn, redactor } from "../system/secrets.ts";
 import type { OpenRequest, Receipt, Runtime, Session, SessionInfo } from "./contract.ts";
 import { LiveSession } from "./live-session.ts";
@@ -109,7 +110,7 @@ function resume(agent: AgentLike, sessionId: string, request: OpenRequest): Prom
 function start(agent: AgentLike, beginning: Beginning, request: OpenRequest): Session {
   const { sessionId, task } = beginning.info;
   const { pid } = process;
-  const sandbox = request.sandbox ?? beginning.sandbox;
+  const sandbox = demandedSandbox(request.sandbox ?? beginning.sandbox);
   const cleared = { endedAt: undefined, error: undefined, text: undefined };
   const record: SessionRecord = {
     ...beginning,

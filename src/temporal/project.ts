@@ -49,6 +49,15 @@ export async function projectAt(cwd: string): Promise<Project> {
   return { top, queue: `smithers/${named || root?.slice(0, 12) || "default"}`, remote };
 }
 
+/** The git remote through which the workers of a convergence share their commits. */
+export async function sharedRemote(cwd: string): Promise<string> {
+  const { remote } = await projectAt(cwd);
+  if (remote) return remote;
+  const message =
+    "Workers share commits through a git remote, and this repository has no origin. Add one, or give --remote.";
+  throw new SmithersError("INVALID_INPUT", message);
+}
+
 /** A home and a checkout: what holds seats, transcripts and worktrees. Host names are not unique enough. */
 export function machineOf({ top }: Project): string {
   const path = join(homeFolder(), "machine-id");

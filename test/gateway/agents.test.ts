@@ -99,4 +99,22 @@ describe("beyond loopback", () => {
     await (await stream(`/sessions/${session.sessionId}/trace`)).ended;
     expect([readdirSync(rootDir).sort(), readdirSync(outside)]).toEqual([["code", "session"], []]);
   });
+
+  test("a session that began with no sandbox is asked for one when it goes on", async () => {
+    const runtime = `export default { workerKind: "mine", generate: async ({ sandbox }) => ({ text: sandbox ? "Confined." : "Free." }) };`;
+    writeFiles(process.env.SMITHERS_HOME, { "runtimes/mine.mjs": runtime });
+    const answer = async ({ post, stream }, sessionId) => {
+      await (await stream(`/sessions/${sessionId}/trace`)).ended;
+      return (await post("/session.read-trace", { sessionId })).body.text;
+    };
+    const first = await gateway();
+    const { sessionId } = (await first.post("/session.open", { workerKind: "mine", prompt: "Go.", rootDir: scratch() }))
+      .body;
+    expect(await answer(first, sessionId)).toBe("Free.");
+    first.child.kill();
+    await first.done;
+    const second = await exposed();
+    await second.post("/session.send", { sessionId, text: "Again." });
+    expect(await answer(second, sessionId)).toBe("Confined.");
+  });
 });

@@ -6,6 +6,7 @@ import { settingsOf } from "../../engine/run-workflow.ts";
 import { checkRunId } from "../../engine/start.ts";
 import { withDatabase } from "../../store/database.ts";
 import { SmithersError } from "../../system/errors.ts";
+import { sharedRemote } from "../../temporal/project.ts";
 import { planText } from "../converge/plan-text.ts";
 import { addDriveFlags, type DriveFlags, drive } from "../drive.ts";
 import { amount, duration, wholeNumber } from "../flags.ts";
@@ -64,7 +65,7 @@ export function define(command: Command): void {
 async function converge(task: string, flags: Flags): Promise<void> {
   const { runId, maxConcurrency, setup, maxRounds, merge, allowDirty, temporal } = flags;
   const cluster = temporal === undefined ? undefined : await import("../drive-cluster.ts");
-  const remote = flags.remote ?? (await cluster?.sharedRemote());
+  const remote = flags.remote ?? (cluster && (await sharedRemote(".")));
   if (runId !== undefined) checkRunId(runId);
   if (flags.reviewer && !flags.review) {
     throw new SmithersError(

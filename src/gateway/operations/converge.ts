@@ -6,6 +6,7 @@ import { settingsOf } from "../../engine/run-workflow.ts";
 import { SmithersError } from "../../system/errors.ts";
 import { git } from "../../system/git.ts";
 import { listed } from "../../system/wording.ts";
+import { sharedRemote } from "../../temporal/project.ts";
 import { cwd, folderOf } from "./folder.ts";
 import { operation, runId, wholeNumber, word } from "./operation.ts";
 import { limits } from "./runs.ts";
@@ -39,17 +40,18 @@ export const converge = operation(
     maxRounds: z.int().min(1).optional(),
     merge: z.boolean().optional().describe("Land the change on the current branch"),
     allowDirty: z.boolean().optional().describe("Start from the last commit although there are uncommitted changes"),
-    remote: word.optional().describe("A git remote through which Temporal's workers share commits"),
+    remote: word.optional().describe("A git remote through which Temporal's workers share commits. Default: origin"),
     ...limits,
   },
-  async ({ runs }, { task, cwd: given, agents, reviewers, review, maxConcurrency, budget, ...options }) => {
+  async ({ runs, onTemporal }, { task, cwd: given, agents, reviewers, review, maxConcurrency, budget, ...options }) => {
     if (reviewers && !review) {
       throw new SmithersError("INVALID_INPUT", "reviewers and review: false contradict each other. Give only one.");
     }
     const { makePlan } = await import("../../converge/plan.ts");
     const { ISSUES_AT_ONCE } = await import("../../converge/converge.ts");
     const cwd = folderOf(given);
-    const input = await makePlan(task, cwd, { ...options, worker: agents, reviewer: review && reviewers });
+    const remote = options.remote ?? (onTemporal ? await sharedRemote(cwd) : undefined);
+    const input = await makePlan(task, cwd, { ...options, remote, worker: agents, reviewer: review && reviewers });
     const settings = settingsOf({ maxConcurrency: maxConcurrency ?? ISSUES_AT_ONCE, budget });
     const { runId, status } = await runs.launch({ kind: "start", file: CONVERGE_WORKFLOW, cwd, input, settings });
     return { runId, status, notices: input.notices };

@@ -9,6 +9,7 @@ import { SmithersError } from "../../system/errors.ts";
 /** What operations act on. */
 export interface Host {
   runs: Runs;
+  onTemporal: boolean;
   /** This user's store, which holds the seats wherever the runs are. */
   db: Database;
   /** Every run, newest first, and a way to learn more of the few that are wanted. One may have been removed by then. */

@@ -1,6 +1,5 @@
 import { z } from "zod";
 import type { SessionKeys } from "../../sessions/contract.ts";
-import { demandedSandbox } from "../../system/sandbox.ts";
 import { cwd, folderOf } from "./folder.ts";
 import { type Host, operation } from "./operation.ts";
 
@@ -20,8 +19,7 @@ export const openSession = operation(
   "Opens a session on a runtime, and returns its id at once.",
   { workerKind: z.string().describe("A runtime, or an account's label"), prompt: z.string(), rootDir: cwd },
   async (host, { rootDir, ...rest }) => {
-    const request = { ...rest, rootDir: folderOf(rootDir), sandbox: demandedSandbox() };
-    const { sessionId, result } = await (await load()).open(request);
+    const { sessionId, result } = await (await load()).open({ ...rest, rootDir: folderOf(rootDir) });
     hold(host, sessionId, result);
     return { sessionId };
   },
