@@ -20,9 +20,10 @@ export function TasksTab({ view }: { view: RunView }) {
   const chosen = useParameter("task");
   const task = useMemo(() => tasks.find(({ key }) => key === chosen) ?? mostTelling(tasks), [tasks, chosen]);
   const panel = useRef<HTMLElement>(null);
-  // On a phone the details are below the tree.
+  // On a phone the details are below the tree. If they have the focus, a scroll would move a button in mid-click.
   useLayoutEffect(() => {
-    if (chosen) panel.current?.firstElementChild?.scrollIntoView({ block: "nearest" });
+    if (!chosen || panel.current?.contains(document.activeElement)) return;
+    panel.current?.firstElementChild?.scrollIntoView({ block: "nearest" });
   }, [chosen]);
   if (!task) return <Empty title="No tasks yet" />;
   return (

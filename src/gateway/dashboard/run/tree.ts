@@ -52,19 +52,22 @@ export function treeOf(tasks: readonly TaskRow[]): Group {
       // A task's key starts with a digit or a colon, so the two never meet.
       const key = `${parent.key}/${kind} ${JSON.stringify(id)}`;
       const group = groups.get(key) ?? create(key, kind, label);
-      if (group.total === 0) parent.children.push(group);
+      if (group.total === 0) adopt(parent, group, task);
       groups.set(key, group);
       group.total++;
       if (state === "finished" || state === "skipped") group.done++;
       if (urgencyOf(state) > urgencyOf(group.state)) group.state = state;
       parent = group;
     }
-    // A step that a later render added is met last, though it may run before its siblings.
-    const { children, kind } = parent;
-    const after = kind === "parallel" ? children.length : children.findLastIndex((each) => !ranBefore(task, each)) + 1;
-    children.splice(after, 0, task);
+    adopt(parent, task, task);
   }
   return root;
+}
+
+/** A step that a later render added is met last, though it may run before its siblings. `first` is its first task. */
+function adopt({ children, kind }: Group, step: Group | TaskRow, first: TaskRow): void {
+  const at = kind === "parallel" ? children.length : children.findLastIndex((each) => !ranBefore(first, each)) + 1;
+  children.splice(at, 0, step);
 }
 
 function ranBefore({ attempts: [first] }: TaskRow, other: Group | TaskRow): boolean {
