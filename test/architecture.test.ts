@@ -10,9 +10,9 @@ const filesIn = (folder, pattern) =>
   readdirSync(join(ROOT, folder), { recursive: true }).filter((name) => pattern.test(name));
 
 it("imports point down the table of the architecture page", () => {
-  const rows = read("docs/architecture.md").match(/^\| `\w+\/`.*/gm);
+  const rows = read("docs/architecture.md").match(/^\| `[\w-]+\/`.*/gm);
   const layerOf = (path) => rows.findIndex((row) => row.split("|")[1].includes(`\`${path.split("/")[0]}/\``));
-  const upward = filesIn("src", /\/.*\.ts$/).flatMap((file) => {
+  const upward = filesIn("src", /\/.*\.tsx?$/).flatMap((file) => {
     expect(layerOf(file), file).toBeGreaterThanOrEqual(0);
     return [...read(`src/${file}`).matchAll(/(?:^import (?!type )[^;]*?|import\()"(\.\.\/[^"]+)"/gm)]
       .map(([, imported]) => normalize(join(dirname(file), imported)))

@@ -1,5 +1,6 @@
 // Removes what old runs have left behind, and never anybody's work.
 import { existsSync, rmSync } from "node:fs";
+import { removeOldOpenClawSessions } from "../agents/harnesses/openclaw-session.ts";
 import { removeOldConversations } from "../coding-agent/saved-sessions.ts";
 import { plansOf, removeLeftovers } from "../converge/leftovers.ts";
 import { removeSessions } from "../sessions/session-files.ts";
@@ -38,7 +39,7 @@ export async function collect(db: Database, olderThanMs: number, dryRun: boolean
 
   const going = new Set(dryRun ? old.map(({ num }) => num) : []);
   const remaining = () => listRuns(db).filter(({ num }) => !going.has(num));
-  removed.conversations = removeOldConversations(cutoff, dryRun);
+  removed.conversations = [...removeOldConversations(cutoff, dryRun), ...removeOldOpenClawSessions(cutoff, dryRun)];
   removed.sessions = removeSessions(cutoff, new Set(remaining().map(({ id }) => id)), dryRun);
   // These include the worktrees that an earlier collection had to keep. An inner one comes before the one around it.
   const leftovers = new Set([...leftoverWorktrees(db), ...[...going].flatMap((run) => worktreesOf(db, run))]);

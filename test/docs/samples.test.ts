@@ -41,7 +41,10 @@ async function project() {
     ".smithers/prompts/review.mdx": /^```mdx\n(.*?)^```/ms.exec(read("docs/prompts.md"))[1],
     "handbook/dates.md": "# Zones\n",
     "bin/claude": say({ type: "result", subtype: "success", result: "Done.", structured_output: ANSWER }),
-    "bin/codex": say({ type: "item.completed", item: { type: "agent_message", text: JSON.stringify(ANSWER) } }, { type: "turn.completed" }),
+    "bin/codex": say(
+      { type: "item.completed", item: { type: "agent_message", text: JSON.stringify(ANSWER) } },
+      { type: "turn.completed" },
+    ),
   });
   mkdirSync(join(cwd, "node_modules"));
   symlinkSync(ROOT, join(cwd, "node_modules/smithers-orchestrator"));
@@ -62,7 +65,8 @@ async function project() {
   writeFiles(process.env.SMITHERS_HOME, { "accounts.json": JSON.stringify({ version: 1, accounts }) });
   const env = { ...process.env, DB_PASSWORD: "made-up", PATH: join(cwd, "bin") + delimiter + process.env.PATH };
   expect(await smithers(["init"], { cwd, env })).toMatchObject({ code: 0 });
-  const node = (...args) => promisify(execFile)(process.execPath, args, { cwd, env, timeout: 100_000 }).catch((error) => error);
+  const node = (...args) =>
+    promisify(execFile)(process.execPath, args, { cwd, env, timeout: 100_000 }).catch((error) => error);
   return { cwd, env, node };
 }
 

@@ -3,7 +3,6 @@ import { readdirSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import type { DatabaseSyncInstance } from "@photostructure/sqlite";
-import { decompress } from "fzstd";
 import { z } from "zod";
 import { eventShape } from "../cli/event-shape.ts";
 import { parseEvent } from "../cli/turn.ts";
@@ -11,6 +10,7 @@ import type { AgentEvent, Usage } from "../contract.ts";
 import { addUsage } from "../usage.ts";
 import { Tokens, usageOf } from "./multi-provider.ts";
 
+const load = createRequire(import.meta.url);
 const text = z.string();
 const Row = eventShape({ position: z.number(), json: text, packed: z.instanceof(Uint8Array) });
 const Entry = eventShape({
@@ -48,7 +48,8 @@ export class OpenClawActivity {
   }
 
   #readAgent(agent: string): AgentEvent[] {
-    const sqlite: typeof import("@photostructure/sqlite") = createRequire(import.meta.url)("@photostructure/sqlite");
+    const sqlite: typeof import("@photostructure/sqlite") = load("@photostructure/sqlite");
+    const { decompress }: typeof import("fzstd") = load("fzstd");
     const path = join(this.stateDir, "agents", agent, "agent", "openclaw-agent.sqlite");
     let db: DatabaseSyncInstance | undefined;
     try {

@@ -1,7 +1,7 @@
 // `openclaw agent exec` starts a new session each time, so Smithers keeps the conversation and hands it back.
 import { randomUUID } from "node:crypto";
-import { appendFileSync, existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { basename, join } from "node:path";
 import { homeFolder, smithersHome } from "../../system/home.ts";
 import type { Redact } from "../../system/secrets.ts";
 import type { AgentEvent } from "../contract.ts";
@@ -9,6 +9,16 @@ import type { AgentEvent } from "../contract.ts";
 const FOLDER = "openclaw";
 /** In characters: how much is kept of a tool's call or result, and how much is handed back after the first message. */
 const KEPT = { tool: 4_000, recent: 120_000 };
+
+/** For `smithers gc`. Returns the ids of the conversations that were last added to by `cutoff`. */
+export function removeOldOpenClawSessions(cutoff: number, dryRun: boolean): string[] {
+  const folder = join(smithersHome(), FOLDER);
+  const old = (existsSync(folder) ? readdirSync(folder) : []).filter(
+    (name) => statSync(join(folder, name)).mtimeMs <= cutoff,
+  );
+  if (!dryRun) for (const name of old) rmSync(join(folder, name), { force: true });
+  return old.map((name) => basename(name, ".jsonl"));
+}
 
 export class OpenClawSession {
   readonly id: string;

@@ -26,7 +26,7 @@ function describe({ dryRun, removed: gone, kept, freedBytes }: Collection): stri
     runs.length > 0
       ? `${removed} ${counted(runs.length, "run")}${withLogs}: ${listed(runs, dryRun ? Infinity : 5)}.`
       : "No ended run is old enough to remove. Choose another age with --older-than, such as 7d or 0s.",
-    conversations.length > 0 && `${removed} ${counted(conversations.length, "conversation")} of the built-in agent.`,
+    conversations.length > 0 && `${removed} ${counted(conversations.length, "saved conversation")}.`,
     sessions.length > 0 && `${removed} ${counted(sessions.length, "session")}.`,
     ...worktrees.map((path) => `${removed} the worktree ${oneLine(path)}`),
     ...kept.map(({ path, reason }) => `${paint("yellow", left)} the worktree ${oneLine(`${path}, because ${reason}`)}`),

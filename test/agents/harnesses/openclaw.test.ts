@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { OpenClawAgent } from "smithers-orchestrator";
 import { expect, test } from "vitest";
+import { smithers } from "../../support/cli.ts";
 import { fakeCli, print } from "../../support/fake-cli.ts";
 
 const answering = (final, options) => fakeCli(OpenClawAgent, `cat >stdin; ${print({ ok: true, final })}`, options);
@@ -24,4 +25,12 @@ test("the kept conversation holds no key", async () => {
   const folder = join(process.env.SMITHERS_HOME, "openclaw");
   const kept = readdirSync(folder).map((name) => readFileSync(join(folder, name), "utf8"));
   expect(kept.join()).toContain("It is [redacted].");
+});
+
+test("gc removes a kept conversation once it is old", async () => {
+  const { sessionId } = await answering("Done.").run();
+  const collected = async (...flags) => (await smithers(["gc", "--json", ...flags])).json.removed.conversations;
+  expect(await collected()).toEqual([]);
+  expect(await collected("--older-than", "0s")).toEqual([sessionId]);
+  expect(readdirSync(join(process.env.SMITHERS_HOME, "openclaw"))).toEqual([]);
 });
