@@ -130,7 +130,8 @@ export class KimiAgent extends BaseCliAgent<KimiAgentOptions> {
   }
 
   protected override footprint({ baseUrl, env }: CliRequest): Footprint {
-    const endpoint = baseUrl ?? (env.KIMI_MODEL_PROVIDER_TYPE ? undefined : "https://api.moonshot.ai/v1");
+    const own = env.KIMI_BASE_URL || "https://api.moonshot.ai/v1";
+    const endpoint = baseUrl ?? (env.KIMI_MODEL_PROVIDER_TYPE ? undefined : own);
     return { state: ["."], settings: ["config.toml", "mcp.json", "bin"], logins: ["credentials"], endpoint };
   }
 
