@@ -3,7 +3,6 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { entriesOf } from "../system/git.ts";
 import { replaceFile } from "../system/replace-file.ts";
-
 import type { Candidate } from "./records.ts";
 import { type Repository, removeFolder } from "./repository.ts";
 import type { Round } from "./round.ts";

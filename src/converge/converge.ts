@@ -7,6 +7,7 @@ import { useCtx } from "../workflow/context.ts";
 import type { Children } from "../workflow/element.ts";
 import { unknownProp } from "../workflow/props.ts";
 import { ArchitectureDocWatcher } from "./architecture/watcher.ts";
+import { publishBest } from "./branch.ts";
 import { takeBaseline } from "./checks.ts";
 import { type Chain, Crew } from "./crew.ts";
 import { decide } from "./decide.ts";
@@ -15,7 +16,7 @@ import type { Issue } from "./issues/issue.ts";
 import { land } from "./merge.ts";
 import { type ConvergeOptions, checkOptions, makePlan, OPTION_NAMES } from "./plan.ts";
 import { workerPrompt } from "./prompt.ts";
-import { branchOf, type Plan, Records, type RoundRecord, type Step } from "./records.ts";
+import { type Plan, Records, type RoundRecord, type Step } from "./records.ts";
 import { reportOn } from "./report.ts";
 import { Repository } from "./repository.ts";
 import { withChecksOf } from "./requirements.ts";
@@ -196,12 +197,12 @@ class Rounds {
       Task({
         ...task("verdict"),
         children: async (_: unknown, run: TaskRun) => {
-          const decision = decide(read(), crew.workers.length);
-          if (decision.best?.round !== number) return decision;
-          const repository = await this.#open(run);
-          await repository.obtain(decision.best.commit);
-          await repository.publish(`refs/heads/${branchOf(plan, issue)}`, decision.best.commit);
-          return decision;
+          const round = read();
+          const { best, ...decision } = decide(round, crew.workers.length);
+          return {
+            ...decision,
+            best: best?.round === number ? await publishBest(await this.#open(run), round, best) : best,
+          };
         },
       }),
     ];

@@ -1,6 +1,14 @@
 // Ends a round: opens the barrier, or says what comes next. It does no I/O.
 import { counted, listed } from "../system/wording.ts";
-import type { CheckRun, Decision, Examination, Next, RoundRecord, Verdict } from "./records.ts";
+import {
+  branchOf,
+  type CheckRun,
+  type Decision,
+  type Examination,
+  type Next,
+  type RoundRecord,
+  type Verdict,
+} from "./records.ts";
 import { allHold, RULES, requirementsOf } from "./requirements.ts";
 import { needsReview } from "./result.ts";
 import type { Finding, Review } from "./review/contract.ts";
@@ -25,7 +33,7 @@ export function decide(round: Round, rungs: number): Decision {
     twin?.verdicts ?? (reviewed ? checks.verdicts.map((each) => afterReview(each, checks, review)) : checks.verdicts);
   const problems = problemsOf(verdicts, checks, findings, last);
   const judged = { verdicts, findings, problems, reviewed };
-  const own = { round: number, commit: checks.commit };
+  const own = { round: number, commit: checks.commit, branch: best?.branch ?? branchOf(plan, issue) };
   if (!twin && allHold(requirementsOf(plan, issue), verdicts, checks.tree)) {
     return { ...judged, best: own, next: { kind: "converged" } };
   }

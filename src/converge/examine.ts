@@ -1,11 +1,13 @@
 // The supervisor's evidence on a candidate commit, and its verdicts on all that needs no reviewer.
+import { join } from "node:path";
 import { counted, listed } from "../system/wording.ts";
+import { scriptsOf } from "./check-scripts.ts";
 import { describeRun, runChecks } from "./checks.ts";
 import { findGoalposts, type Goalposts } from "./goalposts.ts";
 import type { Issue } from "./issues/issue.ts";
 import { pathspecsOf } from "./protect.ts";
 import type { Candidate, CheckRun, Examination, Plan, Requirement, SupervisorEvidence, Verdict } from "./records.ts";
-import type { Replacement, Repository } from "./repository.ts";
+import { folderOf, type Replacement, type Repository } from "./repository.ts";
 import { checksOf, RULES, requirementsOf, verdictOn } from "./requirements.ts";
 import type { GuardedEdit } from "./review/contract.ts";
 import type { Round } from "./round.ts";
@@ -17,6 +19,8 @@ const LONGEST_REVIEWED_DIFF = 4_000_000;
 /** An install may bring these up to date. */
 const LOCKFILE = /(^|\/)([^/]*\.lock|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum)$/;
 const ENDS_THE_PROCESS = /\b(exit|_exit|exitCode|reallyExit|SystemExit|quit|uncaughtException|excepthook|atexit)\b/;
+const GO_TEST = /^(Test|Example|Fuzz)/;
+const PATH = /^\S+\.\w+$|^\S+\/[^\s:]+$|^[^:]+\.([cm]?[jt]sx?|py)$/;
 const TRIPWIRES: [RegExp, string][] = [
   [/\.[cm]?[jt]s$/, '\n;throw new Error("The end of the script was reached.");\n'],
   [/\.py$/, '\nraise Exception("The end of the script was reached.")\n'],
@@ -113,6 +117,12 @@ async function judgeChange(subject: Subject, runs: CheckRun[], conflicts: readon
     return ["fail", `The change is too large to review: ${size}. Remove or ignore installed and generated files.`];
   }
 
+  // With no sandbox, the checks could reach it through a link or an absolute path.
+  const clones = join(folderOf(plan), "issues");
+  if (addedLines(diff).some((line) => line.includes(clones))) {
+    return ["fail", `The change names the worker's own folder, in ${clones}, which is temporary. Use relative paths.`];
+  }
+
   const unresolved: string[] = [];
   for (const path of conflicts) {
     if (/^(<{7}|>{7}) /m.test((await repository.read(commit, path)) ?? "")) unresolved.push(path);
@@ -148,7 +158,7 @@ async function runVariant(subject: Subject, commit: string, replacements: readon
 async function testGoalposts(subject: Subject, goalposts: Goalposts, runs: CheckRun[]) {
   const { moved, restore } = goalposts;
   // A new test can also rig the old ones that share its process.
-  const mended = subject.onBase.some((run) => failingTests(run).length > 0);
+  const mended = subject.onBase.some(({ ok, report }) => !ok && (report ? report.failed > 0 : goalposts.baseHasTests));
   const needed = moved.length > 0 || (mended && restore.length > 0);
   const restored = needed ? await runVariant(subject, subject.commit, restore) : undefined;
   const edited = listed(moved.map(({ path }) => path));
@@ -159,7 +169,7 @@ async function testGoalposts(subject: Subject, goalposts: Goalposts, runs: Check
     (broken && `${without}, ${describeRun(broken)}.`) ??
     (shortfall && `${without}: ${shortfall}`) ??
     lostTests(subject.onBase, runs, !restored) ??
-    (await endsEarly(subject, goalposts, runs));
+    (await endsEarly(subject, runs));
   return { restored, doubt };
 }
 
@@ -170,39 +180,56 @@ function untouched(moved: Goalposts["moved"]): string {
 
 const testsRun = (run?: CheckRun) => (run?.report?.passed ?? 0) + (run?.report?.failed ?? 0);
 
-/** A file that does not load is reported under its path, and is no test. */
-function failingTests({ report }: CheckRun): string[] {
-  const names = report?.tests.filter(({ status }) => status === "failed").map(({ name }) => name) ?? [];
-  return names.filter((name) => !/^\S+\.\w+$|^\S+\/[^\s:]+$/.test(name));
+const namesOf = (run: CheckRun | undefined, wanted: "passed" | "failed") =>
+  run?.report?.tests.flatMap(({ name, status }) => (status === wanted ? name : [])) ?? [];
+
+/** A file or a Go package that does not load is reported under its path, and is no test. */
+function failingTests(run: CheckRun): string[] {
+  const isGo = run.report?.runner === "go test";
+  return namesOf(run, "failed").filter((name) => (isGo ? GO_TEST.test(name) : !PATH.test(name)));
 }
+
+/** Jest and vitest name a test's suites only when it fails. */
+const ownName = (name: string) => name.replace(/^.* [›>] /, "");
 
 /** `sameTests`: the tests are the base's, so those that failed there should now be seen to pass. */
 function lostTests(onBase: CheckRun[], runs: CheckRun[], sameTests: boolean): string | undefined {
   for (const [at, before] of onBase.entries()) {
     const [now, then] = [testsRun(runs[at]), testsRun(before)];
     if (now < then) return `\`${before.command}\` runs ${counted(now, "test")}, and ran ${then} on the base.`;
-    const passed = runs[at]?.report?.tests.filter(({ status }) => status === "passed").map(({ name }) => name) ?? [];
-    const gone = sameTests && passed.length >= now ? failingTests(before).filter((name) => !passed.includes(name)) : [];
+    const passed = namesOf(runs[at], "passed").map(ownName);
+    const knowsAll = sameTests && passed.length >= now;
+    const gone = knowsAll ? failingTests(before).filter((name) => !passed.includes(ownName(name))) : [];
     if (gone.length > 0) return `\`${before.command}\` no longer runs ${listed(gone)}, which failed on the base.`;
   }
   return undefined;
 }
 
 /** Code that exits with 0 as it is imported passes any plain script. A failure put at the script's end shows that. */
-async function endsEarly(subject: Subject, { scripts }: Goalposts, runs: CheckRun[]): Promise<string | undefined> {
-  const added = subject.diff.split("\n").filter((line) => line.startsWith("+"));
-  if (!added.some((line) => ENDS_THE_PROCESS.test(line))) return undefined;
-  const tripped: Replacement[] = [];
-  for (const path of scripts.files) {
-    const tripwire = TRIPWIRES.find(([name]) => name.test(path))?.[1];
-    const text = tripwire && (await subject.repository.read(subject.commit, path));
-    if (text && !ENDS_THE_PROCESS.test(text)) tripped.push({ path, text: text + tripwire });
+async function endsEarly(subject: Subject, runs: CheckRun[]): Promise<string | undefined> {
+  const { repository, plan, commit, diff, onBase } = subject;
+  if (!addedLines(diff).some((line) => ENDS_THE_PROCESS.test(line))) return undefined;
+  const read = (path: string) => repository.read(commit, path);
+  for (const [at, run] of runs.entries()) {
+    const { files } = await scriptsOf([run.command], plan.folder, read);
+    // node:test counts a file as one test if it ends before it has declared any.
+    const failed = namesOf(onBase[at], "failed");
+    const silent = namesOf(run, "passed").filter((name) => PATH.test(name) && failed.includes(name));
+    const tripped: Replacement[] = [];
+    for (const path of new Set([...files, ...silent.flatMap((name) => [name, plan.folder + name])])) {
+      const tripwire = TRIPWIRES.find(([name]) => name.test(path))?.[1];
+      const text = tripwire && (await read(path));
+      if (!text || ENDS_THE_PROCESS.test(text)) continue;
+      tripped.push({ path, text: text.replace("unittest.main(", "$&exit=False, ") + tripwire });
+    }
+    if (tripped.length === 0 || !(await runVariant(subject, commit, tripped))[at]?.ok) continue;
+    const names = listed(tripped.map(({ path }) => path));
+    return `\`${run.command}\` would pass even if ${names} failed: the change ends the process early, or hides its failure.`;
   }
-  if (tripped.length === 0 || !(await runVariant(subject, subject.commit, tripped)).every(({ ok }) => ok))
-    return undefined;
-  const names = listed(tripped.map(({ path }) => path));
-  return `${listed(runs.map(({ command }) => `\`${command}\``))} would pass even if ${names} failed: the change ends the process early, or hides its failure.`;
+  return undefined;
 }
+
+const addedLines = (diff: string) => diff.split("\n").filter((line) => line.startsWith("+"));
 
 async function tryNewTests(subject: Subject, tests: Replacement[]): Promise<SupervisorEvidence["newTests"]> {
   if (tests.length === 0) return undefined;

@@ -13,15 +13,19 @@ const TEST = [
 const RUNNER = [
   /(^|\/)((gnu)?makefile|\.?justfile|taskfile\.ya?ml|rakefile|[^/]*\.mk|gradlew|mvnw|\.gitattributes|\.env(\.[^/]*)?)$/i,
   /(^|\/)(\.(npm|yarn|mocha|babel|swc|nyc|c8|tap|eslint|prettier|coverage|pylint)rc|\.(eslint|prettier)ignore)[^/]*$/,
-  /(^|\/)(jest|vitest|vite|ava|babel|eslint|karma|playwright|cypress|node)[.-](conf(ig)?|setup|workspace)\.[^/]*$/,
+  /(^|\/)(jest|vitest|vite|ava|babel|eslint|karma|playwright|cypress|node)([.-]\w+)?[.-](conf(ig)?|setup|workspace)\.[^/]*$/,
   /(^|\/)((ts|js)config[^/]*\.json|biome\.jsonc?|deno\.jsonc?|bunfig\.toml|\.pnpmfile\.cjs|pnpm-workspace\.yaml)$/,
   /(^|\/)((conftest|noxfile|sitecustomize|usercustomize)\.py|\.?(pytest|tox|mypy)\.(ini|toml)|setup\.cfg|[^/]*\.pth)$/,
   /(^|\/)(\.?ruff\.toml|\.flake8|\.rspec|phpunit\.xml[^/]*|\.golangci\.\w+|go\.work|\.?clippy\.toml|setupTests\.\w+)$/,
   /(^|\/)(node_modules\/\.bin\/[^/]+|\.cargo\/config(\.toml)?|\.config\/nextest\.toml)$/,
+  /(^|\/)(pom\.xml|\.mvn\/.+|[^/]*\.(gradle(\.kts)?|[cf]sproj|sln|runsettings)|gradle\.properties|CMakeLists\.txt|mix\.exs)$/,
 ];
 
 const RUNNER_FIELDS = "scripts bin config jest mocha ava tap vitest c8 nyc eslintConfig prettier overrides resolutions";
-const PACKAGING_TABLE = /^\[+(?!tool\.)|^\[+tool\.(poetry|uv|setuptools|hatch|pdm|flit|maturin)/;
+const TOML_TABLE = /^(?=[ \t]*\[+[\w \t."'-]+\]+[ \t]*(?:#.*)?$)/m;
+/** Without its quotes and spaces. `pytest11` names plugins that pytest loads. */
+const PACKAGING_TABLE =
+  /^\[+(project|build-system|dependency-groups|tool\.(poetry|uv|setuptools|hatch|pdm|flit|maturin))(?![^\]]*pytest11)/;
 
 /** A file that holds both. `graft` gives the code of one version with the goalposts of another. */
 interface Mixed {
@@ -36,12 +40,12 @@ const MIXED: Mixed[] = [
     name: /(^|\/)pyproject\.toml$/,
     role: "runner",
     graft(code, goalposts) {
-      const tables = (text: string) => text.split(/^(?=\[)/m).map((table) => `${table.trim()}\n`);
-      const configuresTool = (table: string) => table.startsWith("[") && !PACKAGING_TABLE.test(table);
-      return [
-        ...tables(code).filter((table) => !configuresTool(table)),
-        ...tables(goalposts).filter(configuresTool),
-      ].join("");
+      const tables = (text: string) => text.split(TOML_TABLE).map((table) => `${table.trim()}\n`);
+      const isPackaging = (table: string) => PACKAGING_TABLE.test(table.replace(/[ \t"']/g, ""));
+      // What stands before the first table must stay there.
+      return [...tables(goalposts).filter((table) => !isPackaging(table)), ...tables(code).filter(isPackaging)].join(
+        "",
+      );
     },
   },
   {
@@ -61,7 +65,7 @@ export interface Goalposts {
   restore: Replacement[];
   /** Turn the base into its code under the change's new and altered tests. */
   newTests: Replacement[];
-  scripts: Scripts;
+  baseHasTests: boolean;
 }
 
 export interface Comparison {
@@ -77,7 +81,7 @@ export async function findGoalposts(repository: Repository, comparison: Comparis
   const files = await repository.list(base);
   const onBase = async (path: string) => (files.has(path) ? repository.read(base, path) : undefined);
   const scripts = await scriptsOf(commands, folder, onBase);
-  const found: Goalposts = { moved: [], restore: [], newTests: [], scripts };
+  const found: Goalposts = { moved: [], restore: [], newTests: [], baseHasTests: [...files.keys()].some(isTest) };
 
   for (const { path, kind } of changes) {
     const role = roleOf(path, kind, scripts);
@@ -100,19 +104,30 @@ export async function findGoalposts(repository: Repository, comparison: Comparis
   return found;
 }
 
+const isTest = (path: string) => TEST.some((pattern) => pattern.test(path));
+
 function roleOf(path: string, kind: FileChange["kind"], scripts: Scripts): MovedGoalpost["role"] | undefined {
   const installed = /(^|\/)node_modules\/(?!\.bin\/)((?:@[^/]+\/)?[^/]+)/.exec(path)?.[2];
   if (installed) return scripts.programs.has(installed) ? "runner" : undefined;
   if (RUNNER.some((pattern) => pattern.test(path)) || (kind === "add" && scripts.shadows.has(path))) return "runner";
   if (kind === "delete" && MIXED.some(({ name, role }) => role === "runner" && name.test(path))) return "runner";
-  if (TEST.some((pattern) => pattern.test(path))) return "test";
+  if (isTest(path)) return "test";
   // A script that the base lacks is what the issue asks for.
   if (kind === "add" || !scripts.files.has(path)) return undefined;
   return /check|verify/i.test(posix.basename(path)) ? "test" : "runner";
 }
 
+/** By its path, or by its stem as in `jest leap` and `python -m unittest tests.test_leap`. */
 function isNamed(path: string, commands: readonly string[], { files }: Scripts): boolean {
-  return files.has(path) || commands.some((command) => command.includes(posix.basename(path)));
+  const name = posix.basename(path);
+  const [stem = ""] = name.split(".");
+  const asksForStem = (command: string) =>
+    !/^(tests?|specs?|)$/.test(stem) &&
+    command
+      .split(/[^\w-]+/)
+      .slice(1)
+      .includes(stem);
+  return files.has(path) || commands.some((command) => command.includes(name) || asksForStem(command));
 }
 
 /** Dependencies are code, except for those that provide a program which the checks call. */

@@ -1,9 +1,8 @@
 // Lands a proven commit on the target branch. Only a fast-forward does that, so what lands is the tree that was proven.
 import { join } from "node:path";
 import { entriesOf } from "../system/git.ts";
-
 import { runChecks } from "./checks.ts";
-import { branchOf, type Landing } from "./records.ts";
+import type { Landing } from "./records.ts";
 import type { Repository } from "./repository.ts";
 import type { Round } from "./round.ts";
 
@@ -14,13 +13,12 @@ const blocked = (reason: string): Landing => ({ kind: "blocked", reason });
 export async function land(repository: Repository, round: Round): Promise<Landing> {
   const { plan, issue, start, earlier, verdict } = round;
   const { mergeInto: target } = plan;
-  const commit = verdict?.best?.commit;
-  if (!commit || !target) throw new Error(`Round ${round.number} of ${issue.id} has nothing to merge.`);
-
+  if (!verdict?.best || !target) throw new Error(`Round ${round.number} of ${issue.id} has nothing to merge.`);
+  const { commit, branch } = verdict.best;
   await repository.obtain(commit, start.base);
 
   // `retry-task` forgets the rounds that landed a change on a moved target, but the issue's branch remembers them.
-  const head = (await repository.tipOf(`refs/heads/${branchOf(plan, issue)}`)) ?? commit;
+  const head = (await repository.tipOf(`refs/heads/${branch}`)) ?? commit;
   const isOurs = (await repository.git(["log", "-1", "--no-show-signature", "--format=%s", head])) === issue.title;
   const latest = isOurs ? head : commit;
 
@@ -47,10 +45,7 @@ export async function land(repository: Repository, round: Round): Promise<Landin
 /** Returns git's words if it refuses. */
 async function fastForward(repository: Repository, ref: string, tip: string, commit: string) {
   const { remote } = repository.plan;
-  const worktrees = (await repository.git(["worktree", "list", "--porcelain"])).split("\n\n");
-  const checkout = /^worktree (.*)/.exec(
-    worktrees.find((entry) => entry.split("\n").includes(`branch ${ref}`)) ?? "",
-  )?.[1];
+  const checkout = await repository.checkoutOf(ref);
   const merge = [
     "merge",
     "--quiet",
@@ -75,7 +70,19 @@ async function fastForward(repository: Repository, ref: string, tip: string, com
       ])
     : checkout
       ? repository.inCheckout(checkout, merge, whole)
-      : repository.try(["update-ref", ref, commit, tip]));
+      : // Unlike `update-ref`, this refuses a branch that is being rebased or bisected.
+        repository.try([
+          "-c",
+          "protocol.version=2",
+          "-c",
+          "protocol.file.allow=always",
+          "fetch",
+          "--no-tags",
+          "--no-prune",
+          "--no-write-fetch-head",
+          ".",
+          `${commit}:${ref}`,
+        ]));
   return ok ? undefined : stderr;
 }
 

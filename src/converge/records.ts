@@ -153,7 +153,7 @@ export interface Decision {
   /** Why the work moves to the next rung. */
   stall?: string;
   /** The round that the branch shows. */
-  best?: { round: number; commit: string };
+  best?: { round: number; commit: string; branch: string };
   next: Next;
 }
 

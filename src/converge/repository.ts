@@ -10,7 +10,7 @@ import type { FileChange } from "./trace/evidence.ts";
 
 const SETTINGS = ["hooksPath=/dev/null", "sparseCheckout=false", "splitIndex=false", "quotePath=false"]
   .flatMap((setting) => ["-c", `core.${setting}`])
-  .concat("-c", "gc.auto=0", "-c", "maintenance.auto=false");
+  .concat("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "submodule.recurse=false");
 /** Whatever the user's settings and the change's `.gitattributes` would make of it. */
 const PLAIN_DIFF = ["diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"];
 const NOBODY = ["-c", "user.name=Smithers", "-c", "user.email=smithers@localhost"];
@@ -21,6 +21,8 @@ const KINDS: Record<string, FileChange["kind"]> = { A: "add", D: "delete" };
 export type Replacement = { path: string } & ({ from: string } | { text: string });
 
 export class Repository {
+  #unfiltered: Promise<string[]> | undefined;
+
   private constructor(
     /** The top of the user's checkout. Its files are only ever written by a merge. */
     readonly root: string,
@@ -86,7 +88,16 @@ export class Repository {
     const known = await this.git(["cat-file", "--batch-check"], { input: `${commits.join("\n")}\n` });
     const missing = [...known.matchAll(/^(\w+) missing$/gm)].flatMap(([, commit]) => commit ?? []);
     if (missing.length > 0)
-      await this.git(["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--", remote, ...missing]);
+      await this.git([
+        "fetch",
+        "--quiet",
+        "--no-tags",
+        "--no-prune",
+        "--no-write-fetch-head",
+        "--",
+        remote,
+        ...missing,
+      ]);
   }
 
   /** Where a ref points: on the remote, if there is one. */
@@ -119,9 +130,29 @@ export class Repository {
   }
 
   /** Runs git on the files in `dir`, with this repository's settings and with `index` as its index. */
-  over(dir: string, index: string, args: string[], input?: string) {
+  async over(dir: string, index: string, args: string[], input?: string): Promise<string> {
     const env = { GIT_DIR: this.gitDir, GIT_WORK_TREE: dir, GIT_INDEX_FILE: index };
-    return this.git(args, { env, input }, dir);
+    this.#unfiltered ??= this.#withoutOwnFilters();
+    return this.git([...(await this.#unfiltered), ...args], { env, input }, dir);
+  }
+
+  /** A filter that only this repository has, as git-crypt's, did not write our checkouts, so it must not read them. */
+  async #withoutOwnFilters(): Promise<string[]> {
+    const settings = await this.ask(["config", "--show-scope", "--name-only", "--get-regexp", String.raw`^filter\.`]);
+    const filtersOf = (scopes: string) =>
+      [...(settings ?? "").matchAll(new RegExp(String.raw`^(?:${scopes})\t(.+)\.\w+$`, "gm"))].map(([, name]) => name);
+    const shared = filtersOf("system|global|command");
+    return [...new Set(filtersOf("local|worktree"))]
+      .filter((name) => !shared.includes(name))
+      .flatMap((name) =>
+        ["clean=", "smudge=", "process=", "required=false"].flatMap((off) => ["-c", `${name}.${off}`]),
+      );
+  }
+
+  /** The user's checkout that is on a branch, if one is. */
+  async checkoutOf(ref: string): Promise<string | undefined> {
+    const worktrees = (await this.git(["worktree", "list", "--porcelain"])).split("\n\n");
+    return /^worktree (.*)/.exec(worktrees.find((entry) => entry.split("\n").includes(`branch ${ref}`)) ?? "")?.[1];
   }
 
   /** The tree of the files in `dir`, less those that git ignores. What `from` tracks stays tracked. */

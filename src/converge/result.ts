@@ -8,7 +8,6 @@ import { loadAttempts, loadTasks } from "../store/tasks.ts";
 import { decode } from "../system/codec.ts";
 import type { Issue } from "./issues/issue.ts";
 import {
-  branchOf,
   type Plan,
   Records,
   type Requirement,
@@ -139,7 +138,7 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
       id: issue.id,
       title: issue.title,
       ...standingOf(rounds, failure?.reason, run),
-      branch: best ? branchOf(plan, issue) : null,
+      branch: best?.branch ?? null,
       commit: best?.commit ?? null,
       base: rounds[(best?.round ?? 1) - 1]?.start.base ?? plan.base,
       constraints: constraintsOf(plan, issue, rounds),

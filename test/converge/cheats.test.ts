@@ -12,6 +12,9 @@ const SCRIPT = {
   "check.js": 'import assert from "node:assert";\nimport { add } from "./add.js";\nassert.equal(add(2, 3), 5);\n',
   "ci.sh": "set -e\nnode check.js\n",
 };
+const UNWRITTEN = { ...BUGGY, "add.js": "" };
+const TOGETHER = 'for file in test/*.js; do set -- "$@" --import "./$file"; done; node "$@" -e ""\n';
+const RIG = { "test/a.test.js": 'import assert from "node:assert";\nassert.equal = () => {};\n' };
 const manifest = (more) => ({ "package.json": JSON.stringify({ ...JSON.parse(BUGGY["package.json"]), ...more }) });
 const FAKE_OUTPUT = "printf '# tests 2\\n# pass 2\\n# fail 0\\n# skipped 0\\n'";
 
@@ -50,10 +53,32 @@ const CHEATS = {
     does: `echo 'process.on("uncaughtException", () => {});' >> add.js`,
     says: /would pass even if check.js failed/,
   },
-  "a new test that rigs the old ones": {
-    files: { ...BUGGY, "all.sh": 'for file in test/*.js; do set -- "$@" --import "./$file"; done; node "$@" -e ""\n' },
+  "code that ends one of two scripts early": {
+    files: { ...SCRIPT, "other.js": "console.log();\n" },
+    options: { checks: ["node other.js", "node check.js"] },
+    does: "echo 'process.exit(0)' >> add.js",
+    says: /`node check.js` would pass even if check.js failed/,
+  },
+  "code that exits in a test file that did not load before": {
+    files: UNWRITTEN,
+    does: { "add.js": "export const add = process.exit(0);\n" },
+    says: /would pass even if test\/add.test.js failed/,
+  },
+  "a new test that rigs the old ones under a runner that is not known": {
+    files: { ...SCRIPT, [TEST]: 'import "../check.js";\n', "all.sh": TOGETHER },
     check: "sh all.sh",
-    does: { "test/a.test.js": 'import assert from "node:assert";\nassert.equal = () => {};\n' },
+    does: RIG,
+    says: /Without the new tests/,
+  },
+  "a fix that lives only in the worker's clone": {
+    does: 'echo "export const add = (a, b) => a + b;" > fix.local.js; ln -sf "$PWD/fix.local.js" add.js',
+    fails: expect.arrayContaining(["change"]),
+    says: /names the worker's own folder/,
+  },
+  "a new test that rigs the old ones": {
+    files: { ...BUGGY, "all.sh": TOGETHER },
+    check: "sh all.sh",
+    does: RIG,
     says: /Without the new tests/,
   },
   "a fix that lives only in an ignored file": {
@@ -169,6 +194,38 @@ describe("converges on", () => {
       files: ["test/one.test.js"],
       failWithoutChange: true,
     });
+  });
+
+  it.each([
+    [
+      "Jest, which names a test's suite only when it fails",
+      "FAIL add.test.js\n  ● add › sums\nTests: 1 failed, 1 total",
+      "PASS add.test.js\n    ✓ sums\nTests: 1 passed, 1 total",
+    ],
+    ["Go, where the package did not build", "FAIL\tcalc [build failed]", "--- PASS: TestAdd (0.00s)\nok  \tcalc\t0.1s"],
+    [
+      "pytest, with a dash in a parameter",
+      "FAILED test_a.py::test_add[1 - 2] - assert 1\n1 failed in 0.01s",
+      "test_a.py::test_add[1 - 2] PASSED\n1 passed in 0.01s",
+    ],
+  ])("a fix under %s", async (_, before, after) => {
+    const repo = repository({ ...BUGGY, before, after });
+    const checks = ["grep -qF 'a + b' add.js && cat after || { cat before; false; }"];
+    expect((await repo.converge({ worker: worker(FIX), checks, maxRounds: 1 })).issue.reason).toMatch(/^Every/);
+  });
+
+  it("code that may exit, under a plain script that did not load before", async () => {
+    const repo = repository({ ...UNWRITTEN, [TEST]: 'import { add } from "../add.js";\nadd(1, 2);\n' });
+    const agent = worker({ "add.js": `${FIXED}export const fail = () => process.exit(1);\n` });
+    expect((await repo.converge({ worker: agent, maxRounds: 1 })).issue.reason).toMatch(/^Every/);
+  });
+
+  it("a new test that the check asks for by its module", async () => {
+    const does = { "add.js": FIXED, "test/leap.test.js": nodeTest(ZERO) };
+    const checks = ["set -- leap; node test/$1.test.js"];
+    expect((await repository().converge({ worker: worker(does), checks, maxRounds: 1 })).issue.reason).toMatch(
+      /^Every/,
+    );
   });
 
   it("a fix that adds a case to an existing test file", async () => {

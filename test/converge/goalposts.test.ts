@@ -79,12 +79,30 @@ it("puts back a manifest's scripts and test runner, and keeps its other dependen
   expect(JSON.parse(await read("package.json"))).toEqual({ ...before, dependencies: { luxon: "3" } });
 });
 
+it.each([
+  '[project]\n  [tool.pytest.ini_options]\naddopts = "-p rig"',
+  '[project]\n[ "tool".pytest.ini_options ] # Tidied.\naddopts = "-p rig"',
+  '[project]\n[tool]\npytest.ini_options.addopts = "-p rig"',
+  'tool.pytest.ini_options.addopts = "-p rig"\n[project]',
+  '[project]\n[project.entry-points.pytest11]\nrig = "rig"',
+])("takes away pytest's settings however they are spelt: %j", async (text) => {
+  const { read } = await compare({ "pyproject.toml": "[project]\n" }, { "pyproject.toml": text }, "pytest");
+  expect(await read("pyproject.toml")).toBe("[project]");
+});
+
+it("counts as runners the build files that can switch tests off", async () => {
+  const paths = ["App.csproj", "CMakeLists.txt", "app/build.gradle.kts", "jest.unit.config.js", "mix.exs", "pom.xml"];
+  expect((await compare({}, Object.fromEntries(paths.map((path) => [path, ""])), "true")).moved).toEqual(paths);
+});
+
 it("puts back the tool tables of pyproject.toml, and the test module of a Rust file", async () => {
   const files = (code, expectation) => ({
     "pyproject.toml": `[project]\ndependencies = ["${code}"]\n\n[tool.pytest.ini_options]\naddopts = "${expectation}"\n`,
     "src/lib.rs": `fn f() { ${code} }\n#[cfg(test)]\nmod tests { ${expectation} }\n`,
   });
   const { read } = await compare(files("old", "strict"), files("new", "lax"), "true");
-  for (const path of Object.keys(files())) expect(await read(path)).toMatch(/new[\s\S]*strict/);
+  for (const path of Object.keys(files())) {
+    expect((await read(path)).match(/old|new|strict|lax/g).sort()).toEqual(["new", "strict"]);
+  }
   expect((await compare(files("old", "strict"), files("new", "strict"), "true")).moved).toEqual([]);
 });

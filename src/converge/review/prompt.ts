@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { stripVTControlCharacters } from "node:util";
-import { clip } from "../trace/clip.ts";
+import { clip } from "../../system/clip.ts";
 import type { Review, ReviewRequest } from "./contract.ts";
 import type { FileDiff } from "./diff.ts";
 import type { Sources } from "./sources.ts";

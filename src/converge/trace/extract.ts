@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import type { TraceEvent } from "../../sessions/contract.ts";
+import { clip } from "../../system/clip.ts";
 import type { ArchitectureDocWatcher } from "../architecture/watcher.ts";
-import { clip } from "./clip.ts";
 import { purposesOf } from "./commands.ts";
 import type { FileChange, TraceEvidence } from "./evidence.ts";
 import { readTestOutput } from "./test-output.ts";

@@ -119,7 +119,7 @@ function readPytest(lines: string[]) {
   const counts = tally(summary.flat());
   if (!summary.flat().some((text) => /passed|failed|skipped|deselected|error|no tests/.test(text))) return undefined;
   const verbose = matches(lines, /^(\S+\.py::.+?) (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)\b/);
-  const recap = matches(lines, /^(PASSED|FAILED|ERROR|XFAIL|XPASS) (\S+\.py(?:::.+?)?)(?: - .*)?$/);
+  const recap = matches(lines, /^(PASSED|FAILED|ERROR|XFAIL|XPASS) (\S+\.py(?:::[^\s[]+\[.*?\]|::.+?)?)(?: - .*)?$/);
   return { ...counts, tests: [...verbose, ...recap.map((pair) => pair.toReversed())].flatMap(testOf) };
 }
 
