@@ -80,7 +80,7 @@ it("keeps the last runs, and the end of a long output", () => {
   expect(tests).toHaveLength(10);
   expect(tests.at(-1)).toMatchObject({
     command: "jest 29",
-    output: expect.stringMatching(/left out\][x\n]+Tests: .*$/),
+    output: expect.stringMatching(/characters …\][x\s]+Tests: .*$/),
   });
 });
 
