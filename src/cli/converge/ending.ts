@@ -42,8 +42,9 @@ function nextSteps({ runId, status, error }: RunResult, issues: readonly IssueRe
   if (status === "cancelled") return ["It was cancelled."];
   if (status === "failed" && error?.nodeId !== "proven")
     return [`What would help: ${shellCommand("smithers", "why", runId)}`];
-  if (status !== "finished" && status !== "failed")
-    return [`To go on: ${shellCommand("smithers", "up", "--resume", runId)}`];
+  const resume = shellCommand("smithers", "up", "--resume", runId);
+  if (error?.code === "BUDGET_SPENT") return [`Add that flag to: ${resume}`];
+  if (status !== "finished" && status !== "failed") return [`To go on: ${resume}`];
   const retries = issues.flatMap(({ failedTask }) =>
     failedTask ? shellCommand("smithers", "retry-task", runId, failedTask) : [],
   );
