@@ -16,6 +16,10 @@ export interface AgentLike {
   preflight?(args: PreflightArgs): void | Promise<void>;
   /** Whose quota this agent spends. Without it, the seat is `id`, or else the agent's place in the run. */
   seat?(): Seat;
+  /** The same agent under `permissions: "read-only"`, in the directory that it is given. A reviewer is run so. */
+  readOnly?(): AgentLike;
+  /** Set if it works in a directory of its own choice, whatever `rootDir` says. */
+  readonly fixedDirectory?: string;
   capabilities?: AgentCapabilities;
   /** In tokens. A rung whose window cannot hold the prompt is passed over. Default: what `models` says. */
   contextWindow?: number;

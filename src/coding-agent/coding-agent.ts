@@ -84,6 +84,10 @@ export class CodingAgent implements AgentLike {
     };
   }
 
+  readOnly(): AgentLike {
+    return new CodingAgent({ ...this.#options, cwd: undefined, writable: undefined, permissions: "read-only" });
+  }
+
   /** `code.run`. It rejects only if the run cannot begin. How it ended is in the result's `phase`. */
   async run(request: string | CodeRequest): Promise<CodeResult> {
     const {

@@ -43,10 +43,20 @@ export function pathOf({ engine }: AgentLike): Work["path"] {
 }
 
 function rungOf(given: AnyAgent | string, cwd?: string): Rung {
-  if (typeof given !== "string") return { agent: adoptAgent(given) };
+  if (typeof given !== "string") return { agent: inItsClone(adoptAgent(given)) };
   const account = apiAccount(given);
   if (account) return { agent: new CodingAgent({ id: account.label, account: account.label }) };
   return { agent: workerAgent(given, { cwd }), byLabel: true };
+}
+
+function inItsClone(worker: AgentLike): AgentLike {
+  const members = isPool(worker) ? worker.members.map(({ agent }) => agent) : [worker];
+  const elsewhere = members.find(({ fixedDirectory }) => fixedDirectory)?.fixedDirectory;
+  if (!elsewhere) return worker;
+  throw new SmithersError(
+    "INVALID_INPUT",
+    `A worker must work in its private clone, not in ${elsewhere}. Remove its cwd.`,
+  );
 }
 
 function reviewerOf(given: AnyAgent | string, cwd?: string): AgentLike {

@@ -246,10 +246,16 @@ it("with no remote a run stays on one machine, and what breaks a limit or a proc
 });
 
 it("a long run continues as new, needs none of its closed executions, and is served by the gateway", {
-  timeout: LONG,
+  timeout: LONG / 2,
+  retry: 1,
 }, async () => {
   await temporal.stopServer();
-  await temporal.startServer({ "limit.historyCount.suggestContinueAsNew": 60 });
+  await temporal.startServer({
+    "limit.historyCount.suggestContinueAsNew": 60,
+    // Or a deletion waits, with a back-off, for the server's own queues.
+    "history.transferProcessorEnsureCloseBeforeDelete": false,
+    "history.visibilityProcessorEnsureCloseBeforeDelete": false,
+  });
   const flow = project(
     `<Parallel maxConcurrency={4}>{Array.from({ length: 80 }, (_, n) => <Task id={"t" + n} output={outputs.step}>{(_, run) => work(run)}</Task>)}</Parallel>
     <Approval id="go" output={outputs.decision} request={{ title: "Go?" }} />

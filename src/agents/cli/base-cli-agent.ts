@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import {
   type Child,
   type ChildOptions,
@@ -149,6 +149,17 @@ export abstract class BaseCliAgent<Options extends CliAgentOptions = CliAgentOpt
     } finally {
       await sandbox?.close();
     }
+  }
+
+  readOnly(): AgentLike {
+    const dropped = ["cwd", "workspace", "workDir", "yolo", "writable", ...(this.#harness.permissionOptions ?? [])];
+    const kept = Object.entries(this.#options).filter(([name]) => !dropped.includes(name));
+    return Reflect.construct(this.constructor, [{ ...Object.fromEntries(kept), permissions: "read-only" }]);
+  }
+
+  get fixedDirectory(): string | undefined {
+    const { cwd } = this.#options;
+    return cwd && isAbsolute(cwd) ? cwd : undefined;
   }
 
   seat(): Seat {

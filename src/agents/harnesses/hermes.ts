@@ -6,7 +6,7 @@ import type { Footprint } from "../cli/footprint.ts";
 import { type CliAgentOptions, flag, sameNameFlags } from "../cli/options.ts";
 import { promptWithSystem } from "../cli/prompt.ts";
 import { narrowSeat } from "../cli/seat.ts";
-import type { AgentResult, GenerateArgs, PreflightArgs, Seat } from "../contract.ts";
+import type { AgentLike, AgentResult, GenerateArgs, PreflightArgs, Seat } from "../contract.ts";
 import { HermesServerAgent, type HermesServerOptions } from "../sdk/hermes-server.ts";
 import { AcpClient, SESSION_LOST } from "./acp-client.ts";
 import { readHermesStream } from "./hermes-stream.ts";
@@ -128,6 +128,11 @@ export class HermesAgent extends HermesCliAgent {
 
   override generate(args: GenerateArgs): Promise<AgentResult> {
     return this.#server ? this.#server.generate(args) : super.generate(args);
+  }
+
+  /** A server's tools run in its own directory, under its own policy. */
+  override readOnly(): AgentLike {
+    return this.#server ? this : super.readOnly();
   }
 
   override seat(): Seat {

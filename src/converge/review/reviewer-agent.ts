@@ -27,7 +27,7 @@ import { Sources } from "./sources.ts";
 export type RequestSource = ReviewRequest | ((args: GenerateArgs) => ReviewRequest | Promise<ReviewRequest>);
 
 export interface ReviewerOptions {
-  /** Who reads the change. Give it `permissions: "read-only"`. */
+  /** Who reads the change. A CLI agent or the built-in one runs read-only, whatever its own `permissions`. */
   agent: AnyAgent;
   /** What to review when it runs as the agent of a task. */
   request?: RequestSource;
@@ -54,7 +54,8 @@ export class ReviewerAgent implements AgentLike {
   readonly #options: ReviewerOptions;
 
   constructor(options: ReviewerOptions) {
-    const agent = adoptAgent(options?.agent);
+    const given = adoptAgent(options?.agent);
+    const agent = given.readOnly?.() ?? given;
     this.#agent = agent;
     this.#options = options;
     this.id = agent.id;
