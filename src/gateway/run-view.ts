@@ -14,11 +14,17 @@ export function leadingBlockers(blockers: readonly Blocker[]): Blocker[] {
   return blockers.toSorted((a, b) => rank(a) - rank(b)).slice(0, MOST_BLOCKERS);
 }
 
+/** Leaves out the tasks that have not changed. */
+export function patchBetween(before: RunView, { input: _, tasks, ...rest }: RunView): ViewPatch {
+  const given = new Map(before.tasks.map((task) => [task.key, JSON.stringify(task)]));
+  const changed = tasks.filter((task) => given.get(task.key) !== JSON.stringify(task));
+  for (const { key } of tasks) given.delete(key);
+  return { ...rest, tasks: changed, removed: [...given.keys()] };
+}
+
 export class RunViewer {
   readonly #statuses: RunView["statuses"] = [];
   #lastEvent = 0;
-  /** The JSON of each task as it was last given, by key. */
-  #given = new Map<string, string>();
 
   constructor(
     private readonly runs: Runs,
@@ -35,7 +41,7 @@ export class RunViewer {
     await this.#readStatuses();
     const tasks = inspection.nodes.map((node) => {
       const scope = Object.values(node.iterations ?? {});
-      return { key: `${scope.join(".")}:${node.nodeId}`, ...node };
+      return Object.assign(node, { key: `${scope.join(".")}:${node.nodeId}` });
     });
     const statuses = [...this.#statuses];
     const converges =
@@ -48,17 +54,6 @@ export class RunViewer {
       blockers: leadingBlockers(blockers),
       statuses,
       tasks,
-    };
-  }
-
-  /** Leaves out the tasks that have not changed since the last call. */
-  patchOf({ input: _, tasks, ...rest }: RunView): ViewPatch {
-    const before = this.#given;
-    this.#given = new Map(tasks.map((task) => [task.key, JSON.stringify(task)]));
-    return {
-      ...rest,
-      tasks: tasks.filter(({ key }) => before.get(key) !== this.#given.get(key)),
-      removed: [...before.keys()].filter((key) => !this.#given.has(key)),
     };
   }
 

@@ -254,5 +254,11 @@ export type Request =
 export function isoTime(ms: number): string;
 export function isoTime(ms: number | undefined): string | undefined;
 export function isoTime(ms: number | undefined): string | undefined {
-  return ms === undefined ? undefined : new Date(ms).toISOString();
+  if (ms === undefined) return undefined;
+  const second = Math.floor(ms / 1000);
+  // A large run has thousands of times to a second, and `toISOString` is slow.
+  if (second !== lastSecond.at) lastSecond = { at: second, text: new Date(second * 1000).toISOString().slice(0, -4) };
+  return `${lastSecond.text}${String(Math.floor(ms - second * 1000)).padStart(3, "0")}Z`;
 }
+
+let lastSecond = { at: Number.NaN, text: "" };

@@ -1,5 +1,5 @@
 // A run's tasks, attempts and loops, between rows and records.
-import type { Database } from "./database.ts";
+import type { Database, Parameter } from "./database.ts";
 import type { Attempt, LoopRecord, Performer, TaskRecord, TaskState, Validated } from "./records.ts";
 
 interface TaskColumns {
@@ -43,15 +43,25 @@ export function saveTask(db: Database, run: number, [seq, nodeId, state, detail,
   db.run(sql, run, seq, nodeId, state, JSON.stringify(detail), output?.value ?? null, output?.raw ?? null);
 }
 
+/** Rows as one JSON text, in no order. The driver takes several times as long to make an object of each. */
+function asOneText<Row>(db: Database, json: string, from: string, ...parameters: Parameter[]): Row[] {
+  const sql = `SELECT group_concat(${json}) AS text FROM ${from}`;
+  return JSON.parse(`[${db.get<{ text: string | null }>(sql, ...parameters)?.text ?? ""}]`);
+}
+
 function taskOf(row: TaskColumns): TaskRecord {
-  const task: TaskRecord = JSON.parse(row.detail);
-  task.seq = row.seq;
-  task.nodeId = row.node_id;
-  task.state = row.state;
+  const task = completed(JSON.parse(row.detail), row.seq, row.node_id, row.state);
+  if (row.output) task.output = { value: row.output, raw: row.raw ?? undefined };
+  return task;
+}
+
+function completed(task: TaskRecord, seq: number, nodeId: string, state: TaskState): TaskRecord {
+  task.seq = seq;
+  task.nodeId = nodeId;
+  task.state = state;
   task.loops ??= NONE;
   task.scope ??= NONE;
   task.attempts = NONE;
-  if (row.output) task.output = { value: row.output, raw: row.raw ?? undefined };
   return task;
 }
 
@@ -64,8 +74,17 @@ export function loadTasks(db: Database, run: number): TaskRecord[] {
 /** Tasks without their outputs: all, or those in `states`. */
 export function listTasks(db: Database, run: number, ...states: TaskState[]): TaskRecord[] {
   const filter = states.length > 0 ? `AND state IN (${states.map(() => "?").join()})` : "";
-  const sql = `SELECT seq, node_id, state, detail FROM tasks WHERE run = ? ${filter} ORDER BY seq`;
-  return db.all<TaskColumns>(sql, run, ...states).map(taskOf);
+  const row = "'[' || seq || ',' || json_quote(node_id) || ',\"' || state || '\",' || detail || ']'";
+  const rows = asOneText<[number, string, TaskState, TaskRecord]>(
+    db,
+    row,
+    `tasks WHERE run = ? ${filter}`,
+    run,
+    ...states,
+  );
+  return rows
+    .map(([seq, nodeId, state, detail]) => completed(detail, seq, nodeId, state))
+    .sort((a, b) => a.seq - b.seq);
 }
 
 /** One task's records, from every iteration, with their outputs. */
@@ -86,11 +105,12 @@ export function saveAttempt(db: Database, run: number, task: number, attempt: At
 /** Attempts by their task's `seq`. */
 export function loadAttempts(db: Database, run: number, which: "all" | "of-unfinished"): Map<number, Attempt[]> {
   const unfinished = "AND task IN (SELECT seq FROM tasks WHERE run = ?1 AND state != 'finished')";
-  const sql = `SELECT task, detail FROM attempts WHERE run = ?1 ${which === "all" ? "" : unfinished} ORDER BY task, number`;
+  const from = `attempts WHERE run = ?1 ${which === "all" ? "" : unfinished}`;
+  const rows = asOneText<[number, Attempt]>(db, "'[' || task || ',' || detail || ']'", from, run);
   const byTask = new Map<number, Attempt[]>();
-  for (const { task, detail } of db.all<{ task: number; detail: string }>(sql, run)) {
+  for (const [task, attempt] of rows.sort((a, b) => a[0] - b[0] || a[1].number - b[1].number)) {
     const attempts = byTask.get(task) ?? [];
-    attempts.push(JSON.parse(detail));
+    attempts.push(attempt);
     byTask.set(task, attempts);
   }
   return byTask;
@@ -121,13 +141,16 @@ export interface ModelTotals extends Pick<Performer, "engine"> {
 
 export function totalsByModel(db: Database, run: number): ModelTotals[] {
   return db.all<ModelTotals>(
-    `SELECT engine, model, count(*) AS attempts, count(*) FILTER (WHERE outcome = 'succeeded') AS succeeded,
+    // Materialised, so that each attempt's JSON is read once and not for each use of a field.
+    `WITH attempt AS MATERIALIZED (
+       SELECT detail ->> 'engine' AS engine, detail ->> 'model' AS model, detail ->> 'outcome' AS outcome,
+         detail ->> '$.usage.inputTokens' AS input, detail ->> '$.usage.outputTokens' AS output,
+         detail ->> '$.usage.costUsd' AS cost, detail ->> 'startedAt' AS started
+       FROM attempts WHERE run = ? AND detail ->> 'seatId' IS NOT NULL)
+     SELECT engine, model, count(*) AS attempts, count(*) FILTER (WHERE outcome = 'succeeded') AS succeeded,
        sum(coalesce(input + output, input, output)) AS tokens, sum(cost) AS costUsd,
        count(*) FILTER (WHERE cost IS NULL AND (outcome = 'succeeded' OR input > 0 OR output > 0)) AS unpriced
-     FROM (SELECT detail ->> 'engine' AS engine, detail ->> 'model' AS model, detail ->> 'outcome' AS outcome,
-             detail ->> '$.usage.inputTokens' AS input, detail ->> '$.usage.outputTokens' AS output,
-             detail ->> '$.usage.costUsd' AS cost, detail ->> 'startedAt' AS started
-           FROM attempts WHERE run = ? AND detail ->> 'seatId' IS NOT NULL)
+     FROM attempt
      GROUP BY engine, model ORDER BY min(started)`,
     run,
   );

@@ -1,4 +1,4 @@
-import { SmithersError } from "../../system/errors.ts";
+import { messageOf, SmithersError } from "../../system/errors.ts";
 import { redactor } from "../../system/secrets.ts";
 import type { Connection } from "./provider.ts";
 
@@ -26,7 +26,7 @@ export function keyedFetch(engine: string, { baseURL, apiKey }: Connection): typ
     let url = new URL(input instanceof Request ? input.url : input);
     for (let followed = 0; followed <= MOST_REDIRECTS; followed++) {
       if (url.origin !== origin) throw refuse(`redirects to ${url.protocol}//${url.host}, where its key may not go`);
-      const response = await fetch(url, { ...init, headers, redirect: "manual" });
+      const response = await send(url, { ...init, headers });
       if (response.ok) return response;
       const location = REDIRECTS.includes(response.status) && response.headers.get("location");
       // A server that refuses a key may quote it.
@@ -36,6 +36,16 @@ export function keyedFetch(engine: string, { baseURL, apiKey }: Connection): typ
     }
     throw refuse("keeps redirecting");
   };
+}
+
+/** Unless redirects are ruled out, `fetch` copies the whole conversation in case of one. They are rare, so it is sent again. */
+async function send(url: URL, init: RequestInit): Promise<Response> {
+  try {
+    return await fetch(url, { ...init, redirect: "error", window: null });
+  } catch (error) {
+    if (messageOf(Object(error).cause) !== "unexpected redirect") throw error;
+    return fetch(url, { ...init, redirect: "manual" });
+  }
 }
 
 async function withText(response: Response, change: (text: string) => string): Promise<Response> {

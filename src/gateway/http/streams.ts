@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Context } from "hono";
 import { streamSSE } from "hono/streaming";
 import type { Activity } from "../../sessions/contract.ts";
+import type { RunView } from "../api-types.ts";
 import { findCoder } from "../coders.ts";
 import { errorBody } from "../error-body.ts";
 import { codeEvents } from "../operations/code.ts";
@@ -10,7 +11,7 @@ import { eventQuery, pageOfEvents } from "../operations/events.ts";
 import { type Host, type Operation, parse } from "../operations/operation.ts";
 import { viewRun } from "../operations/runs.ts";
 import { readSessionTrace } from "../operations/sessions.ts";
-import { RunViewer } from "../run-view.ts";
+import { patchBetween, RunViewer } from "../run-view.ts";
 
 const POLL_MS = 200;
 /** A process can die, and a block can run out, with nothing written. */
@@ -61,15 +62,16 @@ export const snapshotsOf = (operation: Operation): Stream =>
 
 export const viewPatches: Stream = async function* (host, args, signal) {
   const viewer = new RunViewer(host.runs, String(parse(viewRun.input, args).runId));
-  let last: string | undefined;
+  const restOf = ({ run, converges, blockers, statuses }: RunView) =>
+    JSON.stringify([run, converges, blockers, statuses.length]);
+  let shown: RunView | undefined;
   for await (const _ of changes(host, signal)) {
     const view = await viewer.view();
-    const patch = viewer.patchOf(view);
-    const rest = JSON.stringify([patch.run, patch.converges, patch.blockers, patch.statuses.length]);
-    if (last === undefined) yield [{ event: "snapshot", data: JSON.stringify(view) }];
-    else if (rest !== last || patch.tasks.length + patch.removed.length > 0)
+    const patch = shown && patchBetween(shown, view);
+    if (!shown || !patch) yield [{ event: "snapshot", data: JSON.stringify(view) }];
+    else if (restOf(shown) !== restOf(view) || patch.tasks.length + patch.removed.length > 0)
       yield [{ event: "patch", data: JSON.stringify(patch) }];
-    last = rest;
+    shown = view;
   }
 };
 
