@@ -23,10 +23,12 @@ export function keyedFetch(engine: string, { baseURL, apiKey }: Connection): typ
     const headers = new Headers(init?.headers);
     const keyHeader = KEY_HEADERS[engine];
     if (apiKey) headers.set(keyHeader ?? "authorization", keyHeader ? apiKey : `Bearer ${apiKey}`);
+    // `fetch` takes longer to encode a long text itself.
+    const body = typeof init?.body === "string" ? Buffer.from(init.body) : init?.body;
     let url = new URL(input instanceof Request ? input.url : input);
     for (let followed = 0; followed <= MOST_REDIRECTS; followed++) {
       if (url.origin !== origin) throw refuse(`redirects to ${url.protocol}//${url.host}, where its key may not go`);
-      const response = await send(url, { ...init, headers });
+      const response = await send(url, { ...init, headers, body });
       if (response.ok) return response;
       const location = REDIRECTS.includes(response.status) && response.headers.get("location");
       // A server that refuses a key may quote it.
