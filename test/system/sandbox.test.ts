@@ -1,4 +1,4 @@
-import { execFile, execFileSync, spawn } from "node:child_process";
+import { execFile, execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
@@ -364,6 +364,8 @@ describe("in the sandbox", () => {
 
   test("an ordinary user is confined in the same way, and can commit", async ({ skip }) => {
     skip(process.getuid() !== 0, "every other test has run as an ordinary user");
+    const probe = spawnSync(process.execPath, ["--version"], { cwd: "/", uid: 65534, gid: 65534 });
+    skip(probe.status !== 0, "this Node is installed where only root can reach it");
     const dir = mkdtempSync(join(tmpdir(), "smithers-user-"));
     onTestFinished(() => rmSync(dir, { recursive: true, force: true }));
     writeFiles(dir, {
@@ -380,8 +382,6 @@ describe("in the sandbox", () => {
     });
     await bundled(dir);
     mkdirSync(join(dir, "tmp"));
-    // This node may be installed where only root can reach it.
-    execFileSync("cp", [process.execPath, join(dir, "node")]);
     chmodSync(dir, 0o755);
     execFileSync("chown", ["-R", "65534:65534", dir]);
     const env = {
@@ -391,7 +391,7 @@ describe("in the sandbox", () => {
       TMPDIR: join(dir, "tmp"),
       SMITHERS_HOME: "",
     };
-    const { stdout, stderr } = await promisify(execFile)(join(dir, "node"), ["main.mjs"], {
+    const { stdout, stderr } = await promisify(execFile)(process.execPath, ["main.mjs"], {
       cwd: dir,
       env,
       uid: 65534,

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { chmodSync, chownSync, cpSync, readFileSync } from "node:fs";
+import { chmodSync, chownSync, cpSync, readFileSync, symlinkSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { applyPatchEnvironment, applyPatchFolder } from "../../../src/coding-agent/patch/executables.ts";
@@ -80,14 +80,15 @@ test.skipIf(sandboxProblem())(
   },
 );
 
-test("for an ordinary user, a folder that cannot be written leaves every file as it was", () => {
+test("for an ordinary user, a folder that cannot be written leaves every file as it was", ({ skip }) => {
+  const user = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : undefined;
+  const probe = spawnSync(process.execPath, ["--version"], { cwd: "/", ...user });
+  skip(probe.status !== 0, "this Node is installed where only root can reach it");
   const top = scratch({ "work/f": "a\n", "work/locked/g": "a\n" });
   const cwd = join(top, "work");
   cpSync(applyPatchFolder(), join(top, "bin"), { recursive: true });
-  // Root's own Node may be in a folder that is closed to others.
-  cpSync(process.execPath, join(top, "node"), { dereference: true });
+  symlinkSync(process.execPath, join(top, "node"));
   chmodSync(top, 0o755);
-  const user = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : undefined;
   if (user) chownSync(cwd, user.uid, user.gid);
   chmodSync(join(cwd, "locked"), 0o555);
   const command = launch("apply-patch", cwd, [join(top, "bin"), dirname(cwd)].join(delimiter));
