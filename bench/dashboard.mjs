@@ -1,10 +1,10 @@
 // node bench/dashboard.mjs [--tasks N] [--chromium PATH], after `npm run build`.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { copyFileSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { rmSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { chromium } from "playwright-core";
+import { CLI, scratchProject } from "./project.mjs";
 
 const text = (value) => ({ type: "string", default: value });
 const { values } = parseArgs({ options: { tasks: text("10000"), chromium: text("/usr/bin/chromium") } });
@@ -13,12 +13,7 @@ const SHAPES = ["parallel", "sequence", "loop"];
 const OPENINGS = 5;
 const LIMIT_MS = 1_000;
 
-const here = (path) => resolve(import.meta.dirname, path);
-const CLI = here("../dist/cli/main.js");
-mkdirSync(here("../.cache"), { recursive: true });
-const cwd = mkdtempSync(here("../.cache/bench-"));
-const env = { PATH: process.env.PATH, HOME: cwd, SMITHERS_HOME: join(cwd, "store") };
-copyFileSync(here("workflow.tsx"), join(cwd, "workflow.tsx"));
+const { cwd, env } = scratchProject();
 
 /** Runs in the page. The time is from the start of navigation to the end of the first frame with the tree and timeline. */
 function timeOpening() {

@@ -1,23 +1,19 @@
 // node bench/gateway.mjs [--parked N] [--tasks N] [--seconds N], after `npm run build`. It reads /proc, so it needs Linux.
 import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { DatabaseSync } from "@photostructure/sqlite";
+import { CLI, scratchProject } from "./project.mjs";
 
 const number = (value) => ({ type: "string", default: String(value) });
 const { values } = parseArgs({ options: { parked: number(10_000), tasks: number(10_000), seconds: number(30) } });
 const [PARKED, TASKS, SECONDS] = [values.parked, values.tasks, values.seconds].map(Number);
 const WAKES = 5;
 
-const here = (path) => resolve(import.meta.dirname, path);
-const CLI = here("../dist/cli/main.js");
-mkdirSync(here("../.cache"), { recursive: true });
-const cwd = mkdtempSync(here("../.cache/bench-"));
-const env = { PATH: process.env.PATH, HOME: cwd, SMITHERS_HOME: join(cwd, "store") };
-copyFileSync(here("workflow.tsx"), join(cwd, "workflow.tsx"));
+const { cwd, env } = scratchProject();
 writeFileSync(
   join(cwd, "parks.tsx"),
   `import { createSmithers, SmithersError, Task, Timer } from "smithers-orchestrator";

@@ -52,7 +52,6 @@ export const verdictSchema = z.object({ constraint: z.string(), pass: z.boolean(
 export type Verdict = z.infer<typeof verdictSchema>;
 
 export const editRulingSchema = z.object({ path: z.string(), approved: z.boolean(), ...grounds });
-export type EditRuling = z.infer<typeof editRulingSchema>;
 
 export const findingSchema = z.object({
   /** `F1`, `F2` and so on, the same in every round. */
