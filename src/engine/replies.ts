@@ -1,5 +1,6 @@
 import type { Reply, Request, TaskRecord } from "../store/records.ts";
 import { shellCommand } from "../system/shell-quote.ts";
+import { spellingsOf } from "../workflow/decision.ts";
 import type { TaskNode } from "../workflow/tree.ts";
 import { check } from "./values.ts";
 
@@ -30,19 +31,11 @@ export async function replyTo(node: TaskNode, record: TaskRecord, said: Said, ru
   }
   if (work.kind !== "approval" || (!approved && work.onDeny !== "continue")) return { approved, note };
 
-  // Authors write this schema themselves, with a note that is nullable, optional or neither, and perhaps strictly.
-  const decision = { approved, decidedBy, decidedAt };
-  const given = note === undefined ? {} : { note };
-  const spellings = [
-    { ...decision, note: note ?? null },
-    { ...decision, ...given },
-    { ...decision, note: note ?? "" },
-  ];
   let problem = "";
-  for (const value of [...spellings, { approved, ...given }, { approved }]) {
+  for (const value of spellingsOf({ approved, note, decidedBy, decidedAt })) {
     const checked = await check(schema, value);
     if (checked.kind === "valid") return { approved, note, output: checked.stored };
     problem ||= checked.problem;
   }
-  return `A decision does not fit the schema of "${id}": ${problem}. Give its output approvalDecisionSchema, and try again.`;
+  return `That decision does not fit the schema of "${id}": ${problem}. The task is still waiting: decide again, or give its output approvalDecisionSchema.`;
 }

@@ -3,10 +3,11 @@ import { parseDuration } from "../system/duration.ts";
 import type { SandboxRequest } from "../system/sandbox.ts";
 import { workflowError } from "./author-errors.ts";
 import type { ApprovalProps, HumanTaskProps, OutputTarget, TaskProps, TimerProps } from "./components.ts";
+import { whyNoDecisionFits } from "./decision.ts";
 import { isElement, type Props, type SourceLocation } from "./element.ts";
 import { withSchema } from "./prompt.ts";
 import type { SchemaSet } from "./schemas.ts";
-import type { Dependency, TaskFunction, TaskNode, Work, WorktreeSpec } from "./tree.ts";
+import type { Dependency, OutputSpec, TaskFunction, TaskNode, Work, WorktreeSpec } from "./tree.ts";
 
 export type TaskType = "Task" | "Approval" | "HumanTask" | "Timer";
 type AnyTaskProps = TaskProps<OutputTarget, Record<string, OutputTarget>>;
@@ -20,6 +21,7 @@ export interface Surroundings {
 }
 
 const DEFAULT_RETRIES = 2;
+const LONGEST_TIMER_MS = 100 * 365 * 86_400_000;
 const NO_AGENTS: readonly AnyAgent[] = [];
 const NO_DEPENDENCIES: readonly Dependency[] = [];
 
@@ -33,11 +35,9 @@ export function taskNode(
 ): TaskNode {
   const props = given as unknown as AnyTaskProps;
   const work = WORK[type](given as never, given);
-  const output = type === "Timer" ? undefined : schemas.resolve(props.output);
-  const ownSchema = props.outputSchema && schemas.resolve(props.outputSchema).schema;
-  if (work.kind === "agent" && output) {
-    work.prompt = withSchema(work.prompt, ownSchema ?? output.schema) as typeof work.prompt;
-  }
+  const output = type === "Timer" ? undefined : outputOf(props, schemas);
+  if (output && work.kind === "agent") work.prompt = withSchema(work.prompt, output.schema) as typeof work.prompt;
+  if (output && work.kind === "approval") checkHoldsDecision(props.id, output);
   const furtherRungs = work.kind === "agent" ? work.chain.length - 1 : 0;
   const retries = props.noRetry || work.kind === "static" ? 0 : props.retries;
   return {
@@ -46,7 +46,7 @@ export function taskNode(
     label: props.label,
     loops: around.loops,
     work,
-    output: ownSchema ? { key: output?.key, schema: ownSchema } : output,
+    output,
     dependencies: dependenciesOf(props, schemas),
     skip: around.skip || !!props.skipIf,
     continueOnFail: !!props.continueOnFail,
@@ -61,6 +61,19 @@ export function taskNode(
     sandbox: around.sandbox,
     source,
   };
+}
+
+function outputOf({ output, outputSchema }: AnyTaskProps, schemas: SchemaSet): OutputSpec {
+  const spec = schemas.resolve(output);
+  return outputSchema ? { key: spec.key, schema: schemas.resolve(outputSchema).schema } : spec;
+}
+
+function checkHoldsDecision(id: string, { schema }: OutputSpec): void {
+  const problem = whyNoDecisionFits(schema);
+  if (problem === undefined) return;
+  throw workflowError(
+    `Approval "${id}" outputs { approved, note, decidedBy, decidedAt }, which its schema cannot hold: ${problem}. Give its output approvalDecisionSchema, or use a <HumanTask> to ask for other data.`,
+  );
 }
 
 function dependenciesOf({ deps, needs, dependsOn }: AnyTaskProps, schemas: SchemaSet): readonly Dependency[] {
@@ -100,8 +113,9 @@ const WORK = {
       throw workflowError(`Timer "${id}" needs exactly one of duration and until.`);
     }
     if (until !== undefined) {
-      // Date would also guess at forms such as 01/02/2027.
-      const at = typeof until === "string" && !/^\d{4}-\d\d-\d\d/.test(until) ? Number.NaN : new Date(until).getTime();
+      // Date would also guess at forms such as 01/02/2027, and take null or false for 1970.
+      const isTime = until instanceof Date || typeof until === "number" || /^\d{4}-\d\d-\d\d/.test(until);
+      const at = isTime ? new Date(until).getTime() : Number.NaN;
       if (!Number.isNaN(at)) return { kind: "timer", due: { at } };
       throw workflowError(
         `Timer "${id}": until must be a Date or an ISO time such as 2027-01-31T09:00Z, not "${until}".`,
@@ -114,5 +128,3 @@ const WORK = {
     );
   },
 };
-
-const LONGEST_TIMER_MS = 100 * 365 * 86_400_000;

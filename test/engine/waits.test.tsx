@@ -103,6 +103,17 @@ describe("a person", () => {
     expect((await running.done).output).toEqual({ port: 80 });
   });
 
+  test("whose decision does not fit is told why, and can decide again", async () => {
+    const output = z.strictObject({ approved: z.boolean(), note: z.string().startsWith("TICKET-") });
+    const running = start(
+      createSmithers({ output }).smithers(() => <Approval id="gate" output="output" request={{ title: "Ship?" }} />),
+    );
+    await waiting(running);
+    await expect(ask(running, decide(true, "Fine"))).rejects.toThrow(/note: .*still waiting/);
+    await ask(running, decide(true, "TICKET-7"));
+    expect((await running.done).output).toEqual({ approved: true, note: "TICKET-7" });
+  });
+
   test("who does not reply within timeoutMs fails the task", async () => {
     const { error } = await start(<HumanTask id="ask" output={outputs.step} prompt="?" timeoutMs={50} />).done;
     expect(error.message).toContain("Nobody replied in time");

@@ -47,6 +47,8 @@ describe("a mistake in the tree", () => {
     [<Timer id="t" />, "needs exactly one of duration and until"],
     [<Timer id="t" duration="soon" />, 'like 500ms, 30s, 2h or 7d, under 100 years, not "soon"'],
     [<Timer id="t" until="01/02/2027" />, "must be a Date or an ISO time"],
+    [<Timer id="t" until={null} />, 'must be a Date or an ISO time such as 2027-01-31T09:00Z, not "null"'],
+    [<Timer id="t" until={false} />, "must be a Date or an ISO time"],
     [<Approval id="t" output="a" request={{ title: "?" }} mode="rank" />, "mode must be one of approve, not 'rank'"],
   ])("is explained: %#", (element, message) => {
     expect(() => treeOf(() => element)).toThrow(message);
@@ -86,6 +88,37 @@ describe("a task", () => {
     [{ deps: { x: "a" }, needs: { x: "done" } }, { dependencies: [{ id: "done", name: "x" }, { id: "done" }] }],
   ])("reads %j", (props, node) => {
     expect(nodeOf(props)).toMatchObject(node);
+  });
+});
+
+describe("an Approval's schema", () => {
+  const approved = z.boolean();
+  const gate = (props) => () => treeOf(() => <Approval id="gate" request={{ title: "?" }} {...props} />);
+
+  it.each([
+    [{ output: outputs.a }, "n: Invalid input"],
+    [{ output: z.boolean() }, "expected boolean"],
+    [{ output: z.object({ approved: z.string() }) }, "approved: Invalid input"],
+    [{ output: z.object({ approved, note: z.number() }) }, "note: Invalid input"],
+    [{ output: z.object({ approved, decidedAt: z.date() }) }, "decidedAt: Invalid input"],
+    [{ output: z.object({ approved, risk: z.enum(["low", "high"]) }) }, "risk: Invalid option"],
+    [{ output: z.object({ approved }), outputSchema: row }, "n: Invalid input"],
+  ])("is refused at its line if no decision could fit it: %#", (props, problem) => {
+    expect(gate(props)).toThrow(/render\.test\.tsx:\d+: Approval "gate" .* Give its output approvalDecisionSchema/);
+    expect(gate(props)).toThrow(problem);
+  });
+
+  it.each([
+    z.strictObject({ approved }),
+    z.object({ approved, note: z.null() }),
+    z.object({ approved, decidedAt: z.iso.datetime(), risk: z.string().default("low") }),
+    z.object({ approved, note: z.string().min(40) }),
+    z.object({ approved, decidedBy: z.enum(["ada", "grace"]) }),
+    z.union([z.object({ approved: z.literal(false) }), z.object({ note: z.enum(["now", "tonight"]) })]),
+    z.object({ approved, note: z.string() }).refine(({ note }) => note.startsWith("TICKET-")),
+    z.object({ approved }).refine(async () => true),
+  ])("is accepted if some decision could: %#", (output) => {
+    expect(gate({ output })).not.toThrow();
   });
 });
 
