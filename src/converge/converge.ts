@@ -5,7 +5,7 @@ import { workflowError } from "../workflow/author-errors.ts";
 import { type OutputTarget, Parallel, Sequence, Task, type TaskRun } from "../workflow/components.ts";
 import { useCtx } from "../workflow/context.ts";
 import type { Children } from "../workflow/element.ts";
-import { unknownProp } from "../workflow/props.ts";
+import { refuseUnknownProps } from "../workflow/props.ts";
 import { ArchitectureDocWatcher } from "./architecture/watcher.ts";
 import { publishBest } from "./branch.ts";
 import { takeBaseline } from "./checks.ts";
@@ -59,8 +59,7 @@ const RECORD = z.unknown();
 
 /** Keeps a worker at an issue until every constraint is shown to hold. The outcome is readable as `id`. */
 export function Converge(props: ConvergeProps) {
-  const unknown = Object.keys(props).find((name) => !PROPS.includes(name));
-  if (unknown) throw unknownProp("Converge", unknown, PROPS);
+  refuseUnknownProps("Converge", props, PROPS);
   const { id = "converge", task, output, maxConcurrency = ISSUES_AT_ONCE, skipIf, ...options } = props;
   // The task may come from an output that is not there yet, so it is checked only when it is needed.
   const problem = checkOptions(options);

@@ -1,5 +1,6 @@
 // What a worker is told. It is the same for every worker.
 import { listed } from "../system/wording.ts";
+import { backticks } from "../workflow/prompt.ts";
 import { sectionsPrompt } from "./architecture/prompt.ts";
 import type { Section } from "./architecture/section.ts";
 import { describeRun } from "./checks.ts";
@@ -94,12 +95,10 @@ function section(title: string, items: readonly string[] = []): string[] {
   return items.length > 0 ? [`## ${title}`, items.map((item) => `- ${item}`).join("\n")] : [];
 }
 
-const quoted = ({ output }: CheckRun) => fenced(output || "(no output)");
-
-/** A block that no text inside it can close. */
-export function fenced(text: string): string {
-  const fence = "`".repeat([...text.matchAll(/`+/g)].reduce((most, [run]) => Math.max(most, run.length + 1), 3));
-  return `${fence}\n${text}\n${fence}`;
+/** A block that nothing in the output can close. */
+function quoted({ output }: CheckRun): string {
+  const fence = backticks(output, 3);
+  return `${fence}\n${output || "(no output)"}\n${fence}`;
 }
 
 /** A run of a check, in full. */

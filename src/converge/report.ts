@@ -2,6 +2,7 @@
 
 import { describePerformer } from "../store/records.ts";
 import { counted, listed } from "../system/wording.ts";
+import { backticks } from "../workflow/prompt.ts";
 import type { IssueResult, RoundResult, Verdict } from "./result.ts";
 
 const LONGEST_CELL = 400;
@@ -113,6 +114,6 @@ function text(given: string, longest = LONGEST_CELL): string {
 
 function code(given: string): string {
   const line = oneLine(given, 200);
-  const ticks = "`".repeat(Math.max(0, ...[...line.matchAll(/`+/g)].map(([run]) => run.length)) + 1);
+  const ticks = backticks(line, 1);
   return ticks.length > 1 ? `${ticks} ${line} ${ticks}` : `\`${line}\``;
 }

@@ -17,7 +17,7 @@ import { demandedSandbox } from "../system/sandbox.ts";
 import { closeAttempt, openAttempt, watch } from "./attempt-log.ts";
 import { overspent, tokensOf } from "./budget.ts";
 import { briefOf, sessionToResume } from "./hand-off.ts";
-import type { Ending, LiveAttempt } from "./live-attempt.ts";
+import type { LiveAttempt, Mishap } from "./live-attempt.ts";
 import type { Step } from "./place.ts";
 import type { Candidate } from "./roster.ts";
 import type { RunContext } from "./run-context.ts";
@@ -26,6 +26,7 @@ import { toStored } from "./values.ts";
 
 /** An agent can stream without ever yielding, so past this much its events are committed on the spot. */
 const MOST_UNCOMMITTED = 1024 * 1024;
+const USAGE_EVENT_SIZE = 200;
 const STEERING_KEPT = { messages: 5, length: 2_000 };
 
 export interface Assignment {
@@ -70,7 +71,7 @@ export class AgentAttempt {
     context.spending.attempts++;
   }
 
-  /** Hands the output to `finish` in the same breath as it records the attempt's end. */
+  /** Hands the output to `finish` with no wait after the attempt's end is recorded, so both share a commit. */
   async run(finish: (output: Validated) => void): Promise<void> {
     const { context, step, assignment } = this;
     const resumed = this.#attempt.sessionId;
@@ -130,9 +131,9 @@ export class AgentAttempt {
     this.#live.windDown({ outcome: "interrupted", message });
   }
 
-  #failureOf(ending: Exclude<Ending<unknown>, { kind: "returned" }>): Failure {
+  #failureOf(ending: Mishap): Failure {
     return ending.kind === "threw"
-      ? this.context.roster.read(ending.error)
+      ? this.context.roster.failureFrom(ending.error)
       : { kind: "timeout", message: ending.message ?? "" };
   }
 
@@ -195,7 +196,7 @@ export class AgentAttempt {
     spending.add(before, usage);
     this.#attempt.usage = usage;
     this.#save();
-    this.#log({ type: "usage", usage }, 200, false);
+    this.#log({ type: "usage", usage }, USAGE_EVENT_SIZE, false);
     const message = overspent(this.step.node, usage);
     if (message) this.#live.windDown({ outcome: "timeout", message });
     if (spending.exhausted) this.windDown(spending.exhausted);

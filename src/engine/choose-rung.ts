@@ -103,7 +103,7 @@ export function mayRetry(
   const delay = last.genuine ? initialDelayMs * factor : last.refreshRace ? REFRESH_PAUSE_MS : 0;
   const until = (last.endedAt ?? 0) + Math.min(Math.ceil(delay), LONGEST_BACKOFF_MS);
   if (delay === 0 || until <= now) return undefined;
-  return { kind: "wait", wait: { kind: "retry-backoff", until, reason: clip(last.error ?? "") } };
+  return { kind: "wait", wait: { kind: "retry-backoff", until, reason: shortened(last.error ?? "") } };
 }
 
 function obstacle(rung: RungFacts, task: TaskFacts, now: number): RungNote | undefined {
@@ -125,7 +125,7 @@ function obstacle(rung: RungFacts, task: TaskFacts, now: number): RungNote | und
 }
 
 function note({ who }: RungFacts, kind: RungNote["kind"], reason: string, until?: number): RungNote {
-  return { ...who, kind, reason: clip(reason), until };
+  return { ...who, kind, reason: shortened(reason), until };
 }
 
-const clip = (text: string) => (text.length > LONGEST_REASON ? `${text.slice(0, LONGEST_REASON)}…` : text);
+const shortened = (text: string) => (text.length > LONGEST_REASON ? `${text.slice(0, LONGEST_REASON)}…` : text);

@@ -8,6 +8,9 @@ import type { Step } from "./place.ts";
 import type { TaskChange } from "./state.ts";
 import { describeSchema } from "./values.ts";
 
+/** A limit of centuries is as good as none, and a longer one may be past what a date can hold. */
+const NO_DEADLINE_MS = 1e13;
+
 /** What becomes of a task that takes no slot, as of `now`. */
 export function passGate({ node, record }: Step, now: number, redact: Redact): TaskChange {
   const { work } = node;
@@ -28,7 +31,7 @@ export function passGate({ node, record }: Step, now: number, redact: Redact): T
 
   // On a task that needs approval, timeoutMs is for the work.
   const limit = node.needsApproval ? Infinity : (node.timeoutMs ?? Infinity);
-  const until = limit < 1e13 ? since + Math.ceil(limit) : undefined;
+  const until = limit < NO_DEADLINE_MS ? since + Math.ceil(limit) : undefined;
   if (until !== undefined && until <= now) return { state: "failed", reason: "Nobody replied in time (timeoutMs)." };
   const wait: Wait = { kind: "waiting-approval", until, wants: "decision", text: `Run ${node.label ?? node.id}?` };
   if (work.kind === "approval") wait.text = [work.request.title, work.request.summary].filter(Boolean).join("\n");

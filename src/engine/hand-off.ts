@@ -1,7 +1,6 @@
 import { lstatSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { Attempt } from "../store/records.ts";
-import { describePerformer } from "../store/records.ts";
+import { type Attempt, describePerformer } from "../store/records.ts";
 import { clip, wellFormed } from "../system/clip.ts";
 import { changedFiles, committedFiles } from "../system/git.ts";
 import type { Rung } from "./rungs.ts";

@@ -19,8 +19,9 @@ export interface Stop {
   message?: string;
 }
 
-export type Ending<T> =
-  { kind: "returned"; value: T } | { kind: "threw"; error: unknown } | ({ kind: "stopped" } & Stop);
+/** The code gave no result. */
+export type Mishap = { kind: "threw"; error: unknown } | ({ kind: "stopped" } & Stop);
+export type Ending<T> = { kind: "returned"; value: T } | Mishap;
 
 export interface TimeLimits {
   timeoutMs?: number;
@@ -100,9 +101,11 @@ export class LiveAttempt {
 
   heard(event?: AgentEvent): void {
     if (!this.over) this.#silence?.refresh();
-    if (event?.type === "tool-call") this.#toolsInFlight.add(event.id);
     if (event?.type === "tool-result") this.#toolsInFlight.delete(event.id);
-    if (event?.type === "tool-call") this.working();
+    if (event?.type === "tool-call") {
+      this.#toolsInFlight.add(event.id);
+      this.working();
+    }
   }
 
   track({ phase, pid }: { phase: "started" | "exited"; pid: number }): void {

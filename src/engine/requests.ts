@@ -79,7 +79,7 @@ function reopenFailures(planner: Planner): void {
 }
 
 function steer({ agents }: RunContext, record: TaskRecord | undefined, text: string): string | undefined {
-  const atWork = [...agents].filter((attempt) => (record ?? attempt.record) === attempt.record);
+  const atWork = [...agents].filter((attempt) => !record || attempt.record === record);
   if (atWork.length === 0) return "No agent is at work there just now.";
   return atWork.filter((attempt) => attempt.steer(text)).length > 0 ? undefined : CANNOT_STEER;
 }

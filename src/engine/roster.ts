@@ -2,10 +2,9 @@ import { type Failure, readFailure } from "../agents/failure.ts";
 import { contextWindowOf } from "../agents/models.ts";
 import { closureOf, type Ledger } from "../seats/ledger.ts";
 import { hasRoom, pressureOn } from "../seats/pool.ts";
-import type { Attempt } from "../store/records.ts";
-import { describePerformer } from "../store/records.ts";
+import { type Attempt, describePerformer } from "../store/records.ts";
 import { labelsOf } from "../store/seats.ts";
-import { SmithersError } from "../system/errors.ts";
+import { codeOf, SmithersError } from "../system/errors.ts";
 import type { RungFacts } from "./choose-rung.ts";
 import { consequenceOf, HEALTHY, type RungHealth } from "./rung-health.ts";
 import type { Rung } from "./rungs.ts";
@@ -27,21 +26,15 @@ export const blankMemory = (): RosterMemory => ({ health: new Map(), preflights:
 
 /** Gathers the facts that `chooseRung` needs, and keeps them up to date as attempts end. */
 export class Roster {
-  readonly #health: RosterMemory["health"];
-  readonly #preflights: RosterMemory["preflights"];
-
   constructor(
     readonly ledger: Ledger,
     private readonly redact: (text: string) => string,
     private readonly notify: (text: string) => void,
-    memory = blankMemory(),
-  ) {
-    this.#health = memory.health;
-    this.#preflights = memory.preflights;
-  }
+    private readonly memory = blankMemory(),
+  ) {}
 
   candidate(rung: Rung, now: number): Candidate {
-    const { out, disabledUntil } = this.#health.get(rung.key) ?? HEALTHY;
+    const { out, disabledUntil } = this.memory.health.get(rung.key) ?? HEALTHY;
     const { pool, who, agent } = rung;
     const seat = this.ledger.read(rung.seat.id);
     const closure = closureOf(seat, who.model, now);
@@ -63,8 +56,8 @@ export class Roster {
   /** A promise if the rung's preflight has yet to end. */
   preflight(rung: Rung, rootDir: string, stop: AbortSignal): Promise<void> | undefined {
     if (!rung.agent.preflight) return undefined;
-    const state = this.#preflights.get(rung.key) ?? this.#check(rung, rootDir, stop);
-    this.#preflights.set(rung.key, state);
+    const state = this.memory.preflights.get(rung.key) ?? this.#check(rung, rootDir, stop);
+    this.memory.preflights.set(rung.key, state);
     return state === "done" ? undefined : state;
   }
 
@@ -80,34 +73,34 @@ export class Roster {
         Promise.resolve(rung.agent.preflight?.({ rootDir, abortSignal: limit.signal })).then(resolve, reject);
       });
     } catch (error) {
-      const failure = this.read(error);
+      const failure = this.failureFrom(error);
       // Only a wall that says so in a structured way counts as one here: anything else would park a run on a typo.
-      const wall = Object(error).code === "AGENT_QUOTA_EXCEEDED";
+      const wall = codeOf(error) === "AGENT_QUOTA_EXCEEDED";
       if (!stop.aborted) this.failed(rung, { ...failure, setup: !wall, refreshRace: false }, startedAt, []);
     } finally {
       clearTimeout(timer);
       stop.removeEventListener("abort", abort);
-      this.#preflights.set(rung.key, "done");
+      this.memory.preflights.set(rung.key, "done");
     }
   }
 
-  read(error: unknown): Failure {
+  failureFrom(error: unknown): Failure {
     const failure = readFailure(error);
     return { ...failure, message: this.redact(failure.message) };
   }
 
   succeeded(rung: Candidate, startedAt: number): void {
-    const health = this.#health.get(rung.key);
-    if (health) this.#health.set(rung.key, { ...HEALTHY, out: health.out });
+    const health = this.memory.health.get(rung.key);
+    if (health) this.memory.health.set(rung.key, { ...HEALTHY, out: health.out });
     if (rung.hadBlocks) this.ledger.clear(rung.seat, rung.who.model, startedAt);
   }
 
   /** Returns whether the failure costs the task a retry. */
   failed(rung: Rung, failure: Failure, startedAt: number, earlier: readonly Attempt[]): boolean {
-    const before = this.#health.get(rung.key) ?? HEALTHY;
+    const before = this.memory.health.get(rung.key) ?? HEALTHY;
     const raced = earlier.findLast(({ rung: key, outcome }) => key === rung.key && outcome)?.refreshRace === true;
     const { health, genuine } = consequenceOf(failure, before, raced, Date.now());
-    this.#health.set(rung.key, health);
+    this.memory.health.set(rung.key, health);
     if (health.out !== undefined && before.out === undefined) {
       this.notify(`${describePerformer(rung.who)} is out until the run is resumed. ${health.out}`);
     }
@@ -121,8 +114,8 @@ export class Roster {
 
   /** Gives a rung another chance, whatever is held against it. */
   pardon(rung: Rung): void {
-    this.#health.delete(rung.key);
-    this.#preflights.delete(rung.key);
+    this.memory.health.delete(rung.key);
+    this.memory.preflights.delete(rung.key);
     if (this.ledger.read(rung.seat.id)?.blocks.length) this.ledger.allowProbe(rung.seat);
   }
 }

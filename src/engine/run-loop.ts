@@ -18,7 +18,7 @@ export class RunLoop {
   readonly #scheduler: Scheduler;
   readonly #startedAt = Date.now();
   #polledAt = performance.now();
-  #blocksSeen = "";
+  #seatRevisions = "";
   #poked = false;
   #rouse: (() => void) | undefined;
 
@@ -98,9 +98,9 @@ export class RunLoop {
       if (record) scheduler.wake(record);
     }
     if (scheduler.waits.size === 0) return;
-    const blocks = JSON.stringify(context.roster.ledger.all().map((seat) => seat.revision));
-    scheduler.wakeDue(pardoned || blocks !== this.#blocksSeen);
-    this.#blocksSeen = blocks;
+    const revisions = JSON.stringify(context.roster.ledger.all().map((seat) => seat.revision));
+    scheduler.wakeDue(pardoned || revisions !== this.#seatRevisions);
+    this.#seatRevisions = revisions;
   }
 
   #begin(step: Step): boolean {

@@ -117,8 +117,7 @@ export class RunState {
     if (change.state === "waiting" && JSON.stringify(change.wait) === JSON.stringify(record.wait)) return;
     record.wait = record.reason = record.rungs = undefined;
     Object.assign(record, change);
-    if (change.state === "pending" || change.state === "waiting") this.open.add(record);
-    else this.open.delete(record);
+    this.#noteIfOpen(record);
     const tried = record.attemptCount > 0 || record.since !== undefined;
     if (change.state === "finished" || (change.state === "failed" && tried)) this.progress++;
     if (change.state === "finished") record.attempts = NONE;
@@ -139,8 +138,7 @@ export class RunState {
     for (const key of Object.keys(record)) Reflect.set(record, key, undefined);
     Object.assign(record, given);
     if (record.loops.length > 0) this.#taskPaths.set(record.nodeId, record.loops);
-    if (record.state === "pending" || record.state === "waiting") this.open.add(record);
-    else this.open.delete(record);
+    this.#noteIfOpen(record);
     if (had) return had.value === record.output?.value && had.rank === record.rank && had.key === record.outputKey;
     if (record.output) this.#produced(record);
     return true;
@@ -148,9 +146,8 @@ export class RunState {
 
   adoptLoop(given: LoopRecord): void {
     const known = this.findLoop(given.id, given.scope);
-    if (!known) this.#addLoop({ ...given });
     if (known) this.moveLoop(known, given.state, given.iteration);
-    else this.stale ||= this.#read.everyLoop;
+    else this.#addLoop({ ...given });
   }
 
   /** The task's most recent record that has an output. */
@@ -175,7 +172,6 @@ export class RunState {
     if (known) return known;
     const record: LoopRecord = { id, loops, scope, iteration: 0, state: "pending" };
     this.#addLoop(record);
-    this.stale ||= this.#read.everyLoop;
     this.listener?.loop(record);
     return record;
   }
@@ -254,12 +250,18 @@ export class RunState {
     this.tasks.push(record);
     this.#byKey.set(keyOf(record.nodeId, record.scope), record);
     if (record.loops.length > 0) this.#taskPaths.set(record.nodeId, record.loops);
+    this.#noteIfOpen(record);
+  }
+
+  #noteIfOpen(record: TaskRecord): void {
     if (record.state === "pending" || record.state === "waiting") this.open.add(record);
+    else this.open.delete(record);
   }
 
   #addLoop(record: LoopRecord): void {
     this.#loops.set(keyOf(record.id, record.scope), record);
     this.#loopPaths.set(record.id, record.loops);
+    this.stale ||= this.#read.everyLoop;
   }
 
   #produced(record: TaskRecord): void {

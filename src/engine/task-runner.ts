@@ -12,7 +12,7 @@ import { type AttemptEnd, closeAttempt, openAttempt, watch } from "./attempt-log
 import { type Choice, chooseRung, mayRetry, type Refusal } from "./choose-rung.ts";
 import { inputsOf } from "./dependencies.ts";
 import { passGate } from "./gates.ts";
-import type { Ending, LiveAttempt } from "./live-attempt.ts";
+import type { LiveAttempt, Mishap } from "./live-attempt.ts";
 import type { Step } from "./place.ts";
 import { needsSlot } from "./ready-queue.ts";
 import type { Candidate } from "./roster.ts";
@@ -98,9 +98,10 @@ export class TaskRunner {
 
   async #work(job: Job, choice: Choice<Candidate> | undefined): Promise<void> {
     const { node, record } = job;
+    const { work } = node;
     const rootDir = node.worktree ? await this.#enterWorktree(job, node.worktree) : this.context.run.origin.cwd;
     if (rootDir !== undefined && !this.context.halted) {
-      if (node.work.kind === "agent") await this.#delegate(job, node.work, rootDir, node.worktree ? undefined : choice);
+      if (work.kind === "agent") await this.#delegate(job, work, rootDir, node.worktree ? undefined : choice);
       else await this.#compute(job, rootDir);
     }
     // A task that has just used its last chance must not pass for pending if the run now halts.
@@ -133,7 +134,7 @@ export class TaskRunner {
   }
 
   /** What fails ahead of the work costs the task a retry, and is held against no agent. */
-  #failedBefore({ record }: Job, engine: string, ending: Exclude<Ending<unknown>, { kind: "returned" }>): void {
+  #failedBefore({ record }: Job, engine: string, ending: Mishap): void {
     closeAttempt(this.context, record, openAttempt(this.context, record, { engine }), endOf(ending));
   }
 
@@ -146,7 +147,8 @@ export class TaskRunner {
     await context.durable();
     const ending = await live.run(async () => {
       const run = work.kind === "compute" && work.run;
-      const value = run ? await run(job.inputs, this.#taskRun(job, attempt.number, rootDir, live)) : Object(work).value;
+      const fixed = work.kind === "static" ? work.value : undefined;
+      const value = run ? await run(job.inputs, this.#taskRun(job, attempt.number, rootDir, live)) : fixed;
       return check(node.output?.schema, value, context.outputLimit);
     }, node);
     if (ending.kind !== "returned") return closeAttempt(context, record, attempt, endOf(ending));
@@ -236,7 +238,7 @@ export class TaskRunner {
   }
 }
 
-function endOf(ending: Exclude<Ending<unknown>, { kind: "returned" }>): AttemptEnd {
+function endOf(ending: Mishap): AttemptEnd {
   if (ending.kind === "stopped") return { ...ending, genuine: ending.outcome === "timeout" };
   return { outcome: "other", message: describeThrown(ending.error), genuine: true };
 }

@@ -15,7 +15,7 @@ import {
 } from "./components.ts";
 import { useCtx } from "./context.ts";
 import type { Children } from "./element.ts";
-import { unknownProp } from "./props.ts";
+import { refuseUnknownProps } from "./props.ts";
 import type { Schema } from "./schemas.ts";
 
 /** A lane in which tasks run one at a time, in the order written. It merges nothing itself. */
@@ -46,16 +46,19 @@ export interface EscalationChainProps<Outputs extends readonly OutputTarget[] = 
   children: Children;
 }
 
+type Answer = Record<string, unknown>;
+
 /** An answer that is passed on has met its schema, and must not go through the schema's transforms again. */
 const AS_IT_IS = z.unknown();
-const ESCALATION_PROPS = "id levels escalationOutput humanFallback humanRequest skipIf continueOnFail".split(" ");
+const ESCALATION_PROPS = "id levels escalationOutput humanFallback humanRequest skipIf continueOnFail children".split(
+  " ",
+);
 
 /** Tries each level in turn, cheapest first, until an answer is accepted. That answer is readable as `id`. */
 export function EscalationChain<const Outputs extends readonly OutputTarget[]>(props: EscalationChainProps<Outputs>) {
   const { id = "escalation", escalationOutput, humanFallback, humanRequest, skipIf, continueOnFail, children } = props;
   const levels: readonly EscalationLevel[] = props.levels;
-  const unknown = Object.keys(props).find((name) => name !== "children" && !ESCALATION_PROPS.includes(name));
-  if (unknown) throw unknownProp("EscalationChain", unknown, ESCALATION_PROPS);
+  refuseUnknownProps("EscalationChain", props, ESCALATION_PROPS);
   const top = Array.isArray(levels) ? levels.at(-1) : undefined;
   if (!top) throw workflowError(`EscalationChain "${id}" needs levels={[{ agent, output }, ...]}.`);
 
@@ -106,8 +109,6 @@ export function EscalationChain<const Outputs extends readonly OutputTarget[]>(p
   }
   return Sequence({ label: id, skipIf, children: steps });
 }
-
-type Answer = Record<string, unknown>;
 
 function signalsTrouble(answer: unknown): boolean {
   const { error, failed, ok } = Object(answer);

@@ -120,7 +120,7 @@ function codeBlock(parts: (string | Tag)[]): string {
 }
 
 /** More backticks than any run of them in `text`. */
-function backticks(text: string, fewest: number): string {
+export function backticks(text: string, fewest: number): string {
   return "`".repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), fewest));
 }
 

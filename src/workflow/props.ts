@@ -111,6 +111,12 @@ export function checkProps(type: Primitive, props: Props): void {
   }
 }
 
-export function unknownProp(component: string, name: string, known: readonly string[]) {
+/** For a component that is made of others, and so is not in the table above. */
+export function refuseUnknownProps(component: string, props: object, known: readonly string[]): void {
+  const unknown = Object.keys(props).find((name) => !known.includes(name));
+  if (unknown) throw unknownProp(component, unknown, known);
+}
+
+function unknownProp(component: string, name: string, known: readonly string[]) {
   return workflowError(`<${component}> does not support "${name}". Remove it. Its props are: ${known.join(", ")}.`);
 }
