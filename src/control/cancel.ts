@@ -1,17 +1,14 @@
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { closeAttempt } from "../engine/attempt-log.ts";
-import { loadState, stopLeftovers } from "../engine/restore.ts";
 import type { Database } from "../store/database.ts";
 import { Journal } from "../store/journal.ts";
-import { addressOf, hasEnded } from "../store/records.ts";
-import { closeRequest, openRequests, submitRequest } from "../store/requests.ts";
+import { hasEnded } from "../store/records.ts";
+import { closeRequest, submitRequest } from "../store/requests.ts";
 import { claimRun, findRun, hasLiveOwner, type RunSummary } from "../store/runs.ts";
 import { SmithersError } from "../system/errors.ts";
 import { stopProcesses } from "../system/processes.ts";
-
-const POLL_MS = 40;
-const OWNER_PATIENCE_MS = 15_000;
+import { OWNER_PATIENCE_MS, OWNER_POLL_MS } from "./requests.ts";
+import { endUnowned } from "./unowned.ts";
 
 /** Ends a run and its agents, whether or not a process is running it. A run that has ended stays as it is. */
 export async function cancel(db: Database, id: string): Promise<RunSummary> {
@@ -21,7 +18,7 @@ export async function cancel(db: Database, id: string): Promise<RunSummary> {
   for (const giveUpAt = performance.now() + OWNER_PATIENCE_MS; !hasEnded(run.status); run = findRun(db, run.id)) {
     if (!hasLiveOwner(run)) await cancelUnowned(db, run.id);
     else if (performance.now() > giveUpAt) await stopOwner(run);
-    else await sleep(POLL_MS);
+    else await sleep(OWNER_POLL_MS);
   }
   closeRequest(db, request);
   return run;
@@ -34,7 +31,7 @@ async function stopOwner({ id, owner, origin }: RunSummary): Promise<void> {
   throw new SmithersError("RUN_OWNED", message);
 }
 
-/** This never loads the workflow file, which may be broken or gone. */
+/** Does nothing if another process claims the run first. */
 async function cancelUnowned(db: Database, id: string): Promise<void> {
   let journal: Journal;
   try {
@@ -43,21 +40,6 @@ async function cancelUnowned(db: Database, id: string): Promise<void> {
     if (SmithersError.is(error, "RUN_OWNED")) return;
     throw error;
   }
-  const { run } = journal;
-  if (hasEnded(run.status)) return journal.abandon();
-  const state = loadState(db, run);
-  await stopLeftovers(run, state);
-  for (const record of state.tasks.filter((task) => task.state === "running" || task.state === "waiting")) {
-    const attempt = record.attempts.at(-1);
-    if (attempt && !attempt.outcome)
-      closeAttempt({ journal, state, redact: String }, record, attempt, { outcome: "cancelled" });
-    else state.change(record, { state: "cancelled" });
-    journal.task(record);
-    journal.event({ type: "task", ...addressOf(record), state: "cancelled" });
-  }
-  for (const request of openRequests(db, run.num)) {
-    journal.closeRequest(request.id, request.request.kind === "cancel" ? undefined : "The run was cancelled.");
-  }
-  journal.status({ status: "cancelled" });
-  journal.release();
+  if (hasEnded(journal.run.status)) journal.abandon();
+  else await endUnowned(db, journal, { status: "cancelled" });
 }

@@ -2,26 +2,24 @@ import type { RunResult } from "../engine/run-workflow.ts";
 import type { Database } from "../store/database.ts";
 import type { Request } from "../store/records.ts";
 import { closeRequest, submitRequest } from "../store/requests.ts";
-import { findRun } from "../store/runs.ts";
+import { findRun, listRuns } from "../store/runs.ts";
 import { SmithersError } from "../system/errors.ts";
 import { inspect } from "./inspect.ts";
 import type { Job } from "./job.ts";
 import { eventsOf } from "./logs.ts";
 import { type EventQuery, type Reader, type Runs, type Standing, standingOf } from "./operations.ts";
-import { delivery } from "./requests.ts";
-import { allRuns } from "./runs.ts";
+import { delivery, OWNER_PATIENCE_MS } from "./requests.ts";
+import { overviewOf } from "./runs.ts";
 import { statusOf } from "./status.ts";
 import { steer } from "./steer.ts";
 import { explain } from "./why.ts";
-
-const OWNER_PATIENCE_MS = 15_000;
 
 /** The runs in this user's store. What needs the engine loads it on demand, so that reports stay quick. */
 export class LocalRuns implements Runs {
   constructor(readonly db: Database) {}
 
   async list() {
-    return allRuns(this.db);
+    return listRuns(this.db).map(overviewOf);
   }
 
   async status(id: string) {

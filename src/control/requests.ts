@@ -8,7 +8,9 @@ import { findRun, hasLiveOwner, type RunSummary } from "../store/runs.ts";
 import { SmithersError } from "../system/errors.ts";
 import { awaitingPerson, recordsOf } from "./tasks.ts";
 
-const POLL_MS = 40;
+export const OWNER_POLL_MS = 40;
+/** An owner that has not answered a request by then is taken to be stuck. */
+export const OWNER_PATIENCE_MS = 15_000;
 
 export function decision(task: number, approved: boolean, note?: string, by = userName()): Request {
   return { kind: "decide", task, approved, note, by, at: new Date().toISOString() };
@@ -42,7 +44,7 @@ export function retry(db: Database, run: RunSummary, nodeId?: string, iteration?
  * any more, and the request is still open.
  */
 export async function delivery(db: Database, runId: string, request: number, patienceMs = Infinity) {
-  for (const giveUpAt = performance.now() + patienceMs; performance.now() < giveUpAt; await sleep(POLL_MS)) {
+  for (const giveUpAt = performance.now() + patienceMs; performance.now() < giveUpAt; await sleep(OWNER_POLL_MS)) {
     const owned = hasLiveOwner(findRun(db, runId));
     const fate = fateOf(db, request);
     if (fate.kind === "done") return "done";

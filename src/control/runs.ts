@@ -1,6 +1,5 @@
-import type { Database } from "../store/database.ts";
 import { isoTime, type RunError, type RunStatus } from "../store/records.ts";
-import { hasLiveOwner, listRuns, type RunSummary } from "../store/runs.ts";
+import { hasLiveOwner, type RunSummary } from "../store/runs.ts";
 
 export interface RunOverview {
   runId: string;
@@ -32,9 +31,4 @@ export function overviewOf(run: RunSummary): RunOverview {
     resumesAt: isoTime(run.resumesAt),
     error,
   };
-}
-
-/** Newest first. */
-export function allRuns(db: Database): RunOverview[] {
-  return listRuns(db).map(overviewOf);
 }

@@ -3,10 +3,8 @@ import { closeRequest, submitRequest } from "../store/requests.ts";
 import { findRun, type RunSummary } from "../store/runs.ts";
 import { SmithersError } from "../system/errors.ts";
 import { shellCommand } from "../system/shell-quote.ts";
-import { delivery } from "./requests.ts";
+import { delivery, OWNER_PATIENCE_MS } from "./requests.ts";
 import { recordsOf } from "./tasks.ts";
-
-const PATIENCE_MS = 15_000;
 
 export function checkMessage(text: string): void {
   if (text.trim() === "")
@@ -19,7 +17,7 @@ export async function steer(db: Database, id: string, text: string, nodeId?: str
   const run = findRun(db, id);
   const task = nodeId === undefined ? undefined : recordsOf(db, run, nodeId).at(-1)?.seq;
   const request = submitRequest(db, run.num, { kind: "steer", task, text });
-  const fate = await delivery(db, run.id, request, PATIENCE_MS);
+  const fate = await delivery(db, run.id, request, OWNER_PATIENCE_MS);
   if (fate === "done") return run;
   closeRequest(db, request);
   const cause =

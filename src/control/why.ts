@@ -118,14 +118,15 @@ function taskBlocker({ id }: RunSummary, task: TaskRecord): Blocker | undefined 
   const common = { kind: wait.kind, ...address, until: isoTime(wait.until) };
   switch (wait.kind) {
     case "waiting-quota":
-      return { ...common, reason: quotaReason(wait.rungs), unblocker: retry, rungs: wait.rungs.map(reportRung) };
-    case "no-worker":
+    case "no-worker": {
+      const reasons = wait.rungs.map((rung) => `${describePerformer(rung)}: ${rung.reason}`);
       return {
         ...common,
-        reason: quotaReason(wait.rungs),
-        unblocker: smithers("worker"),
+        reason: ["No agent can take it now.", ...reasons].join("\n"),
+        unblocker: wait.kind === "no-worker" ? smithers("worker") : retry,
         rungs: wait.rungs.map(reportRung),
       };
+    }
     case "retry-backoff":
       return { ...common, reason: `Its last attempt failed: ${wait.reason}`, unblocker: retry };
     case "waiting-timer":
@@ -139,8 +140,4 @@ function taskBlocker({ id }: RunSummary, task: TaskRecord): Blocker | undefined 
         onApproval: wait.onApproval,
       };
   }
-}
-
-function quotaReason(rungs: RungNote[]): string {
-  return ["No agent can take it now.", ...rungs.map((rung) => `${describePerformer(rung)}: ${rung.reason}`)].join("\n");
 }
