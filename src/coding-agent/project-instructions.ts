@@ -37,8 +37,8 @@ function read(path: string, top: string): string[] {
   } finally {
     closeSync(fd);
   }
-  const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8";
-  const text = new TextDecoder(encoding).decode(bytes).replaceAll("\r\n", "\n").trim();
+  const text = new TextDecoder().decode(bytes).replaceAll("\r\n", "\n").trim();
+  if (text.includes("\0")) throw new Error("it is not UTF-8 text. Save it as UTF-8.");
   const rest = stats.size > MOST_BYTES ? "\n[The file goes on. Read the rest of it yourself.]" : "";
   return text ? [`The project's instructions, from ${path}:\n\n${text}${rest}`] : [];
 }

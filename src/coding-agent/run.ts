@@ -83,10 +83,6 @@ export class Run {
     return { phase: "running", sessionId, rootDir, ...progress, ...this.#ending };
   }
 
-  get isRunning(): boolean {
-    return !this.#ending;
-  }
-
   /** False if it is too late for this run to read the message. */
   steer(text: string): boolean {
     if (this.#closing || this.#controller.signal.aborted) return false;

@@ -101,6 +101,14 @@ describe("AGENTS.md", () => {
     expect(server.requests[0].system).not.toContain("Lib rule");
   });
 
+  it("is left out, with a notice, if it is not UTF-8", async () => {
+    const dir = repository({ "AGENTS.md": Buffer.from("\ufeffWide rule.", "utf16le") });
+    const { agent, server, events } = await scripted("Done.", { dir });
+    await agent.run("Work.");
+    expect(server.requests[0].system).not.toContain("\0");
+    expect(events("notice")).toMatchObject([{ text: expect.stringContaining("Save it as UTF-8") }]);
+  });
+
   it("is followed to the project's other Markdown files, and nowhere else", async () => {
     const top = repository({ "RULES.md": "Shared rule.", ".keys/id": "planted", "a/b/file": "" });
     symlinkSync("RULES.md", join(top, "AGENTS.md"));
