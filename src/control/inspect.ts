@@ -12,7 +12,7 @@ import {
   type Wait,
 } from "../store/records.ts";
 import { readRun, withValues } from "../store/runs.ts";
-import { listTasks, loadAttempts } from "../store/tasks.ts";
+import { EVERY_TASK, loadAttempts, type SeqRange, tasksIn } from "../store/tasks.ts";
 import { decode } from "../system/codec.ts";
 import { overviewOf, type RunOverview } from "./runs.ts";
 import { type PoolEntry, poolOf } from "./status.ts";
@@ -57,13 +57,17 @@ export interface Inspection {
 export function inspect(db: Database, id: string, options: { pool?: boolean } = {}): Inspection {
   return readRun(db, id, (found) => {
     const run = withValues(db, found);
-    const attempts = loadAttempts(db, run.num, "all");
-    const nodes = listTasks(db, run.num)
-      .filter(({ state, seq }) => state !== "dropped" || attempts.has(seq))
-      .map((task) => reportNode(task, attempts.get(task.seq) ?? []));
+    const nodes = nodesOf(db, run.num, EVERY_TASK);
     const pool = options.pool ? poolOf(db, run.num) : undefined;
     return { run: { ...overviewOf(run), input: decode(run.input.value) }, nodes, pool };
   });
+}
+
+export function nodesOf(db: Database, run: number, range: SeqRange): NodeReport[] {
+  const attempts = loadAttempts(db, run, range);
+  return tasksIn(db, run, range)
+    .filter(({ state, seq }) => state !== "dropped" || attempts.has(seq))
+    .map((task) => reportNode(task, attempts.get(task.seq) ?? []));
 }
 
 function reportNode(task: TaskRecord, attempts: Attempt[]): NodeReport {

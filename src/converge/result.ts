@@ -100,7 +100,7 @@ const STEPS = ["work", "checks", "review", "verdict", "merge"] as const;
 /** The issues of every convergence in a run of the local store. Undefined if it has none. */
 export function readConvergence(db: Database, runId: string): ConvergeResult | undefined {
   return readRun(db, runId, ({ id, num, status, error, resumesAt }) => {
-    const attempts = loadAttempts(db, num, "all");
+    const attempts = loadAttempts(db, num);
     const tasks = loadTasks(db, num).map(({ seq, nodeId, state, reason, output }) => {
       return { nodeId, state, reason, attempts: attempts.get(seq), output: output && decode(output.value) };
     });

@@ -22,7 +22,7 @@ const MISFITS_SHOWN = 10;
 
 export function loadState(db: Database, run: RunRecord): RunState {
   const tasks = loadTasks(db, run.num);
-  for (const [seq, attempts] of loadAttempts(db, run.num, "of-unfinished")) {
+  for (const [seq, attempts] of loadAttempts(db, run.num, "unfinished")) {
     const task = tasks[seq];
     if (task) task.attempts = attempts.filter(({ number }) => number > (task.forgiven ?? 0));
   }

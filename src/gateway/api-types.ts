@@ -41,7 +41,8 @@ export interface Reads {
 
 /**
  * Asked for `text/event-stream`, these send a message named `snapshot`, and another whenever the answer changes.
- * `/runs/:runId/view` sends one `snapshot`, and then a `ViewPatch` named `patch` for each change.
+ * `/runs/:runId/view` sends one `snapshot` with no tasks, and lists of them in messages named `tasks`. A `ViewPatch`
+ * named `patch` says that those were all, and another follows each change.
  */
 export type LiveRoute = "/runs" | "/runs/:runId/view" | "/runs/:runId/converge" | "/approvals" | "/seats";
 
@@ -97,22 +98,29 @@ export interface TaskRow extends NodeReport {
   key: string;
 }
 
-/** All that a page about one run needs, less outputs and transcripts. */
-export interface RunView {
+export interface RunHead {
   run: Status;
-  input: unknown;
   /** `/runs/:runId/converge` has something to say. */
   converges: boolean;
   /** The first 200, with those that wait for a person first. */
   blockers: Blocker[];
   /** Each status that the run has had, oldest first, and since when. A timeline takes its parked time from these. */
   statuses: { status: RunStatus; at: string }[];
+}
+
+/** All that a page about one run needs, less outputs and transcripts. */
+export interface RunView extends RunHead {
+  input: unknown;
   /** In the order in which the run met them. */
   tasks: TaskRow[];
 }
 
-/** `tasks` holds only those that are new or have changed, and `removed` the keys of those that are gone. */
-export type ViewPatch = Omit<RunView, "input"> & { removed: string[] };
+export interface ViewPatch extends RunHead {
+  /** Those that are new or have changed. */
+  tasks: TaskRow[];
+  /** The keys of those that are gone. */
+  removed: string[];
+}
 
 export interface EventPage {
   events: (RunEvent & { seq: number })[];

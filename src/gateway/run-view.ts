@@ -1,12 +1,19 @@
 // What a page about one run shows, and what has changed in it since the last look.
+import { setImmediate as nextLoop } from "node:timers/promises";
+import { nodesOf } from "../control/inspect.ts";
 import type { Runs } from "../control/operations.ts";
 import type { Blocker } from "../control/why.ts";
 import { readConvergence } from "../converge/result.ts";
 import { lastEventSeq } from "../store/events.ts";
-import type { RunView, ViewPatch } from "./api-types.ts";
+import { withValues } from "../store/runs.ts";
+import { hasTaskEndingIn, lastTaskSeq } from "../store/tasks.ts";
+import { decode } from "../system/codec.ts";
+import type { RunHead, RunView, TaskRow, ViewPatch } from "./api-types.ts";
 import { plainJson } from "./operations/operation.ts";
 
 const MOST_BLOCKERS = 200;
+/** Between two pages the gateway is free to wake runs, and a browser reads one while the next is made. */
+const TASKS_IN_A_PAGE = 1_000;
 
 /** Ten thousand tasks behind one wall must not crowd out the one that waits for a person. */
 export function leadingBlockers(blockers: readonly Blocker[]): Blocker[] {
@@ -14,17 +21,11 @@ export function leadingBlockers(blockers: readonly Blocker[]): Blocker[] {
   return blockers.toSorted((a, b) => rank(a) - rank(b)).slice(0, MOST_BLOCKERS);
 }
 
-/** Leaves out the tasks that have not changed. */
-export function patchBetween(before: RunView, { input: _, tasks, ...rest }: RunView): ViewPatch {
-  const given = new Map(before.tasks.map((task) => [task.key, JSON.stringify(task)]));
-  const changed = tasks.filter((task) => given.get(task.key) !== JSON.stringify(task));
-  for (const { key } of tasks) given.delete(key);
-  return { ...rest, tasks: changed, removed: [...given.keys()] };
-}
-
 export class RunViewer {
   readonly #statuses: RunView["statuses"] = [];
   #lastEvent = 0;
+  /** What was last sent, as JSON, which takes far less memory than objects and is quicker to compare. */
+  readonly #sent = { head: "", pages: [] as string[] };
 
   constructor(
     private readonly runs: Runs,
@@ -32,29 +33,70 @@ export class RunViewer {
   ) {}
 
   async view(): Promise<RunView> {
+    const [head, input] = [await this.#head(), await this.#input()];
+    const tasks: TaskRow[] = [];
+    for await (const page of this.#pages()) tasks.push(...page);
+    return { ...head, input, tasks };
+  }
+
+  /** The whole view, as the first messages of its stream. */
+  async *opening(): AsyncGenerator<{ event: "snapshot" | "tasks" | "patch"; data: string }> {
+    const head = await this.#head();
+    this.#sent.head = JSON.stringify(head);
+    yield { event: "snapshot", data: JSON.stringify({ ...head, input: await this.#input(), tasks: [] }) };
+    for await (const page of this.#pages()) {
+      const data = JSON.stringify(page);
+      this.#sent.pages.push(data);
+      yield { event: "tasks", data };
+    }
+    yield { event: "patch", data: JSON.stringify({ ...head, tasks: [], removed: [] }) };
+  }
+
+  /** What has changed since `opening` or the last patch, if anything has. */
+  async patch(): Promise<ViewPatch | undefined> {
+    const sent = this.#sent;
+    const head = await this.#head();
+    const patch: ViewPatch = { ...head, tasks: [], removed: [] };
+    let number = 0;
+    for await (const page of this.#pages()) {
+      const [before = "[]", now] = [sent.pages[number], JSON.stringify(page)];
+      sent.pages[number++] = now;
+      if (before !== now) addDifferences(patch, JSON.parse(before), page);
+    }
+    const before = sent.head;
+    sent.head = JSON.stringify(head);
+    return before !== sent.head || patch.tasks.length + patch.removed.length > 0 ? patch : undefined;
+  }
+
+  async #head(): Promise<RunHead> {
     const { runs } = this;
     const run = await runs.status(this.id);
     // A prefix may stop being unique.
     this.id = run.runId;
     const { blockers } = await runs.explain(this.id);
-    const inspection = await runs.inspect(this.id);
     await this.#readStatuses();
-    const tasks = inspection.nodes.map((node) => {
-      const scope = Object.values(node.iterations ?? {});
-      return Object.assign(node, { key: `${scope.join(".")}:${node.nodeId}` });
-    });
-    const statuses = [...this.#statuses];
-    const converges =
-      tasks.some(({ nodeId }) => nodeId.endsWith("/baseline")) &&
-      (await runs.read(this.id, (db, { id }) => readConvergence(db, id) !== undefined));
-    return {
-      run,
-      input: plainJson(inspection.run.input),
-      converges,
-      blockers: leadingBlockers(blockers),
-      statuses,
-      tasks,
-    };
+    const converges = await runs.read(
+      this.id,
+      (db, { id, num }) => hasTaskEndingIn(db, num, "/baseline") && readConvergence(db, id) !== undefined,
+    );
+    return { run, converges, blockers: leadingBlockers(blockers), statuses: [...this.#statuses] };
+  }
+
+  #input(): Promise<unknown> {
+    return this.runs.read(this.id, (db, run) => plainJson(decode(withValues(db, run).input.value)));
+  }
+
+  async *#pages(): AsyncGenerator<TaskRow[]> {
+    const last = await this.runs.read(this.id, (db, { num }) => lastTaskSeq(db, num));
+    for (let first = 0; first <= last; first += TASKS_IN_A_PAGE) {
+      await nextLoop();
+      const range = [first, first + TASKS_IN_A_PAGE - 1] as const;
+      const nodes = await this.runs.read(this.id, (db, { num }) => db.snapshot(() => nodesOf(db, num, range)));
+      yield nodes.map((node) => {
+        const scope = Object.values(node.iterations ?? {});
+        return Object.assign(node, { key: `${scope.join(".")}:${node.nodeId}` });
+      });
+    }
   }
 
   async #readStatuses(): Promise<void> {
@@ -67,4 +109,13 @@ export class RunViewer {
     }
     this.#lastEvent = Math.max(this.#lastEvent, last);
   }
+}
+
+function addDifferences({ tasks, removed }: ViewPatch, before: TaskRow[], now: TaskRow[]): void {
+  const given = new Map(before.map((task) => [task.key, JSON.stringify(task)]));
+  for (const task of now) {
+    if (given.get(task.key) !== JSON.stringify(task)) tasks.push(task);
+    given.delete(task.key);
+  }
+  removed.push(...given.keys());
 }

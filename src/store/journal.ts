@@ -34,8 +34,6 @@ export class Journal {
   #backlog: Changes[] = [];
   #filedAt = 0;
   #eventSeq: number;
-  /** Formatting a time costs more than the rest of an event. */
-  #clock = { now: 0, at: "" };
   #runChanged = false;
   #beatAt = Date.now();
   /** After a failed commit, memory is ahead of the disk, so nothing more may be written. */
@@ -70,9 +68,7 @@ export class Journal {
 
   /** An event that is not `stored` still reaches `onEvent`, in order. */
   event(body: EventBody, stored = true): void {
-    const now = Date.now();
-    if (now !== this.#clock.now) this.#clock = { now, at: isoTime(now) };
-    const event = { runId: this.run.id, at: this.#clock.at, ...body };
+    const event = { runId: this.run.id, at: isoTime(Date.now()), ...body };
     this.#events.push(event);
     if (stored) this.#stored.push(event);
   }

@@ -3,8 +3,18 @@
 import type { AgentEvent, FailureKind, Usage } from "../agents/contract.ts";
 import type { ProcessIdentity } from "../system/processes.ts";
 
-export type WaitingStatus = "waiting-quota" | "waiting-timer" | "waiting-approval";
-export type RunStatus = "running" | WaitingStatus | "paused" | "finished" | "failed" | "cancelled";
+export const RUN_STATUSES = [
+  "running",
+  "waiting-approval",
+  "waiting-quota",
+  "waiting-timer",
+  "paused",
+  "finished",
+  "failed",
+  "cancelled",
+] as const;
+export type RunStatus = (typeof RUN_STATUSES)[number];
+export type WaitingStatus = Extract<RunStatus, `waiting-${string}`>;
 
 export function hasEnded(status: RunStatus): boolean {
   return status === "finished" || status === "failed" || status === "cancelled";

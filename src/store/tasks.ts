@@ -71,25 +71,39 @@ export function loadTasks(db: Database, run: number): TaskRecord[] {
   return db.all<TaskColumns>(sql, run).map(taskOf);
 }
 
+/** A run's tasks are numbered as it meets them. Both ends count. */
+export type SeqRange = readonly [first: number, last: number];
+export const EVERY_TASK: SeqRange = [0, Number.MAX_SAFE_INTEGER];
+
+export function lastTaskSeq(db: Database, run: number): number {
+  return db.get<{ seq: number | null }>("SELECT max(seq) AS seq FROM tasks WHERE run = ?", run)?.seq ?? -1;
+}
+
+function tasksWhere(db: Database, condition: string, ...parameters: Parameter[]): TaskRecord[] {
+  const row = "'[' || seq || ',' || json_quote(node_id) || ',\"' || state || '\",' || detail || ']'";
+  return asOneText<[number, string, TaskState, TaskRecord]>(db, row, `tasks WHERE ${condition}`, ...parameters)
+    .map(([seq, nodeId, state, detail]) => completed(detail, seq, nodeId, state))
+    .sort((a, b) => a.seq - b.seq);
+}
+
 /** Tasks without their outputs: all, or those in `states`. */
 export function listTasks(db: Database, run: number, ...states: TaskState[]): TaskRecord[] {
   const filter = states.length > 0 ? `AND state IN (${states.map(() => "?").join()})` : "";
-  const row = "'[' || seq || ',' || json_quote(node_id) || ',\"' || state || '\",' || detail || ']'";
-  const rows = asOneText<[number, string, TaskState, TaskRecord]>(
-    db,
-    row,
-    `tasks WHERE run = ? ${filter}`,
-    run,
-    ...states,
-  );
-  return rows
-    .map(([seq, nodeId, state, detail]) => completed(detail, seq, nodeId, state))
-    .sort((a, b) => a.seq - b.seq);
+  return tasksWhere(db, `run = ? ${filter}`, run, ...states);
+}
+
+/** Without their outputs. */
+export function tasksIn(db: Database, run: number, range: SeqRange): TaskRecord[] {
+  return tasksWhere(db, "run = ? AND seq BETWEEN ? AND ?", run, ...range);
 }
 
 /** One task's records, from every iteration, with their outputs. */
 export function tasksNamed(db: Database, run: number, nodeId: string): TaskRecord[] {
   return db.all<TaskColumns>("SELECT * FROM tasks WHERE run = ? AND node_id = ? ORDER BY seq", run, nodeId).map(taskOf);
+}
+
+export function hasTaskEndingIn(db: Database, run: number, suffix: string): boolean {
+  return !!db.get("SELECT 1 FROM tasks WHERE run = ?1 AND substr(node_id, -length(?2)) = ?2", run, suffix);
 }
 
 export function countTasks(db: Database, run: number): Partial<Record<TaskState, number>> {
@@ -103,10 +117,13 @@ export function saveAttempt(db: Database, run: number, task: number, attempt: At
 }
 
 /** Attempts by their task's `seq`. */
-export function loadAttempts(db: Database, run: number, which: "all" | "of-unfinished"): Map<number, Attempt[]> {
-  const unfinished = "AND task IN (SELECT seq FROM tasks WHERE run = ?1 AND state != 'finished')";
-  const from = `attempts WHERE run = ?1 ${which === "all" ? "" : unfinished}`;
-  const rows = asOneText<[number, Attempt]>(db, "'[' || task || ',' || detail || ']'", from, run);
+export function loadAttempts(db: Database, run: number, of: SeqRange | "unfinished" = EVERY_TASK) {
+  const [which, range] =
+    of === "unfinished"
+      ? ["IN (SELECT seq FROM tasks WHERE run = ?1 AND state != 'finished')", []]
+      : ["BETWEEN ?2 AND ?3", of];
+  const from = `attempts WHERE run = ?1 AND task ${which}`;
+  const rows = asOneText<[number, Attempt]>(db, "'[' || task || ',' || detail || ']'", from, run, ...range);
   const byTask = new Map<number, Attempt[]>();
   for (const [task, attempt] of rows.sort((a, b) => a[0] - b[0] || a[1].number - b[1].number)) {
     const attempts = byTask.get(task) ?? [];

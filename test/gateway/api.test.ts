@@ -52,8 +52,8 @@ test("a view stays live through a failover, a park, an unblock and a steer", asy
   const list = await api.stream("/runs");
   await started(api, p);
   const { messages } = await api.stream("/runs/run/view");
-  const latest = () => messages.at(-1)?.data;
-  const tasks = () => new Map(messages.flatMap(({ data }) => data.tasks).map((task) => [task.key, task]));
+  const latest = () => messages.findLast(({ event }) => event === "patch")?.data;
+  const tasks = () => new Map(messages.flatMap(({ data }) => data.tasks ?? data).map((task) => [task.key, task]));
   await eventually(() => latest()?.run.status === "waiting-quota" && !latest().run.pid && latest().blockers[0]);
   expect(tasks().get(":a").attempts).toMatchObject([
     { seat: "first", outcome: "quota" },
@@ -78,13 +78,36 @@ test("a view stays live through a failover, a park, an unblock and a steer", asy
   p.release("a");
   await eventually(() => latest().run.status === "finished" && tasks().get(":a").state === "finished");
 
-  expect(messages.map(({ event }) => event)).toEqual(["snapshot", ...messages.slice(1).map(() => "patch")]);
+  expect(messages.map(({ event }) => event)).toEqual(["snapshot", "tasks", ...messages.slice(2).map(() => "patch")]);
   expect([...tasks().values()]).toEqual((await api.get("/runs/run/view")).body.tasks);
   const resent = messages.slice(parkedAt).flatMap(({ data }) => data.tasks.map(({ key }) => key));
   expect([...new Set(resent)]).toEqual([":a"]);
   await eventually(() => latest().statuses.length === 4);
   expect(latest().statuses.map(({ status }) => status)).toEqual(["running", "waiting-quota", "running", "finished"]);
   await eventually(() => list.messages.at(-1).data.runs[0]?.status === "finished");
+});
+
+test("a large view comes in pages, and a change on the last page is sent alone", async () => {
+  const p =
+    project(`<Parallel>{Array.from({ length: 2_100 }, (_, n) => <Task id={"t" + n} output={outputs.step}>{{ value: "" }}</Task>)}</Parallel>
+    <Do id="last" needsApproval />`);
+  const api = await gateway();
+  await started(api, p);
+  await settled(api);
+  const { messages } = await api.stream("/runs/run/view");
+  await eventually(() => messages.at(-1)?.event === "patch");
+  const pages = messages.filter(({ event }) => event === "tasks").map(({ data }) => data);
+  expect(pages).toHaveLength(3);
+  expect(pages.flat().map(({ nodeId }) => nodeId)).toEqual([
+    ...Array.from({ length: 2_100 }, (_, n) => `t${n}`),
+    "last",
+  ]);
+
+  await api.post("/runs/run/approve");
+  await eventually(() => messages.at(-1).data.run.status === "finished");
+  const changed = messages.flatMap(({ event, data }) => (event === "patch" ? data.tasks : []));
+  expect(new Set(changed.map(({ nodeId }) => nodeId))).toEqual(new Set(["last"]));
+  expect(changed.at(-1).state).toBe("finished");
 });
 
 test("events stream across a park, resume from Last-Event-ID, and come in pages", async () => {

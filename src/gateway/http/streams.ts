@@ -3,7 +3,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Context } from "hono";
 import { streamSSE } from "hono/streaming";
 import type { Activity } from "../../sessions/contract.ts";
-import type { RunView } from "../api-types.ts";
 import { findCoder } from "../coders.ts";
 import { errorBody } from "../error-body.ts";
 import { codeEvents } from "../operations/code.ts";
@@ -11,7 +10,7 @@ import { eventQuery, pageOfEvents } from "../operations/events.ts";
 import { type Host, type Operation, parse } from "../operations/operation.ts";
 import { viewRun } from "../operations/runs.ts";
 import { readSessionTrace } from "../operations/sessions.ts";
-import { patchBetween, RunViewer } from "../run-view.ts";
+import { RunViewer } from "../run-view.ts";
 
 const POLL_MS = 200;
 /** A process can die, and a block can run out, with nothing written. */
@@ -62,16 +61,12 @@ export const snapshotsOf = (operation: Operation): Stream =>
 
 export const viewPatches: Stream = async function* (host, args, signal) {
   const viewer = new RunViewer(host.runs, String(parse(viewRun.input, args).runId));
-  const restOf = ({ run, converges, blockers, statuses }: RunView) =>
-    JSON.stringify([run, converges, blockers, statuses.length]);
-  let shown: RunView | undefined;
+  let isOpen = false;
   for await (const _ of changes(host, signal)) {
-    const view = await viewer.view();
-    const patch = shown && patchBetween(shown, view);
-    if (!shown || !patch) yield [{ event: "snapshot", data: JSON.stringify(view) }];
-    else if (restOf(shown) !== restOf(view) || patch.tasks.length + patch.removed.length > 0)
-      yield [{ event: "patch", data: JSON.stringify(patch) }];
-    shown = view;
+    const patch = isOpen && (await viewer.patch());
+    if (patch) yield [{ event: "patch", data: JSON.stringify(patch) }];
+    if (!isOpen) for await (const message of viewer.opening()) yield [message];
+    isOpen = true;
   }
 };
 

@@ -6,7 +6,7 @@ import { awaitingPerson, outputOf, recordsOf } from "../../control/tasks.ts";
 import { resultOf, settingsOf } from "../../engine/run-workflow.ts";
 import { checkRunId } from "../../engine/start.ts";
 import type { Database } from "../../store/database.ts";
-import { hasEnded, type RunStatus } from "../../store/records.ts";
+import { hasEnded, RUN_STATUSES } from "../../store/records.ts";
 import { type RunSummary, withValues } from "../../store/runs.ts";
 import { decode } from "../../system/codec.ts";
 import { SmithersError } from "../../system/errors.ts";
@@ -15,10 +15,6 @@ import { leadingBlockers, RunViewer } from "../run-view.ts";
 import { cwd, folderOf } from "./folder.ts";
 import { operation, plainJson, runId, wholeNumber, word } from "./operation.ts";
 
-const STATUSES = [
-  ...(["running", "waiting-quota", "waiting-timer", "waiting-approval"] as const),
-  ...(["paused", "finished", "failed", "cancelled"] as const),
-] satisfies RunStatus[];
 const POLL_MS = 250;
 
 const nodeId = z.string().describe("A task's id");
@@ -55,7 +51,11 @@ async function detailOf(runs: Runs, id: string): Promise<RunDetail> {
 
 export const listRuns = operation(
   "Lists runs: those that need a person, then those that have not ended, then the rest.",
-  { status: z.enum(STATUSES).optional(), limit: wholeNumber.max(10_000).default(100), offset: wholeNumber.default(0) },
+  {
+    status: z.enum(RUN_STATUSES).optional(),
+    limit: wholeNumber.max(10_000).default(100),
+    offset: wholeNumber.default(0),
+  },
   async ({ runs, catalogue }, { status, limit, offset }): Promise<RunList> => {
     const { all, overview } = await catalogue();
     const groups: [string[], string[], string[]] = [[], [], []];

@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { filesOf } from "../../../src/gateway/dashboard/converge/diff-files.ts";
 import { messagesOf } from "../../../src/gateway/dashboard/data/event-stream.ts";
+import { viewAfter } from "../../../src/gateway/dashboard/data/live-view.ts";
 import { answerFrom, fieldsOf } from "../../../src/gateway/dashboard/parts/answer-fields.ts";
 import { extended, MOST_ENTRIES } from "../../../src/gateway/dashboard/run/entries.ts";
 import { layOut } from "../../../src/gateway/dashboard/run/timeline-layout.ts";
@@ -139,4 +140,25 @@ test("an answer that has no named fields is one field", () => {
   expect(answerFrom(fieldsOf({ type: "string" }), ["7"])).toEqual({ value: "7" });
   expect(answerFrom(fieldsOf({ anyOf: [] }), ["null"])).toEqual({ value: null });
   expect(answerFrom(fieldsOf({ type: "object" }), ["{"]).problem).toContain("must be JSON");
+});
+
+test("a view shows its head at once, and keeps its tasks through a lost connection until the new ones are all here", () => {
+  let live = null;
+  const hear = (event, data) => {
+    live = viewAfter(live, { event, data: JSON.stringify(data) });
+    return [live.view.run, live.isWhole, live.view.tasks.map(({ key }) => key).join("")];
+  };
+  const patch = (run, tasks = [], removed = []) => hear("patch", { run, tasks, removed });
+  expect(hear("snapshot", { run: 1, input: "given", tasks: [] })).toEqual([1, false, ""]);
+  hear("tasks", [{ key: "a" }]);
+  expect(hear("tasks", [{ key: "b" }])).toEqual([1, false, ""]);
+  expect(patch(1)).toEqual([1, true, "ab"]);
+  expect(patch(2, [{ key: "b" }, { key: "c" }], ["a"])).toEqual([2, true, "bc"]);
+
+  hear("snapshot", { run: 3, input: "given", tasks: [] });
+  hear("tasks", [{ key: "cut off" }]);
+  hear("snapshot", { run: 4, input: "given", tasks: [] });
+  expect(hear("tasks", [{ key: "d" }])).toEqual([2, true, "bc"]);
+  expect(patch(4)).toEqual([4, true, "d"]);
+  expect(live.view.input).toBe("given");
 });

@@ -1,8 +1,9 @@
 // Hooks that read from the gateway, and keep reading.
 import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
-import type { LiveRoute, Reads, RunView, ViewPatch } from "../../api-types.ts";
+import type { LiveRoute, Reads } from "../../api-types.ts";
 import { pathOf, type Refusal, refusalOf, request } from "./api.ts";
 import { type Message, messagesOf } from "./event-stream.ts";
+import { type LiveView, viewAfter } from "./live-view.ts";
 import type { Query } from "./location.ts";
 import { Shared, useShared } from "./shared.ts";
 
@@ -75,19 +76,10 @@ export function useLive<Route extends Exclude<LiveRoute, "/runs/:runId/view">>(r
   });
 }
 
-export function useRunView(runId: string): Loading<RunView> {
-  return useStream<RunView>(pathOf("/runs/:runId/view", { runId }), (before, messages) =>
-    messages.reduce(
-      (view, { event, data }) => (view && event === "patch" ? patched(view, JSON.parse(data)) : JSON.parse(data)),
-      before,
-    ),
+export function useRunView(runId: string): Loading<LiveView> {
+  return useStream<LiveView>(pathOf("/runs/:runId/view", { runId }), (before, messages) =>
+    messages.reduce(viewAfter, before),
   );
-}
-
-function patched(view: RunView, { tasks, removed, ...rest }: ViewPatch): RunView {
-  const byKey = new Map([...view.tasks, ...tasks].map((task) => [task.key, task]));
-  for (const key of removed) byKey.delete(key);
-  return { input: view.input, ...rest, tasks: [...byKey.values()] };
 }
 
 /** One answer, asked for again when `revision` changes. */

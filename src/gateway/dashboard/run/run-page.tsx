@@ -28,10 +28,10 @@ const TABS: { path: RunTab; label: string; Tab: FunctionComponent<{ view: RunVie
 /** `runId` is as the URL has it. */
 export function RunPage({ runId, tab }: { runId: string; tab: string }) {
   const loading = useRunView(decodeURIComponent(runId));
-  useTitle(loading.data?.run.name ?? "Run");
+  useTitle(loading.data?.view.run.name ?? "Run");
   return (
     <Loaded from={loading}>
-      {(view) => {
+      {({ view, isWhole }) => {
         const tabs = TABS.filter(({ ofConvergence }) => view.converges || !ofConvergence);
         const Tab = tabs.find(({ path }) => path === tab)?.Tab;
         return (
@@ -45,7 +45,9 @@ export function RunPage({ runId, tab }: { runId: string; tab: string }) {
                 </a>
               ))}
             </nav>
-            {Tab ? <Tab view={view} /> : <Empty title="This run has no such view" />}
+            <Loaded from={{ data: isWhole ? view : undefined }}>
+              {(view) => (Tab ? <Tab view={view} /> : <Empty title="This run has no such view" />)}
+            </Loaded>
           </>
         );
       }}

@@ -1,5 +1,5 @@
 // All runs, those that need a person first.
-import { hasEnded, type RunStatus } from "../../../store/records.ts";
+import { hasEnded, RUN_STATUSES } from "../../../store/records.ts";
 import { counted } from "../../../system/wording.ts";
 import type { Approval, RunList, RunRow } from "../../api-types.ts";
 import { useLive } from "../data/live.ts";
@@ -13,10 +13,6 @@ import { dotted, folderName, formatCount, plain, type State, toneOf, wordsFor } 
 const PAGE = 100;
 const DAY_MS = 86_400_000;
 const SECTIONS = ["Needs you", "Under way", "Ended in the last 24 hours", "Earlier"] as const;
-const STATUSES: RunStatus[] = [
-  ...(["running", "waiting-approval", "waiting-quota", "waiting-timer"] as const),
-  ...(["paused", "finished", "failed", "cancelled"] as const),
-];
 
 function sectionOf({ needsPerson, status, updatedAt }: RunRow): (typeof SECTIONS)[number] {
   if (needsPerson) return "Needs you";
@@ -44,7 +40,7 @@ export function RunsPage() {
           onChange={(event) => navigate(withQuery("/", { status: event.currentTarget.value || undefined }))}
         >
           <option value="">All runs</option>
-          {STATUSES.map((each) => (
+          {RUN_STATUSES.map((each) => (
             <option value={each}>{wordsFor(each)}</option>
           ))}
         </select>
