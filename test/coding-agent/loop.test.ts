@@ -1,4 +1,4 @@
-import { existsSync, symlinkSync } from "node:fs";
+import { existsSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
@@ -102,7 +102,8 @@ describe("AGENTS.md", () => {
   });
 
   it("is left out, with a notice, if it is not UTF-8", async () => {
-    const dir = repository({ "AGENTS.md": Buffer.from("\ufeffWide rule.", "utf16le") });
+    const dir = scratch();
+    writeFileSync(join(dir, "AGENTS.md"), "\ufeffWide rule.", "utf16le");
     const { agent, server, events } = await scripted("Done.", { dir });
     await agent.run("Work.");
     expect(server.requests[0].system).not.toContain("\0");
