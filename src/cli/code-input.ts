@@ -3,6 +3,7 @@ import { LineSplitter } from "../system/lines.ts";
 import { inForeground } from "../system/processes.ts";
 import type { CodeView } from "./code-view.ts";
 import { say } from "./print.ts";
+import { beforeSuspend } from "./signals.ts";
 import { Keyboard } from "./watch/keyboard.ts";
 
 const LONGEST_LINE = 1024 * 1024;
@@ -35,17 +36,15 @@ function readKeys(view: CodeView, onLine: (line: string) => void): () => void {
     if (inForeground()) keyboard ??= new Keyboard({ onEdit, onLine, onEnd: release });
     onEdit();
   };
-  /** Ctrl-Z. The shell gets a clean terminal. */
-  const suspend = () => {
+  const forgetSuspend = beforeSuspend(() => {
     release();
     view.erase();
-    process.off("SIGTSTP", suspend).kill(process.pid, "SIGTSTP");
-    process.on("SIGTSTP", suspend);
-  };
-  process.on("SIGTSTP", suspend).on("SIGCONT", take);
+  });
+  process.on("SIGCONT", take);
   take();
   return () => {
-    process.off("SIGTSTP", suspend).off("SIGCONT", take);
+    forgetSuspend();
+    process.off("SIGCONT", take);
     release();
   };
 }

@@ -1,9 +1,10 @@
 // Shows the built-in agent's work on stderr as it happens. On a terminal, a line for typing stays below it.
 import type { CodeBroadcast, CodeEvent, CodeResult, CodeStatus, FileChange } from "../coding-agent/contract.ts";
+import { tokensOf } from "../engine/budget.ts";
 import { counted } from "../system/wording.ts";
 import { fit, fitEnd } from "./layout.ts";
 import { say } from "./print.ts";
-import { type Colour, formatCost, formatTokens, indent, oneLine, paint, plain } from "./text.ts";
+import { type Colour, formatCost, formatTokens, indent, oneLine, paint, plain, takesEscapes } from "./text.ts";
 import { Screen } from "./watch/screen.ts";
 
 const SHOWN = { commandLines: 12, outputLines: 6, files: 20, columns: 200 };
@@ -12,7 +13,7 @@ const MARKS = { add: "A", update: "M", delete: "D" };
 const painted = (colour: Colour, text: string) => paint(colour, text, process.stderr);
 
 export class CodeView {
-  readonly #screen = process.stderr.isTTY && process.env.TERM !== "dumb" ? new Screen() : undefined;
+  readonly #screen = takesEscapes(process.stderr) ? new Screen() : undefined;
   #status: CodeStatus | undefined;
   #typing: { typed: string; caret: number } | undefined;
   #midLine = false;
@@ -24,9 +25,10 @@ export class CodeView {
   }
 
   hear(message: CodeBroadcast): void {
-    if (message.type === "$stateChanged") this.#status = message.status;
     if (message.type === "code.event") this.#show(message.event);
-    if (message.type === "$stateChanged") this.#draw();
+    if (message.type !== "$stateChanged") return;
+    this.#status = message.status;
+    this.#draw();
   }
 
   showTyping(typing: { typed: string; caret: number } | undefined): void {
@@ -119,7 +121,7 @@ export function summaryOf(result: CodeResult): string {
 }
 
 function figuresOf({ turns, toolCalls, filesChanged, usage }: CodeStatus): string {
-  const tokens = (usage?.inputTokens ?? 0) + (usage?.outputTokens ?? 0);
+  const tokens = tokensOf(usage);
   const figures = [
     counted(turns, "turn"),
     counted(toolCalls, "command"),

@@ -9,11 +9,11 @@ import type { Database } from "../store/database.ts";
 import { findRun } from "../store/runs.ts";
 import { SmithersError } from "../system/errors.ts";
 import { shellCommand } from "../system/shell-quote.ts";
-import { EXIT, exitCodeOf, forbidExit } from "./exit.ts";
+import { exitCodeOf, forbidExit } from "./exit.ts";
 import type { JsonFlag } from "./flags.ts";
 import { divertStdout, jsonText, print, printJson, say } from "./print.ts";
 import type { TemporalFlag } from "./temporal-flag.ts";
-import { colourOf, paint, plain } from "./text.ts";
+import { colourOf, paint, plain, takesEscapes } from "./text.ts";
 import { plainView } from "./watch/plain-view.ts";
 import type { View } from "./watch/view.ts";
 
@@ -60,7 +60,7 @@ export async function drive(db: Database, job: Job, flags: DriveFlags, awaitPeop
 }
 
 async function viewFor(db: Database, awaitsPeople: boolean): Promise<View> {
-  if (!process.stderr.isTTY || process.env.TERM === "dumb") return plainView();
+  if (!takesEscapes(process.stderr)) return plainView();
   const { liveView } = await import("./watch/live-view.ts");
   return liveView(db, awaitsPeople && process.stdin.isTTY === true && process.stdin.readable);
 }
@@ -75,8 +75,7 @@ async function detach(job: Job, flags: DriveFlags): Promise<void> {
 
 export function report(result: RunResult, flags: DriveFlags, waking?: Waking): void {
   const { runId, status, error, output } = result;
-  // Only Ctrl-C pauses a run without a reason.
-  process.exitCode = status === "paused" && !error ? EXIT.interrupted : exitCodeOf(result);
+  process.exitCode = exitCodeOf(result);
   const headline = `Run ${runId}: ${paint(colourOf(status), status === "running" ? "stopped" : status, process.stderr)}.`;
   const next = waking && waking.by !== "nobody" && status !== "waiting-approval" ? undefined : nextStep(result);
   say([headline, error && plain(error.message), waking && plain(waking.text), next].filter(Boolean).join("\n"));

@@ -19,14 +19,19 @@ const LONGEST_TOOL_TEXT = 300;
 const SUBJECTS = ["command", "cmd", "pattern", "query", "file_path", "filePath", "path", "url"];
 const MARGIN = " ".repeat("00:00:00 ".length);
 
-export function nameOf({ nodeId, iteration }: TaskAddress): string {
+function nameOf({ nodeId, iteration }: TaskAddress): string {
   return iteration > 0 ? `${nodeId} #${iteration}` : nodeId;
 }
 
-/** Undefined for an event that another says as well. Further lines are indented, so that none can pass for an event. */
+/** Undefined for an event that another says as well. */
 export function eventLine(event: RunEvent): string | undefined {
   const text = describe(event);
-  return text && `${clockTime(event.at)} ${plain(text).replaceAll("\n", `\n${MARGIN}`)}`;
+  return text && stamped(event.at, text);
+}
+
+/** Further lines are indented, so that none can pass for an event. */
+export function stamped(at: string, text: string): string {
+  return `${clockTime(at)} ${plain(text).replaceAll("\n", `\n${MARGIN}`)}`;
 }
 
 let clock = { second: "-", text: "" };
@@ -97,9 +102,9 @@ export function describeCall({ name, input }: Extract<AgentEvent, { type: "tool-
 
 const brief = (text: string) => (text.length > LONGEST_TOOL_TEXT ? `${text.slice(0, LONGEST_TOOL_TEXT)}…` : text);
 
-function describeActivity(event: AgentEvent): string | undefined {
+export function describeActivity(event: AgentEvent): string | undefined {
   if (event.type === "text" || event.type === "notice") return event.text.trim();
   if (event.type === "tool-call") return describeCall(event);
-  if (event.type === "tool-result") return `${event.isError ? "failed" : "→"} ${brief(event.output.trim())}`;
+  if (event.type === "tool-result") return `${event.isError ? "failed" : "→"} ${brief(event.output.trim())}`.trimEnd();
   return undefined;
 }

@@ -25,6 +25,8 @@ const exitCodeOfError = (code = "") => (BAD_INPUT.includes(code) ? EXIT.usage : 
 export function exitCodeOf({ status, error }: { status: RunStatus; error?: { code: string } }): number {
   if (status === "finished") return EXIT.done;
   if (status === "failed" || error?.code === "UNCAUGHT_ERROR") return exitCodeOfError(error?.code);
+  // Only Ctrl-C pauses a run without a reason.
+  if (status === "paused" && !error) return EXIT.interrupted;
   return status === "cancelled" ? EXIT.cancelled : EXIT.suspended;
 }
 

@@ -27,6 +27,8 @@ export function respell(args: readonly string[], program: Command): string[] {
   });
 }
 
+export const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
+
 export const wholeNumber = (least: number) => (text: string) => {
   if (/^\d{1,15}$/.test(text) && Number(text) >= least) return Number(text);
   throw new InvalidArgumentError(`Give a whole number, ${least} or more.`);

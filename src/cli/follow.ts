@@ -10,7 +10,7 @@ import type { WorkflowDefinition } from "../workflow/definition.ts";
 import { loadWorkflow } from "../workflow/loader.ts";
 import { SchemaSet } from "../workflow/schemas.ts";
 import { say } from "./print.ts";
-import { plain } from "./text.ts";
+import { plain, takesEscapes } from "./text.ts";
 import { plainView } from "./watch/plain-view.ts";
 import type { View } from "./watch/view.ts";
 
@@ -72,7 +72,7 @@ const BLANK: WorkflowDefinition = { schemas: new SchemaSet({}), build: () => nul
 
 /** The tree is drawn only on a terminal, and only from a checkout that has the workflow. */
 async function workflowToDraw(runs: ClusterRuns, replica: Replica): Promise<WorkflowDefinition | undefined> {
-  if (!process.stderr.isTTY || process.env.TERM === "dumb") return undefined;
+  if (!takesEscapes(process.stderr)) return undefined;
   try {
     const place = await runs.placeOf(replica);
     return place && (await loadWorkflow(place.file));

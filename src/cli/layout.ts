@@ -1,6 +1,12 @@
 // Fits text to terminal columns. It takes text that is already free of escape codes.
 import measure from "fast-string-truncated-width";
 
+export interface Window {
+  columns: number;
+  rows: number;
+  colour: boolean;
+}
+
 export const widthOf = (text: string) => (/^[ -~]*$/.test(text) ? text.length : measure(text).width);
 
 export const pad = (text: string, width: number) => text + " ".repeat(Math.max(0, width - widthOf(text)));

@@ -22,12 +22,16 @@ function addJsonFlag(command: Command): void {
 
 try {
   const wanted = args.find((word) => word !== "help" && !word.startsWith("-"));
-  for (const [name, { summary, load }] of Object.entries(COMMANDS)) {
-    const command = program.command(name).description(summary);
-    if (name !== wanted) continue;
-    (await load()).define(command);
-    addJsonFlag(command);
+  for (const [heading, commands] of Object.entries(COMMANDS)) {
+    program.commandsGroup(`${heading}:`);
+    for (const [name, { summary, load }] of Object.entries(commands)) {
+      const command = program.command(name).description(summary);
+      if (name !== wanted) continue;
+      (await load()).define(command);
+      addJsonFlag(command);
+    }
   }
+  program.helpCommand(true);
   if (args.length === 0) program.help();
   // `--json` may also come before the command.
   const ordered = args[0] === "--json" ? [...args.slice(1, flagsEnd), "--json", ...args.slice(flagsEnd)] : args;

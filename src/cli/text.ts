@@ -1,5 +1,6 @@
 // Text for a terminal. Whatever came from a user or an agent goes through `plain` or `oneLine` first.
 import { stripVTControlCharacters, styleText } from "node:util";
+import { formatDuration } from "../system/duration.ts";
 
 export type Colour = "red" | "green" | "yellow" | "cyan" | "dim" | "bold";
 
@@ -17,9 +18,9 @@ export function indent(text: string, prefix = "  "): string {
   return prefix + text.replaceAll("\n", `\n${prefix}`);
 }
 
-export function usesColour(stream: NodeJS.WriteStream): boolean {
-  return stream.isTTY === true && !process.env.NO_COLOR && process.env.TERM !== "dumb";
-}
+export const takesEscapes = (stream: NodeJS.WriteStream) => stream.isTTY === true && process.env.TERM !== "dumb";
+
+export const usesColour = (stream: NodeJS.WriteStream) => takesEscapes(stream) && !process.env.NO_COLOR;
 
 export const styled = (colour: Colour, text: string) => styleText(colour, text, { validateStream: false });
 
@@ -47,6 +48,8 @@ export function formatTokens(tokens: number): string {
   if (tokens < 1_000) return String(tokens);
   return tokens < 999_950 ? `${(tokens / 1e3).toFixed(1)}k` : `${(tokens / 1e6).toFixed(1)}M`;
 }
+
+export const formatAge = (since: string) => `${formatDuration(Math.max(1_000, Date.now() - Date.parse(since)))} ago`;
 
 export function formatCost(usd: number): string {
   return `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;

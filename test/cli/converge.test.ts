@@ -164,7 +164,7 @@ it("keeps a message for later rounds, and goes on after a retry when its worker 
   await exits(0, p.smithers("steer", "run", "Mind the sign."));
   release();
   const { stderr } = await exits(1, running);
-  await exits(0, p.smithers(.../Once that is mended: smithers (.*)/.exec(stderr)[1].split(" ")));
+  await exits(0, p.smithers(.../Once that is fixed: smithers (.*)/.exec(stderr)[1].split(" ")));
   expect(p.worker.requests[3].prompt).toContain("## The user has added\n\n- Mind the sign.");
   expect(p.git("show", `${p.git("branch", "--list", "smithers/*").trim()}:add.js`)).toBe(FIXED.trim());
 });
@@ -181,7 +181,7 @@ it("merges on a retry once the uncommitted work is out of the way, and merges no
   expect(first.json.issues.map(({ merge }) => merge.merged)).toEqual([false, true, true]);
 
   rmSync(join(p.dir, "a"));
-  await exits(0, p.smithers(.../Once that is mended: smithers (.*)/.exec(first.stderr)[1].split(" ")));
+  await exits(0, p.smithers(.../Once that is fixed: smithers (.*)/.exec(first.stderr)[1].split(" ")));
   expect(p.git("log", "-4", "--format=%s")).toBe("Add a\nAdd c\nAdd b\nA commit");
   expect(p.worker.requests).toHaveLength(6);
 });

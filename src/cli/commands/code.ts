@@ -14,8 +14,9 @@ import { shellCommand } from "../../system/shell-quote.ts";
 import { listenForSteering } from "../code-input.ts";
 import { CodeView, summaryOf } from "../code-view.ts";
 import { EXIT } from "../exit.ts";
-import { amount, duration, type JsonFlag, wholeNumber } from "../flags.ts";
+import { amount, duration, type JsonFlag, repeated, wholeNumber } from "../flags.ts";
 import { print, say } from "../print.ts";
+import { onStopSignal } from "../signals.ts";
 import { paint, plain } from "../text.ts";
 
 interface Settings {
@@ -37,7 +38,6 @@ interface Flags extends Settings, JsonFlag {
 }
 
 const SETTINGS_FILE = "flags.json";
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 export function define(command: Command): void {
   const permissions = new Option("--permissions <mode>", "what commands may change (default: workspace-write)");
@@ -50,7 +50,7 @@ export function define(command: Command): void {
     .addOption(permissions.choices(["read-only", "workspace-write", "full"]))
     .option("--network", "let commands use the network (the default)")
     .option("--no-network", "cut commands off from the network")
-    .option("--writable <path>", "also let commands write here", (path, paths: string[] = []) => [...paths, path])
+    .option("--writable <path>", "also let commands write here", repeated)
     .option("--command-timeout <time>", "stop a command after this long (default: 10m)", duration)
     .option("--context-window <tokens>", "the model's window, if Smithers does not know it", wholeNumber(2_000))
     .option("--max-turns <n>", "stop after this many model calls (default: 500)", wholeNumber(1))
@@ -70,9 +70,8 @@ async function code(given: string | undefined, flags: Flags): Promise<void> {
   const agent = agentFor(settings);
   const view = new CodeView();
   agent.subscribe((message) => view.hear(message));
-  const stop = () => void agent.stop();
   // A second Ctrl-C ends the process at once, which the transcript survives.
-  for (const signal of SIGNALS) process.once(signal, stop);
+  onStopSignal(() => void agent.stop());
   const running = agent.run({ prompt, resume });
   // A run that was refused has no id.
   const { sessionId } = agent.status();

@@ -7,14 +7,16 @@ import { checkRunId } from "../../engine/start.ts";
 import { withDatabase } from "../../store/database.ts";
 import { SmithersError } from "../../system/errors.ts";
 import { sharedRemote } from "../../temporal/project.ts";
+import { addBudgetFlags, type BudgetFlags, budgetOf } from "../budget-flags.ts";
 import { planText } from "../converge/plan-text.ts";
 import { addDriveFlags, type DriveFlags, drive } from "../drive.ts";
-import { amount, duration, wholeNumber } from "../flags.ts";
+import { duration, repeated, wholeNumber } from "../flags.ts";
 import { divertStdout, print, say } from "../print.ts";
 import { addTemporalFlag } from "../temporal-flag.ts";
 
 interface Flags
   extends DriveFlags,
+    BudgetFlags,
     Pick<ConvergeOptions, "setup" | "maxRounds" | "merge" | "allowDirty" | "remote" | "writable"> {
   check?: string[];
   constraint?: string[];
@@ -26,13 +28,7 @@ interface Flags
   dryRun?: boolean;
   runId?: string;
   maxConcurrency: number;
-  budgetTokens?: number;
-  budgetUsd?: number;
-  budgetAttempts?: number;
-  budgetTime?: number;
 }
-
-const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
 
 export function define(command: Command): void {
   command
@@ -54,12 +50,7 @@ export function define(command: Command): void {
     .option("--dry-run", "show the issues, constraints and agents, and run nothing")
     .option("--run-id <id>", "name the run")
     .option("-c, --max-concurrency <n>", "issues at a time", wholeNumber(1), ISSUES_AT_ONCE);
-  addDriveFlags(addTemporalFlag(command))
-    .option("--budget-tokens <n>", "stop after this many tokens", wholeNumber(1))
-    .option("--budget-usd <dollars>", "stop at this cost", amount)
-    .option("--budget-attempts <n>", "stop after this many calls to agents", wholeNumber(1))
-    .option("--budget-time <time>", "stop after this long, such as 8h", duration)
-    .action(converge);
+  addBudgetFlags(addDriveFlags(addTemporalFlag(command))).action(converge);
 }
 
 async function converge(task: string, flags: Flags): Promise<void> {
@@ -73,8 +64,7 @@ async function converge(task: string, flags: Flags): Promise<void> {
       "--reviewer and --no-review contradict each other. Give only one of them.",
     );
   }
-  const { budgetTokens: tokens, budgetUsd: costUsd, budgetAttempts: attempts, budgetTime: timeMs } = flags;
-  const limits = settingsOf({ maxConcurrency, budget: { tokens, costUsd, attempts, timeMs } });
+  const limits = settingsOf({ maxConcurrency, budget: budgetOf(flags) });
   // The project's runtimes are loaded, and may print.
   if (flags.json) divertStdout();
   const plan = await makePlan(task, ".", {

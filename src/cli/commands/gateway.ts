@@ -8,6 +8,7 @@ import { formatMoment } from "../../system/duration.ts";
 import { EXIT } from "../exit.ts";
 import { type JsonFlag, wholeNumber } from "../flags.ts";
 import { divertStdout, print, say } from "../print.ts";
+import { onStopSignal } from "../signals.ts";
 import { addTemporalFlag } from "../temporal-flag.ts";
 import { plain } from "../text.ts";
 
@@ -64,7 +65,7 @@ async function serve(flags: Flags): Promise<void> {
   // Every agent would inherit them, and with the token it could approve its own work.
   for (const name of [TOKEN_VARIABLE, WEBHOOK_VARIABLE]) delete process.env[name];
   const stopper = new AbortController();
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => stopper.abort());
+  onStopSignal(() => stopper.abort());
   const log = (text: string) => say(`${new Date().toISOString()} ${plain(text)}`);
   // A project's runtimes are loaded here, for sessions and to plan a convergence. Their faults must not end the waking.
   process.on("uncaughtException", (error) =>

@@ -4,7 +4,7 @@ import { withDatabase } from "../../store/database.ts";
 import { counted, listed } from "../../system/wording.ts";
 import { duration, type JsonFlag } from "../flags.ts";
 import { print } from "../print.ts";
-import { oneLine, paint } from "../text.ts";
+import { indent, oneLine, paint } from "../text.ts";
 
 const DEFAULT_AGE = "30d";
 
@@ -22,9 +22,10 @@ function describe({ dryRun, removed: gone, kept, freedBytes }: Collection): stri
   const { runs, logs, worktrees, conversations, sessions } = gone;
   const [removed, left] = dryRun ? ["Would remove", "Would keep"] : ["Removed", "Kept"];
   const withLogs = logs.length > 0 ? ` and ${counted(logs.length, "log file")}` : "";
+  const which = dryRun ? `\n${indent(runs.join("\n"))}` : ` ${listed(runs, 5)}.`;
   const lines = [
     runs.length > 0
-      ? `${removed} ${counted(runs.length, "run")}${withLogs}: ${listed(runs, dryRun ? Infinity : 5)}.`
+      ? `${removed} ${counted(runs.length, "run")}${withLogs}:${which}`
       : "No ended run is old enough to remove. Choose another age with --older-than, such as 7d or 0s.",
     conversations.length > 0 && `${removed} ${counted(conversations.length, "saved conversation")}.`,
     sessions.length > 0 && `${removed} ${counted(sessions.length, "session")}.`,

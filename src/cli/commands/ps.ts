@@ -2,13 +2,13 @@ import type { Command } from "commander";
 import { withRuns } from "../../control/open.ts";
 import type { RunOverview } from "../../control/runs.ts";
 import { hasEnded } from "../../store/records.ts";
-import { formatDuration, formatMoment } from "../../system/duration.ts";
+import { formatMoment } from "../../system/duration.ts";
 import { counted } from "../../system/wording.ts";
 import type { JsonFlag } from "../flags.ts";
 import { print } from "../print.ts";
 import { table } from "../table.ts";
 import { addTemporalFlag, type TemporalFlag } from "../temporal-flag.ts";
-import { colourOf } from "../text.ts";
+import { colourOf, formatAge } from "../text.ts";
 
 const RECENT = 20;
 
@@ -29,7 +29,7 @@ function describe(runs: RunOverview[], recent: number): string {
     run.runId,
     run.name,
     { text: run.status, colour: colourOf(run.status) },
-    `${formatDuration(Math.max(1_000, Date.now() - Date.parse(run.createdAt)))} ago`,
+    formatAge(run.createdAt),
     noteOn(run),
   ]);
   const rest =

@@ -6,10 +6,10 @@ import { EXIT } from "../exit.ts";
 import type { JsonFlag } from "../flags.ts";
 import { divertStdout, print, say } from "../print.ts";
 import { entryLine, sessionTable, traceText } from "../session-text.ts";
+import { onStopSignal } from "../signals.ts";
 import { plain } from "../text.ts";
 
 const RECENT = 20;
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 export function define(command: Command): void {
   const subcommand = (name: string, summary: string) => command.command(name).description(summary);
@@ -75,12 +75,10 @@ function showProgress(): void {
 /** Stays until a session that this process runs is at rest. */
 async function follow({ sessionId, result }: Session, flags: JsonFlag, delivery?: string): Promise<void> {
   let interrupted = false;
-  for (const signal of SIGNALS) {
-    process.once(signal, () => {
-      interrupted = true;
-      void session.stop(sessionId);
-    });
-  }
+  onStopSignal(() => {
+    interrupted = true;
+    void session.stop(sessionId);
+  });
   const [outcome] = await Promise.allSettled([result]);
   const info = await session.readKey(sessionId, "session.info");
   // Its end could not be saved.

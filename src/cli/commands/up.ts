@@ -5,19 +5,16 @@ import { checkRunId } from "../../engine/start.ts";
 import { withDatabase } from "../../store/database.ts";
 import { findRun } from "../../store/runs.ts";
 import { SmithersError } from "../../system/errors.ts";
+import { addBudgetFlags, type BudgetFlags, budgetOf } from "../budget-flags.ts";
 import { addDriveFlags, type DriveFlags, drive } from "../drive.ts";
-import { amount, duration, readJson, wholeNumber } from "../flags.ts";
+import { readJson, wholeNumber } from "../flags.ts";
 import { addTemporalFlag } from "../temporal-flag.ts";
 
-interface Flags extends DriveFlags {
+interface Flags extends DriveFlags, BudgetFlags {
   input?: string;
   runId?: string;
   resume?: string | true;
   maxConcurrency?: number;
-  budgetTokens?: number;
-  budgetUsd?: number;
-  budgetAttempts?: number;
-  budgetTime?: number;
 }
 
 export function define(command: Command): void {
@@ -27,24 +24,18 @@ export function define(command: Command): void {
     .option("--run-id <id>", "name the run")
     .option("--resume [runId]", "continue a run")
     .option("-c, --max-concurrency <n>", "tasks at a time (default: 16, or the widest <Parallel>)", wholeNumber(1));
-  addDriveFlags(addTemporalFlag(command))
-    .option("--budget-tokens <n>", "pause the run after this many tokens", wholeNumber(1))
-    .option("--budget-usd <dollars>", "pause the run at this cost", amount)
-    .option("--budget-attempts <n>", "pause the run after this many calls to agents", wholeNumber(1))
-    .option("--budget-time <time>", "pause the run after this long, such as 8h", duration)
-    .action(async (file: string | undefined, flags: Flags) => {
-      const job = await jobOf(file, flags);
-      if (flags.temporal !== undefined)
-        return (await import("../drive-cluster.ts")).driveOnCluster(flags.temporal, job, flags);
-      await withDatabase((db) =>
-        drive(db, job.kind === "start" ? job : { ...job, runId: findRun(db, job.runId).id }, flags),
-      );
-    });
+  addBudgetFlags(addDriveFlags(addTemporalFlag(command))).action(async (file: string | undefined, flags: Flags) => {
+    const job = await jobOf(file, flags);
+    if (flags.temporal !== undefined)
+      return (await import("../drive-cluster.ts")).driveOnCluster(flags.temporal, job, flags);
+    await withDatabase((db) =>
+      drive(db, job.kind === "start" ? job : { ...job, runId: findRun(db, job.runId).id }, flags),
+    );
+  });
 }
 
 async function jobOf(file: string | undefined, flags: Flags): Promise<Job> {
-  const { budgetTokens: tokens, budgetUsd: costUsd, budgetAttempts: attempts, budgetTime: timeMs } = flags;
-  const limits = settingsOf({ maxConcurrency: flags.maxConcurrency, budget: { tokens, costUsd, attempts, timeMs } });
+  const limits = settingsOf({ maxConcurrency: flags.maxConcurrency, budget: budgetOf(flags) });
   const settings = { ...limits, noWait: !flags.wait };
   const refuse = (message: string) => new SmithersError("INVALID_INPUT", message);
   if (flags.resume !== undefined) {

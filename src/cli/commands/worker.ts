@@ -7,6 +7,7 @@ import { projectAt } from "../../temporal/project.ts";
 import { settingsFor, withTemporal } from "../../temporal/settings.ts";
 import { type JsonFlag, wholeNumber } from "../flags.ts";
 import { print, say } from "../print.ts";
+import { onStopSignal } from "../signals.ts";
 import { addTemporalFlag, type TemporalFlag } from "../temporal-flag.ts";
 import { plain } from "../text.ts";
 
@@ -45,7 +46,7 @@ async function serve(flags: Flags): Promise<void> {
 
   const stopper = new AbortController();
   // A second signal ends the process at once, and the watchdog then stops its agents.
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => stopper.abort());
+  onStopSignal(() => stopper.abort());
   stopper.signal.addEventListener("abort", () => say("Stopping. Other workers take over its attempts."));
   await runWorker({
     settings,

@@ -1,14 +1,8 @@
 // Constraints against rounds, as lines for a terminal.
 import type { IssueResult, RoundResult, Verdict } from "../../converge/result.ts";
 import { counted } from "../../system/wording.ts";
-import { columnWidth, fit, pad } from "../layout.ts";
+import { columnWidth, fit, pad, type Window } from "../layout.ts";
 import { type Colour, oneLine, styled } from "../text.ts";
-
-export interface Window {
-  columns: number;
-  rows: number;
-  colour: boolean;
-}
 
 /** What each task is doing just now, by its id. */
 export type Activity = ReadonlyMap<string, string>;

@@ -7,7 +7,7 @@ import type { RunResult } from "../../engine/run-workflow.ts";
 import type { Database } from "../../store/database.ts";
 import { SmithersError } from "../../system/errors.ts";
 import { shellCommand } from "../../system/shell-quote.ts";
-import { EXIT, exitCodeOf, reportError } from "../exit.ts";
+import { exitCodeOf, reportError } from "../exit.ts";
 import type { JsonFlag } from "../flags.ts";
 import { print, say } from "../print.ts";
 import { paint, plain } from "../text.ts";
@@ -26,8 +26,7 @@ export function reportConvergence(
     return;
   }
   const issues = readConvergence(db, runId)?.issues ?? [];
-  // Only Ctrl-C pauses a run without a reason.
-  process.exitCode = status === "paused" && !error ? EXIT.interrupted : exitCodeOf(run);
+  process.exitCode = exitCodeOf(run);
   print(flags, { ...run, issues, report: reportOn(issues) }, ({ report }) => plain(report));
 
   const headline = `Run ${runId}: ${paint(status === "finished" ? "green" : "red", tally(issues), process.stderr)}.`;
@@ -48,7 +47,7 @@ function nextSteps({ runId, status, error }: RunResult, issues: readonly IssueRe
   const retries = issues.flatMap(({ failedTask }) =>
     failedTask ? shellCommand("smithers", "retry-task", runId, failedTask) : [],
   );
-  if (retries.length > 0) return retries.map((command) => `Once that is mended: ${command}`);
+  if (retries.length > 0) return retries.map((command) => `Once that is fixed: ${command}`);
   const [issue, another] = issues;
   if (!issue?.branch || another || issue.merge?.merged) return [];
   const take = issue.status === "converged" ? [`To take it: ${shellCommand("git", "merge", issue.branch)}`] : [];

@@ -7,7 +7,7 @@ import { messageOf } from "../../system/errors.ts";
 import { listed } from "../../system/wording.ts";
 import { describeCall, eventLine } from "../event-lines.ts";
 import { say } from "../print.ts";
-import { oneLine, outcomeText, usesColour } from "../text.ts";
+import { oneLine, outcomeText, takesEscapes, usesColour } from "../text.ts";
 import { Screen } from "../watch/screen.ts";
 import type { View } from "../watch/view.ts";
 import { draw } from "./draw.ts";
@@ -24,7 +24,7 @@ interface Doing {
 }
 
 export function convergeView(db: Database): View {
-  const screen = process.stderr.isTTY && process.env.TERM !== "dumb" ? new Screen() : undefined;
+  const screen = takesEscapes(process.stderr) ? new Screen() : undefined;
   const doing = new Map<string, Doing>();
   /** Lasting lines, in order. That of a task's end is written once the result has been read again. */
   const news: RunEvent[] = [];

@@ -1,17 +1,11 @@
 // Turns a scene into lines that fit a window. Nothing here reads a clock or a terminal.
 import { hasEnded } from "../../store/records.ts";
 import { formatDuration } from "../../system/duration.ts";
-import { columnWidth, fit, fitEnd, fitMiddle, pad, widthOf, wrap } from "../layout.ts";
+import { columnWidth, fit, fitEnd, fitMiddle, pad, type Window, widthOf, wrap } from "../layout.ts";
 import { colourOf, formatCost, formatCount, formatTokens, oneLine, plain, styled } from "../text.ts";
 import { fold, type Row } from "./fold.ts";
 import { countdown, endedOf, fraction, rowText, type Span, ticking, totalOf } from "./row-text.ts";
 import type { Prompt, Scene, Spend } from "./scene.ts";
-
-export interface Window {
-  columns: number;
-  rows: number;
-  colour: boolean;
-}
 
 /** Every span in it has been through `plain`. */
 type Line = Span[];

@@ -2,6 +2,7 @@ import type { Database } from "../../store/database.ts";
 import type { RunEvent } from "../../store/records.ts";
 import { messageOf } from "../../system/errors.ts";
 import { eventLine, openQuestions, replyHint } from "../event-lines.ts";
+import { beforeSuspend } from "../signals.ts";
 import { oneLine, plain, usesColour } from "../text.ts";
 import { Asker } from "./asker.ts";
 import { draw, showsWhole } from "./draw.ts";
@@ -22,6 +23,7 @@ export function liveView(db: Database, asks: boolean): View {
   let tracker: Tracker | undefined;
   let asker: Asker | undefined;
   let timer: NodeJS.Timeout | undefined;
+  let forgetSuspend: (() => void) | undefined;
   let lastCost = 0;
   let news: string[] = [];
   const told = new Set<string>();
@@ -78,18 +80,16 @@ export function liveView(db: Database, asks: boolean): View {
     frame();
   }
 
-  /** Ctrl-Z. The shell gets a clean terminal, and the first frame after `fg` takes it again. */
+  /** The first frame after `fg` takes the terminal again. */
   function onSuspend(): void {
     asker?.release();
     screen.erase();
-    process.off("SIGTSTP", onSuspend).kill(process.pid, "SIGTSTP");
-    process.on("SIGTSTP", onSuspend);
   }
 
   function close(): void {
     clearTimeout(timer);
-    process.off("exit", close).off("SIGTSTP", onSuspend);
-    process.stderr.off("resize", onResize);
+    forgetSuspend?.();
+    process.off("exit", close).stderr.off("resize", onResize);
     guarded(() => {
       asker?.release();
       screen.print(news);
@@ -101,8 +101,8 @@ export function liveView(db: Database, asks: boolean): View {
 
   return {
     onStart(run, planner) {
-      process.on("exit", close).on("SIGTSTP", onSuspend);
-      process.stderr.on("resize", onResize);
+      forgetSuspend = beforeSuspend(onSuspend);
+      process.on("exit", close).stderr.on("resize", onResize);
       guarded(() => {
         tracker = new Tracker(db, run, planner);
         if (asks) asker = new Asker(db, run, planner, schedule);

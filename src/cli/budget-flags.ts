@@ -1,0 +1,22 @@
+import type { Command } from "commander";
+import type { Budget } from "../store/records.ts";
+import { amount, duration, wholeNumber } from "./flags.ts";
+
+export interface BudgetFlags {
+  budgetTokens?: number;
+  budgetUsd?: number;
+  budgetAttempts?: number;
+  budgetTime?: number;
+}
+
+export function addBudgetFlags(command: Command): Command {
+  return command
+    .option("--budget-tokens <n>", "pause the run after this many tokens", wholeNumber(1))
+    .option("--budget-usd <dollars>", "pause the run at this cost", amount)
+    .option("--budget-attempts <n>", "pause the run after this many calls to agents", wholeNumber(1))
+    .option("--budget-time <time>", "pause the run after this long, such as 8h", duration);
+}
+
+export function budgetOf({ budgetTokens, budgetUsd, budgetAttempts, budgetTime }: BudgetFlags): Budget {
+  return { tokens: budgetTokens, costUsd: budgetUsd, attempts: budgetAttempts, timeMs: budgetTime };
+}
