@@ -83,6 +83,12 @@ test("capabilities lists each harness", async () => {
   expect((await run("agents capabilities")).stdout).toMatch(/^codex +enforced +enforced +enforced$/m);
 });
 
+test("with no CLI and no account, the doctor says how to start", async () => {
+  expect((await run("agents doctor")).stdout).toMatch(/no account. Start with: smithers agents add\n$/);
+  await run(`agents add --provider anthropic-api --label team --api-key ${KEY}`);
+  expect((await run("agents doctor")).stdout).toMatch(/No problems.\n$/);
+});
+
 test("the doctor exits with 1 until its fix has been run", async () => {
   onPath({ codex: fakeCodex() });
   await run("agents add --provider codex --label work");

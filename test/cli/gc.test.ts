@@ -29,8 +29,8 @@ test("removes only runs that ended long enough ago, with their logs", async () =
   expect([await runIds(), existsSync(log)]).toEqual([["waiting", "recent"], false]);
   await up(dir, "newest");
   const { stdout } = await smithers(["gc", "--older-than", "0s", "--dry-run"]);
-  expect(stdout).toBe("Would remove 2 runs:\n  recent\n  newest\n");
-  expect((await gcAll()).removed.runs).toEqual(["recent", "newest"]);
+  expect(stdout).toBe("Would remove 2 runs:\n  newest\n  recent\n");
+  expect((await gcAll()).removed.runs).toEqual(["newest", "recent"]);
   expect((await smithers(["approve", "waiting"])).code).toBe(0);
 });
 

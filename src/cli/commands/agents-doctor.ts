@@ -22,7 +22,7 @@ function describe({ agents, findings }: Checkup): string {
     ...findings.map((finding) => describeFinding("accounts", finding)),
     ...agents.flatMap(({ engine, findings }) => findings.map((finding) => describeFinding(engine, finding))),
   ];
-  const usable = agents.some(({ installed }) => installed !== false);
+  const usable = agents.some(({ installed, logins }) => installed || logins.length > 0);
   const clean = usable
     ? "No problems."
     : "No CLI is installed, and there is no account. Start with: smithers agents add";

@@ -28,15 +28,15 @@ interface Flags extends JsonFlag {
 }
 
 export function define(command: Command): void {
-  const events = new Option("--notify-on <events>", "which of them to send, with commas").argParser(noticeKinds);
+  const events = new Option("--notify-on <events>", "which events to notify of, with commas").argParser(noticeKinds);
   addTemporalFlag(command)
-    .option("--port <n>", "0 picks a free one", port, 7331)
+    .option("--port <n>", "listen on this port; 0 picks a free one", port, 7331)
     .option("--host <address>", "listen here; beyond loopback, agents are sandboxed", "127.0.0.1")
     .option("--token <token>", `what the API requires (default: ${TOKEN_VARIABLE}, or a stored one)`)
     .option("--allow-host <name>", "also answer to this name, behind a proxy (repeatable)", hostNames)
     .option("--max-runs <n>", "the most runs that it resumes at a time", wholeNumber(1), 64)
     .option("--notify-command <command>", "run this when a run finishes, fails, parks or needs a person")
-    .option("--notify-url <url>", `post to this webhook then (default: ${WEBHOOK_VARIABLE})`)
+    .option("--notify-url <url>", `post the same events to this webhook (default: ${WEBHOOK_VARIABLE})`)
     .addOption(events.default(NOTICE_KINDS, NOTICE_KINDS.join()))
     .option("--json", "print JSON on stdout")
     .action(serve);
@@ -51,10 +51,10 @@ export function define(command: Command): void {
     });
   command
     .command("stop")
-    .description("end it; the runs that are going go on")
+    .description("stop it; runs that are under way continue")
     .action(async (flags: JsonFlag) => {
       const pid = await withDatabase(stopGateway);
-      const text = pid ? "Stopped. Parked runs stay so until a gateway runs again." : "No gateway is running.";
+      const text = pid ? "Stopped. Nothing wakes parked runs until it is started again." : "No gateway is running.";
       print(json(flags), { stopped: pid !== undefined, pid }, () => text);
     });
 }
