@@ -5,7 +5,7 @@ import { CodingAgent } from "../coding-agent/coding-agent.ts";
 import { ENVIRONMENT_ACCOUNTS, isCliAccount } from "../inference/sources.ts";
 import { accountAgent, agentOf } from "../seats/account-agent.ts";
 import { type Account, readAccounts, withLabel } from "../seats/accounts.ts";
-import { isPool } from "../seats/pool.ts";
+import { agentsIn } from "../seats/pool.ts";
 import { registeredRuntimes } from "../sessions/registry.ts";
 import { workerAgent } from "../sessions/workers.ts";
 import { messageOf, SmithersError } from "../system/errors.ts";
@@ -50,8 +50,7 @@ function rungOf(given: AnyAgent | string, cwd?: string): Rung {
 }
 
 function inItsClone(worker: AgentLike): AgentLike {
-  const members = isPool(worker) ? worker.members.map(({ agent }) => agent) : [worker];
-  const elsewhere = members.find(({ fixedDirectory }) => fixedDirectory)?.fixedDirectory;
+  const elsewhere = agentsIn(worker).find(({ fixedDirectory }) => fixedDirectory)?.fixedDirectory;
   if (!elsewhere) return worker;
   throw new SmithersError(
     "INVALID_INPUT",
@@ -87,9 +86,8 @@ async function labelsAtHand(cwd: string): Promise<string[]> {
 }
 
 async function problemOf(agent: AgentLike, rootDir: string): Promise<string | undefined> {
-  const members = isPool(agent) ? agent.members.map((member) => member.agent) : [agent];
   const abortSignal = AbortSignal.timeout(PREFLIGHT_MS);
-  const problems = members.map(async (member) => {
+  const problems = agentsIn(agent).map(async (member) => {
     try {
       return void (await member.preflight?.({ rootDir, abortSignal }));
     } catch (error) {

@@ -1,7 +1,7 @@
 // Makes an agent the worker of a round: it works in the clone, and its output is a commit and a trace.
 import type { AgentLike, GenerateArgs } from "../agents/contract.ts";
 import { inTaskScope } from "../agents/task-scope.ts";
-import { isPool } from "../seats/pool.ts";
+import { wrapAgents } from "../seats/pool.ts";
 import { agentRuntime } from "../sessions/agent-runtime.ts";
 import type { Trace } from "../sessions/contract.ts";
 import { runtimeAgent } from "../sessions/runtime-agent.ts";
@@ -27,13 +27,10 @@ function messagesIn({ entries }: Trace): string[] {
 
 /** The rung keeps its seat and its errors, so a chain of these fails over and parks as any other does. */
 export function workerOf({ agent, byLabel }: Rung, place: number, read: () => Round): AgentLike {
-  if (isPool(agent)) {
-    const members = agent.members.map((member) => ({
-      ...member,
-      agent: workerOf({ agent: member.agent }, place, read),
-    }));
-    return Object.assign({ ...agent }, { members });
-  }
+  return wrapAgents(agent, (each) => asWorker({ agent: each, byLabel }, place, read));
+}
+
+function asWorker({ agent, byLabel }: Rung, place: number, read: () => Round): AgentLike {
   const session = byLabel ? agent : runtimeAgent(agentRuntime(agent));
 
   async function generate({ rootDir = ".", outputSchema: _, ...args }: GenerateArgs) {

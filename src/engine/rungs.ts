@@ -15,6 +15,12 @@ export interface Rung {
   pool?: PoolTerms;
 }
 
+/** An agent that names no engine goes by its class. */
+export function engineOf(agent: AgentLike): string {
+  const className = agent.constructor?.name;
+  return agent.engine ?? (className && className !== "Object" ? className : "custom");
+}
+
 type Member = Pick<Rung, "agent" | "position" | "pool">;
 
 function membersOf({ work }: TaskNode): Member[] {
@@ -46,12 +52,10 @@ export class Rungs {
     if (!known) {
       const seat = agent.seat?.() ?? this.#seatOfCustom(agent, node, tree);
       const model = typeof agent.model === "string" ? agent.model : undefined;
-      const className = agent.constructor?.name;
-      const engine = agent.engine ?? (className && className !== "Object" ? className : "custom");
       known = {
         seat,
         key: `${seat.id}|${model ?? ""}|${seat.variant ?? ""}`,
-        who: { engine, model, seat: seat.label },
+        who: { engine: engineOf(agent), model, seat: seat.label },
       };
       this.#known.set(agent, known);
     }

@@ -1,7 +1,8 @@
 // Keeps a project's `.smithers/agents.ts` in step with the accounts, for as long as nobody edits it.
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
+import { foldersUpFrom } from "../system/folders-up.ts";
 import { replaceFile } from "../system/replace-file.ts";
 import { readAccounts, whileAccountsHeld } from "./accounts.ts";
 import { agentsSource } from "./agents-source.ts";
@@ -22,9 +23,7 @@ export function agentsFileIn(project: string): string {
 
 /** The file of the project that `folder` is in, if it has one. */
 export function nearestAgentsFile(folder = process.cwd()): string | undefined {
-  const path = agentsFileIn(resolve(folder));
-  if (existsSync(path)) return path;
-  return dirname(folder) === folder ? undefined : nearestAgentsFile(dirname(folder));
+  return foldersUpFrom(resolve(folder)).map(agentsFileIn).find(existsSync);
 }
 
 /** The text that the file has, if Smithers wrote it and it has not been edited since. */

@@ -2,7 +2,7 @@
 import { type ModelFamily, models } from "../agents/models.ts";
 import type { Account } from "./accounts.ts";
 import type { Found } from "./detect.ts";
-import { PROVIDERS } from "./providers.ts";
+import { billsKey, PROVIDERS } from "./providers.ts";
 
 /** An account, or an agent that needs none. */
 interface Source {
@@ -80,14 +80,15 @@ ${chains.join("\n")}
 `;
 }
 
-function sourceOfAccount({ label, provider: name, model, apiKey, apiKeyEnv }: Account): Source | [] {
-  const provider = PROVIDERS.get(name);
+function sourceOfAccount(account: Account): Source | [] {
+  const { label } = account;
+  const provider = PROVIDERS.get(account.provider);
   if (!provider) return [];
   return {
     name: camelCase(label),
     family: provider.family,
-    pinned: model !== undefined,
-    billsKey: provider.kind === "api" || !!(apiKey || apiKeyEnv),
+    pinned: account.model !== undefined,
+    billsKey: billsKey(account),
     code: (model) => `accountAgent(${JSON.stringify(label)}${model ? `, { model: ${model} }` : ""})`,
   };
 }

@@ -40,6 +40,7 @@ export function inferenceErrorBehind(reasons: readonly string[]): InferenceError
 }
 
 export function keepInferenceError(error: InferenceError): void {
+  // Not `replaceFile`, which needs a sole writer: any process may fail at the same moment.
   const draft = `${path()}.${process.pid}`;
   try {
     homeFolder();

@@ -1,9 +1,9 @@
 // Adding, removing and showing accounts. No message here quotes a value that may be a key.
 import { mkdirSync } from "node:fs";
-import { homedir } from "node:os";
 import { resolve } from "node:path";
 import type { Seat } from "../agents/contract.ts";
 import { messageOf, SmithersError } from "../system/errors.ts";
+import { expandHome } from "../system/sandbox-secrets.ts";
 import { agentOf, defaultConfigDir, isServerUrl } from "./account-agent.ts";
 import { type Account, changeAccounts, findAccount, withLabel } from "./accounts.ts";
 import { PROVIDER_NAMES, PROVIDERS, type Provider } from "./providers.ts";
@@ -126,7 +126,7 @@ function complete(draft: AccountDraft): Account {
       apiKeyEnv = keyVariable;
     }
   }
-  const directory = configDir && resolve(configDir.replace(/^~(?=\/|$)/, homedir));
+  const directory = configDir && resolve(expandHome(configDir));
   const addedAt = new Date().toISOString();
   return { label, provider: name, configDir: directory, apiKey, apiKeyEnv, baseUrl, model, addedAt };
 }

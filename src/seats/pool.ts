@@ -60,6 +60,17 @@ export function isPool(agent: AgentLike): agent is SeatPool {
   return agent.engine === "seat-pool" && "members" in agent;
 }
 
+/** A pool's agents, or else the agent itself. */
+export function agentsIn(agent: AgentLike): AgentLike[] {
+  return isPool(agent) ? agent.members.map((member) => member.agent) : [agent];
+}
+
+/** Wraps an agent, or each agent of a pool, which stays a pool on the same terms. */
+export function wrapAgents(agent: AgentLike, wrap: (agent: AgentLike) => AgentLike): AgentLike | SeatPool {
+  if (!isPool(agent)) return wrap(agent);
+  return { ...agent, members: agent.members.map((member) => ({ ...member, agent: wrap(member.agent) })) };
+}
+
 function loadOf(seat: SeatRecord | undefined, now: number): number {
   return seat?.load ? seat.load.amount * 0.5 ** (Math.max(0, now - seat.load.at) / LOAD_HALF_LIFE_MS) : 0;
 }

@@ -1,10 +1,10 @@
-import type { ModelFamily } from "../agents/models.ts";
-import { models } from "../agents/models.ts";
+import { type ModelFamily, models } from "../agents/models.ts";
 import { ANTHROPIC, AnthropicAgent } from "../agents/sdk/anthropic.ts";
 import { GOOGLE, GoogleAgent } from "../agents/sdk/google.ts";
 import { OpenAIAgent, type OpenAIAgentOptions, openAiProvider } from "../agents/sdk/openai.ts";
 import type { SdkProvider } from "../agents/sdk/provider.ts";
 import type { SdkAgent } from "../agents/sdk/sdk-agent.ts";
+import type { Account } from "./accounts.ts";
 import { type Adapter, HARNESSES } from "./harnesses.ts";
 
 /** A vendor's CLI, on a subscription unless the account has a key. */
@@ -81,3 +81,8 @@ export const PROVIDERS: ReadonlyMap<string, Provider> = new Map(
 );
 
 export const PROVIDER_NAMES = [...PROVIDERS.keys()].join(", ");
+
+/** Whether an account pays by use, and not from a subscription. */
+export function billsKey({ provider, apiKey, apiKeyEnv }: Account): boolean {
+  return PROVIDERS.get(provider)?.kind === "api" || !!(apiKey || apiKeyEnv);
+}

@@ -8,7 +8,7 @@ import { type Account, readAccounts, withLabel } from "./accounts.ts";
 import type { Ledger } from "./ledger.ts";
 import { seatOf } from "./manage-accounts.ts";
 import { PLAN_ENGINES } from "./plan-usage.ts";
-import { PROVIDERS } from "./providers.ts";
+import { billsKey, PROVIDERS } from "./providers.ts";
 import { type Probed, probe } from "./usage-probe.ts";
 
 /** Times are ISO 8601. What is unknown is left out. */
@@ -64,16 +64,15 @@ export async function readUsage(ledger: Ledger, { fresh = false, timeoutMs = PRO
   const probes = fresh ? await probeEach(entries, ledger, timeoutMs) : new Map<string, Probed>();
 
   const now = Date.now();
-  const listed = entries.map(({ account, seat }): UsageReport => {
-    const billsKey = account.apiKey || account.apiKeyEnv || PROVIDERS.get(account.provider)?.kind === "api";
-    return {
+  const listed = entries.map(
+    ({ account, seat }): UsageReport => ({
       accountLabel: account.label,
       isAccount: accounts.includes(account),
       provider: account.provider,
-      authMode: billsKey ? "api-key" : "subscription",
+      authMode: billsKey(account) ? "api-key" : "subscription",
       ...figuresOf(seat && ledger.read(seat.id), seat ? probes.get(seat.id) : { error: whyUnusable(account) }, now),
-    };
-  });
+    }),
+  );
   const others = ledger
     .all()
     .filter((record) => !entries.some(({ seat }) => seat?.id === record.id))

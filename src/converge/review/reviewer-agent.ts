@@ -13,7 +13,8 @@ import { contextWindowOf } from "../../agents/models.ts";
 import { generateValidated } from "../../agents/structured/generate-validated.ts";
 import { inTaskScope } from "../../agents/task-scope.ts";
 import { addUsage } from "../../agents/usage.ts";
-import { isPool } from "../../seats/pool.ts";
+import { engineOf } from "../../engine/rungs.ts";
+import { wrapAgents } from "../../seats/pool.ts";
 import { SmithersError } from "../../system/errors.ts";
 import { type Answer, answerSchema } from "./answer.ts";
 import { flawsOf, judge, refusal } from "./barrier.ts";
@@ -60,7 +61,7 @@ export class ReviewerAgent implements AgentLike {
     this.#options = options;
     this.id = agent.id;
     this.model = agent.model;
-    this.engine = agent.engine ?? (agent.constructor === Object ? "custom" : agent.constructor.name);
+    this.engine = engineOf(agent);
     this.seat = agent.seat?.bind(agent);
     this.capabilities = {
       tools: [],
@@ -133,10 +134,7 @@ export class ReviewerAgent implements AgentLike {
 export function reviewersFor(chain: readonly AnyAgent[], request: RequestSource): AgentLike[] {
   const reviewerOf = (agent: AgentLike) =>
     agent instanceof ReviewerAgent ? agent.with(request) : new ReviewerAgent({ agent, request });
-  return chain.map(adoptAgent).map((agent) => {
-    if (!isPool(agent)) return reviewerOf(agent);
-    return { ...agent, members: agent.members.map((member) => ({ ...member, agent: reviewerOf(member.agent) })) };
-  });
+  return chain.map((agent) => wrapAgents(adoptAgent(agent), reviewerOf));
 }
 
 /** Throws as a full context does, which puts this rung out and leaves the task to one with a larger window. */

@@ -42,6 +42,12 @@ async function review(script, request = {}, options = {}) {
   return { ...reviewSchema.parse(result), prompts: agent.calls.map(({ prompt }) => prompt) };
 }
 
+it("takes an agent that has no prototype, as a module's namespace has none", async () => {
+  const agent = Object.assign(Object.create(null), { generate: async () => ({ output: PASS }) });
+  const reviewer = new ReviewerAgent({ agent });
+  expect([reviewer.engine, (await reviewer.review(REQUEST)).approved]).toEqual(["custom", true]);
+});
+
 describe("a pass", () => {
   it.each([
     ["the diff", cite()],
