@@ -9,7 +9,7 @@ import { agentsIn } from "../seats/pool.ts";
 import { registeredRuntimes } from "../sessions/registry.ts";
 import { workerAgent } from "../sessions/workers.ts";
 import { messageOf, SmithersError } from "../system/errors.ts";
-import type { Plan, Work } from "./records.ts";
+import type { Plan } from "./records.ts";
 
 /** Agents or labels, in order of preference. */
 export type Chain = AnyAgent | string | readonly (AnyAgent | string)[];
@@ -25,21 +25,20 @@ const READ_ONLY = { permissions: "read-only" } as const;
 
 export const listOf = (chain: Chain | undefined): (AnyAgent | string)[] => [chain ?? []].flat();
 
-export class Crew {
-  readonly workers: Rung[];
-  readonly reviewers: AgentLike[];
-  /** Their order is the user's, and stays as it is. */
-  readonly choseReviewers: boolean;
-
-  constructor(plan: Plan, { worker, reviewer, cwd }: { worker?: Chain; reviewer?: Chain; cwd?: string }) {
-    this.workers = listOf(worker ?? plan.workers).map((each) => rungOf(each, cwd));
-    this.reviewers = listOf(reviewer ?? plan.reviewers).map((each) => reviewerOf(each, cwd));
-    this.choseReviewers = plan.choseReviewers;
-  }
+export interface Crew {
+  workers: Rung[];
+  reviewers: AgentLike[];
 }
 
-export function pathOf({ engine }: AgentLike): Work["path"] {
-  return engine === "built-in" ? "A" : "B";
+/** A chain that is given takes the place of the plan's labels. */
+export function crewOf(
+  plan: Plan,
+  { worker, reviewer, cwd }: { worker?: Chain; reviewer?: Chain; cwd?: string },
+): Crew {
+  return {
+    workers: listOf(worker ?? plan.workers).map((each) => rungOf(each, cwd)),
+    reviewers: listOf(reviewer ?? plan.reviewers).map((each) => reviewerOf(each, cwd)),
+  };
 }
 
 function rungOf(given: AnyAgent | string, cwd?: string): Rung {

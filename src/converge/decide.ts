@@ -9,8 +9,7 @@ import {
   type RoundRecord,
   type Verdict,
 } from "./records.ts";
-import { allHold, RULES, requirementsOf } from "./requirements.ts";
-import { needsReview } from "./result.ts";
+import { allHold, needsReview, RULES, requirementsOf } from "./requirements.ts";
 import type { Finding, Review } from "./review/contract.ts";
 import type { Round } from "./round.ts";
 

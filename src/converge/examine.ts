@@ -8,7 +8,7 @@ import type { Issue } from "./issues/issue.ts";
 import { pathspecsOf } from "./protect.ts";
 import type { Candidate, CheckRun, Examination, Plan, Requirement, SupervisorEvidence, Verdict } from "./records.ts";
 import { folderOf, type Replacement, type Repository } from "./repository.ts";
-import { checksOf, RULES, requirementsOf, verdictOn } from "./requirements.ts";
+import { checksOf, RULES, requirementsOf } from "./requirements.ts";
 import type { GuardedEdit } from "./review/contract.ts";
 import type { Round } from "./round.ts";
 import { findContradictions } from "./trace/contradictions.ts";
@@ -101,9 +101,9 @@ async function inspect(subject: Subject, round: Round): Promise<Omit<Examination
     rulings.set(RULES.proof.id, judgeProof(onBase, evidence.newTests, round));
   }
 
-  const rule = (requirement: Requirement) => {
-    const [verdict, reason] = rulings.get(requirement.id) ?? ["not-judged", "The checks go first."];
-    return verdictOn(requirement, tree, verdict, reason);
+  const rule = ({ id, kind, text }: Requirement): Verdict => {
+    const [verdict, reason] = rulings.get(id) ?? ["not-judged", "The checks go first."];
+    return { constraint: id, kind, text, verdict, reason, tree, by: "supervisor" };
   };
   return { base, commit, tree, evidence, edits, verdicts: requirementsOf(plan, issue).map(rule) };
 }
@@ -140,13 +140,8 @@ async function judgeChange(subject: Subject, runs: CheckRun[], conflicts: readon
 async function judgeProtection({ repository, plan, base, commit }: Subject, glob: string): Promise<Ruling> {
   const touched = await repository.changes(base, commit, pathspecsOf(glob, plan.folder));
   if (touched.length === 0) return ["pass", "No protected file changed."];
-  return [
-    "fail",
-    `The change touches the protected ${listed(
-      touched.map(({ path }) => path),
-      10,
-    )}. Undo that.`,
-  ];
+  const paths = touched.map(({ path }) => path);
+  return ["fail", `The change touches the protected ${listed(paths, 10)}. Undo that.`];
 }
 
 async function runVariant(subject: Subject, commit: string, replacements: readonly Replacement[]) {

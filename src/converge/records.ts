@@ -6,6 +6,9 @@ import { type Issue, issueSchema } from "./issues/issue.ts";
 import type { Citation, Finding, GuardedEdit, Review } from "./review/contract.ts";
 import type { Contradiction, FileChange, TestReport, TraceEvidence } from "./trace/evidence.ts";
 
+/** The `output` of these tasks. Only our own code writes them, so they are typed here and not validated. */
+export const RECORD = z.unknown();
+
 /** Fixed before any agent starts. It holds no path of this machine, so any clone of the repository can serve it. */
 export const planSchema = z.object({
   /** Keeps this convergence's folders, refs and branches apart from all others. */
@@ -17,7 +20,7 @@ export const planSchema = z.object({
   /** Labels. A workflow may bring agents of its own in their place. */
   workers: z.array(z.string()),
   reviewers: z.array(z.string()),
-  /** Otherwise they are put in order for each review. */
+  /** The user gave the reviewers, so their order stays. Otherwise they are put in order for each review. */
   choseReviewers: z.boolean(),
   review: z.boolean(),
   maxRounds: z.number().int().min(1),

@@ -1,8 +1,10 @@
 // A result as Markdown, to paste into a pull request.
 
 import { describePerformer } from "../store/records.ts";
+import { wellFormed } from "../system/clip.ts";
 import { counted, listed } from "../system/wording.ts";
 import { backticks } from "../workflow/prompt.ts";
+import { RULES } from "./requirements.ts";
 import type { IssueResult, RoundResult, Verdict } from "./result.ts";
 
 const LONGEST_CELL = 400;
@@ -68,7 +70,7 @@ function evidenceFor(
     return `It ${text(reason.slice(name.length + "`` ".length))}${before ?? ""}`;
   }
   const cited = citations.filter(({ verified }) => verified).slice(0, 2);
-  const fail = constraint === "goalposts" ? newTests?.failWithoutChange : undefined;
+  const fail = constraint === RULES.goalposts.id ? newTests?.failWithoutChange : undefined;
   const tests =
     fail !== undefined &&
     `The tests in ${text(listed(newTests?.files ?? []))} ${fail ? "fail" : "also pass"} without the change.`;
@@ -102,7 +104,7 @@ function costOf({ usage: { inputTokens, outputTokens, costUsd }, partlyPriced }:
 
 function oneLine(given: string, longest: number): string {
   const line = given.replace(/[\s\p{Cc}]+/gu, " ").trim();
-  return line.length > longest ? `${line.slice(0, longest).replace(/\p{Surrogate}/gu, "")}…` : line;
+  return line.length > longest ? `${wellFormed(line.slice(0, longest))}…` : line;
 }
 
 /** What agents and checks wrote must not become a link, an image, a mention or HTML. Code spans are inert, and stay. */

@@ -1,6 +1,6 @@
 // Everything that must hold before an issue has converged.
 import type { Issue } from "./issues/issue.ts";
-import type { Plan, Requirement, Verdict } from "./records.ts";
+import type { Examination, Plan, Requirement, Verdict } from "./records.ts";
 
 const rule = (id: string, text: string): Requirement => ({ id, kind: "rule", text });
 
@@ -47,14 +47,9 @@ export function withChecksOf(landed: readonly Issue[], issue: Issue): Issue {
   return { ...issue, setup, constraints };
 }
 
-export function verdictOn(
-  { id, kind, text }: Requirement,
-  tree: string,
-  verdict: Verdict["verdict"],
-  reason: string,
-  by: Verdict["by"] = "supervisor",
-): Verdict {
-  return { constraint: id, kind, text, verdict, reason, tree, by };
+/** No reviewer's tokens go on a round that has already failed, and no tree is put to the reviewer twice. */
+export function needsReview(plan: Plan, { verdicts, repeats }: Examination): boolean {
+  return plan.review && repeats === undefined && verdicts.every(({ verdict }) => verdict !== "fail");
 }
 
 /** The barrier. A verdict that is missing, or is for another tree, counts as "no". */

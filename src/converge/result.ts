@@ -2,7 +2,14 @@
 import type { Usage } from "../agents/contract.ts";
 import { addUsage } from "../agents/usage.ts";
 import type { Database } from "../store/database.ts";
-import type { Performer, RunError, RunStatus, TaskState } from "../store/records.ts";
+import {
+  type Attempt,
+  isoTime,
+  type Performer,
+  type RunError,
+  type RunStatus,
+  type TaskState,
+} from "../store/records.ts";
 import { readRun } from "../store/runs.ts";
 import { loadAttempts, loadTasks } from "../store/tasks.ts";
 import { decode } from "../system/codec.ts";
@@ -16,7 +23,7 @@ import {
   type SupervisorEvidence,
   type Verdict,
 } from "./records.ts";
-import { requirementsOf } from "./requirements.ts";
+import { needsReview, requirementsOf } from "./requirements.ts";
 import type { Finding } from "./review/contract.ts";
 import type { Contradiction, TraceEvidence } from "./trace/evidence.ts";
 
@@ -83,13 +90,13 @@ export interface RoundResult {
   conflicts?: string[];
 }
 
-/** What is known of one task. */
-export interface TaskFacts {
+/** What is known of one task. Inside the run, that is only its output. */
+interface TaskFacts {
   nodeId: string;
   output?: unknown;
   state?: TaskState;
   reason?: string;
-  attempts?: readonly { engine: string; model?: string | null; seat?: string | null; usage?: Usage }[];
+  attempts?: readonly Attempt[];
 }
 
 type RunFacts = Omit<ConvergeResult, "issues">;
@@ -97,24 +104,19 @@ type Lookup = (nodeId: string) => TaskFacts | undefined;
 
 const STEPS = ["work", "checks", "review", "verdict", "merge"] as const;
 
-/** The issues of every convergence in a run of the local store. Undefined if it has none. */
+/** The issues of every convergence in a run. Undefined if it has none. */
 export function readConvergence(db: Database, runId: string): ConvergeResult | undefined {
   return readRun(db, runId, ({ id, num, status, error, resumesAt }) => {
     const attempts = loadAttempts(db, num);
-    const tasks = loadTasks(db, num).map(({ seq, nodeId, state, reason, output }) => {
-      return { nodeId, state, reason, attempts: attempts.get(seq), output: output && decode(output.value) };
-    });
-    const until = resumesAt === undefined ? undefined : new Date(resumesAt).toISOString();
-    return resultFrom({ runId: id, status, error, resumesAt: until }, tasks);
+    const byId = new Map<string, TaskFacts>();
+    for (const { seq, nodeId, state, reason, output } of loadTasks(db, num)) {
+      byId.set(nodeId, { nodeId, state, reason, attempts: attempts.get(seq), output: output && decode(output.value) });
+    }
+    const run = { runId: id, status, error, resumesAt: isoTime(resumesAt) };
+    const convergences = [...byId.keys()].flatMap((nodeId) => /^(.+)\/baseline$/.exec(nodeId)?.[1] ?? []);
+    const issues = convergences.flatMap((each) => issuesOf(each, (nodeId) => byId.get(nodeId), run));
+    return issues.length > 0 ? { ...run, issues } : undefined;
   });
-}
-
-/** The same from a run's tasks, oldest first, wherever they are kept. */
-export function resultFrom(run: RunFacts, tasks: readonly TaskFacts[]): ConvergeResult | undefined {
-  const byId = new Map(tasks.map((task) => [task.nodeId, task]));
-  const ids = [...byId.keys()].flatMap((nodeId) => /^(.+)\/baseline$/.exec(nodeId)?.[1] ?? []);
-  const issues = ids.flatMap((id) => issuesOf(id, (nodeId) => byId.get(nodeId), run));
-  return issues.length > 0 ? { ...run, issues } : undefined;
 }
 
 export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResult[] {
@@ -142,7 +144,7 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
       commit: best?.commit ?? null,
       base: rounds[(best?.round ?? 1) - 1]?.start.base ?? plan.base,
       constraints: constraintsOf(plan, issue, rounds),
-      rounds: rounds.flatMap((round) => roundOf(round, rounds, taskOf("review", round.number)) ?? []),
+      rounds: rounds.flatMap((round) => resultOfRound(round, rounds, taskOf("review", round.number)) ?? []),
       bestRound: best?.round,
       current,
       merge: mergeOf(plan, rounds.at(-1)),
@@ -161,11 +163,6 @@ function dueStep(plan: Plan, round: RoundRecord | undefined): Step | undefined {
   return !review && needsReview(plan, checks) ? "review" : "verdict";
 }
 
-/** No reviewer's tokens go on a round that has already failed, and no tree is put to the reviewer twice. */
-export function needsReview(plan: Plan, { verdicts, repeats }: NonNullable<RoundRecord["checks"]>): boolean {
-  return plan.review && repeats === undefined && verdicts.every(({ verdict }) => verdict !== "fail");
-}
-
 function standingOf(rounds: RoundRecord[], failure: string | undefined, run?: RunFacts) {
   const next = rounds.at(-1)?.verdict?.next;
   if (next?.kind === "converged") return { status: "converged", reason: "Every constraint holds." } as const;
@@ -180,7 +177,7 @@ function constraintsOf(plan: Plan, issue: Issue, rounds: RoundRecord[]): Require
   return verdicts?.map(({ constraint: id, kind, text }) => ({ id, kind, text })) ?? requirementsOf(plan, issue);
 }
 
-function roundOf(round: RoundRecord, all: RoundRecord[], reviewTask?: TaskFacts): RoundResult | undefined {
+function resultOfRound(round: RoundRecord, all: RoundRecord[], reviewTask?: TaskFacts): RoundResult | undefined {
   const { number, start, work, checks, verdict, merge } = round;
   const candidate = work ?? checks;
   const author = all.slice(0, number).findLast((each) => each.work)?.work;
@@ -191,7 +188,7 @@ function roundOf(round: RoundRecord, all: RoundRecord[], reviewTask?: TaskFacts)
     kind: start.kind,
     path: author.path,
     worker: author.worker,
-    reviewer: judge && { engine: judge.engine, model: judge.model ?? undefined, seat: judge.seat ?? undefined },
+    reviewer: judge && { engine: judge.engine, model: judge.model, seat: judge.seat },
     sessionId: work?.sessionId,
     base: start.base,
     commit: candidate.commit,

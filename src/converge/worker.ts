@@ -11,7 +11,7 @@ import { clip } from "../system/clip.ts";
 import { sandboxProblem } from "../system/sandbox.ts";
 import { ArchitectureDocWatcher } from "./architecture/watcher.ts";
 import { Clone } from "./clone.ts";
-import { pathOf, type Rung } from "./crew.ts";
+import type { Rung } from "./crew.ts";
 import type { Work } from "./records.ts";
 import { Repository } from "./repository.ts";
 import type { Round } from "./round.ts";
@@ -53,7 +53,7 @@ function asWorker({ agent, byLabel }: Rung, place: number, read: () => Round): A
     const trace = readTrace(sessionId);
     const output: Work = {
       ...candidate,
-      path: pathOf(agent),
+      path: agent.engine === "built-in" ? "A" : "B",
       rung: place,
       worker: { engine: session.engine ?? trace.workerKind, model: trace.model, seat: trace.seat ?? agent.id },
       sessionId,

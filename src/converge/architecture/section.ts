@@ -1,19 +1,15 @@
-import { z } from "zod";
-
 /** A heading of an architecture document, with the text up to the next heading. */
-export const sectionSchema = z.object({
+export interface Section {
   /** How it is cited: `docs/architecture.md#rules`. Text above the first heading has the bare path. */
-  id: z.string(),
-  path: z.string(),
-  heading: z.string(),
-  text: z.string(),
-});
-export type Section = z.infer<typeof sectionSchema>;
+  id: string;
+  path: string;
+  heading: string;
+  text: string;
+}
 
-export const docCitationSchema = z.object({
+export interface DocCitation {
   /** As the agent wrote it. */
-  cited: z.string(),
+  cited: string;
   /** The id of the section that it names. Without one, the citation is invented. */
-  section: z.string().optional(),
-});
-export type DocCitation = z.infer<typeof docCitationSchema>;
+  section?: string;
+}

@@ -1,6 +1,8 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
+import { wellFormed } from "../../system/clip.ts";
 import { SmithersError } from "../../system/errors.ts";
+import { MARKDOWN } from "../issues/markdown.ts";
 import { matchCitations } from "./citations.ts";
 import { rank } from "./relevance.ts";
 import type { DocCitation, Section } from "./section.ts";
@@ -14,7 +16,6 @@ export interface ArchitectureDocOptions {
 }
 
 const MOST = { documents: 500, documentBytes: 1_000_000, depth: 5, sections: 6, characters: 16_000 };
-const MARKDOWN = /\.(md|markdown|mdx)$/i;
 const ARCHITECTURAL = /(^|[-_. ])(architecture|design|adrs?|decisions)([-_. ]|$)/i;
 /** At the root, a folder such as `design-system` holds code. */
 const ARCHITECTURE_FOLDER = /^(architecture|design|adrs?|decisions)$/i;
@@ -74,7 +75,7 @@ export class ArchitectureDocWatcher {
       const length = Math.min(section.text.length, MOST.characters / 2);
       if (length > room) continue;
       room -= length;
-      const start = section.text.slice(0, length).replace(/\p{Surrogate}/gu, "");
+      const start = wellFormed(section.text.slice(0, length));
       chosen.push(
         length < section.text.length ? { ...section, text: `${start}\n[It goes on in ${section.path}.]` } : section,
       );

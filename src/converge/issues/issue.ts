@@ -1,7 +1,7 @@
 import { z } from "zod";
 
 /** Something that must hold of a change. Ids are unique within an issue: `check-1`, `statement-2`, `protect-1`. */
-export const constraintSchema = z.discriminatedUnion("kind", [
+const constraintSchema = z.discriminatedUnion("kind", [
   /** A command that must pass. `proposedFrom` names the file that suggested it, if the user gave no check. */
   z.object({ kind: z.literal("check"), id: z.string(), command: z.string(), proposedFrom: z.string().optional() }),
   /** For the reviewer to judge. */

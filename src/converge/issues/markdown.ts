@@ -7,6 +7,9 @@ export type Block = { line: number } & (
   | { type: "code"; language: string; lines: string[] }
 );
 
+/** The name of such a file. */
+export const MARKDOWN = /\.(md|markdown|mdx)$/i;
+
 const FENCE = /^(`{3,}(?!.*`)|~{3,})\s*([\w-]*)/;
 const HEADING = /^(#{1,6})(?:\s+|(?=\p{L}))(.+)/u;
 const UNDERLINE = /^(=+|-{2,})$/;

@@ -3,14 +3,13 @@ import { basename, extname, join, resolve } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { codeOf, messageOf, SmithersError } from "../../system/errors.ts";
 import { type Constraint, DOES_WHAT_IS_ASKED, type Issue } from "./issue.ts";
+import { MARKDOWN } from "./markdown.ts";
 import { parseIssue } from "./parse-issue.ts";
 import { proposeCheck } from "./test-command.ts";
 
 export interface IssueOptions {
-  /** Where a relative path starts. Default: the working directory. */
+  /** Where a relative path starts, and whose test command an issue with no check gets. Default: the working directory. */
   cwd?: string;
-  /** Whose test command is proposed for an issue with no check. Default: `cwd`. */
-  repository?: string;
   /** These three are added to every issue. */
   checks?: readonly string[];
   constraints?: readonly string[];
@@ -20,7 +19,6 @@ export interface IssueOptions {
 }
 
 const MOST = { bytes: 100_000, issues: 500, constraints: 100, idLength: 40, titleLength: 100 };
-const MARKDOWN = /\.(md|markdown|mdx)$/i;
 const NOT_AN_ISSUE = /^[._~]|^(readme|index|(issue[-_])?template)\./i;
 
 /** The issues in a Markdown file or a folder of them. Anything else is the text of one issue. */
@@ -82,15 +80,15 @@ function readText(file: string): string {
 
 function build(text: string, options: IssueOptions, file?: string): Issue {
   const where = file ?? "The task";
-  const repository = resolve(options.cwd ?? ".", options.repository ?? ".");
-  const parsed = parseIssue(stripVTControlCharacters(text), (path) => existsSync(join(repository, path)));
+  const cwd = resolve(options.cwd ?? ".");
+  const parsed = parseIssue(stripVTControlCharacters(text), (path) => existsSync(join(cwd, path)));
   if (!parsed.body && !parsed.title) throw invalid(`${where} is empty. Say what should change.`);
   const merge = (what: string, given: readonly string[] = [], found: string[]) => {
     if (given.some((value) => !value.trim())) throw invalid(`A ${what} is empty. Give it a value, or leave it out.`);
     return [...new Set([...given, ...found].map((value) => value.trim()))];
   };
   const commands = merge("check", options.checks, parsed.checks);
-  const proposed = commands.length === 0 ? proposeCheck(repository) : undefined;
+  const proposed = commands.length === 0 ? proposeCheck(cwd) : undefined;
   const checks = proposed
     ? [{ command: proposed.command, proposedFrom: proposed.from }]
     : commands.map((command) => ({ command }));

@@ -37,7 +37,7 @@ export interface ReviewRequest {
   previous?: { review: Review; diff?: string };
 }
 
-export const citationSchema = z.object({
+const citationSchema = z.object({
   /** An exhibit's id, `diff:<path>`, `file:<path>` or `doc:<section id>`. */
   source: z.string(),
   quote: z.string(),
@@ -48,12 +48,12 @@ export type Citation = z.infer<typeof citationSchema>;
 
 const grounds = { reason: z.string(), citations: z.array(citationSchema) };
 
-export const verdictSchema = z.object({ constraint: z.string(), pass: z.boolean(), ...grounds });
+const verdictSchema = z.object({ constraint: z.string(), pass: z.boolean(), ...grounds });
 export type Verdict = z.infer<typeof verdictSchema>;
 
-export const editRulingSchema = z.object({ path: z.string(), approved: z.boolean(), ...grounds });
+const editRulingSchema = z.object({ path: z.string(), approved: z.boolean(), ...grounds });
 
-export const findingSchema = z.object({
+const findingSchema = z.object({
   /** `F1`, `F2` and so on, the same in every round. */
   id: z.string(),
   /** Only a serious finding that is open blocks. */

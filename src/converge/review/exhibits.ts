@@ -1,11 +1,11 @@
 import { counted } from "../../system/wording.ts";
-import type { CommandRun, TestReport, TraceEvidence } from "../trace/evidence.ts";
+import type { TraceEvidence } from "../trace/evidence.ts";
 import { describeReport } from "../trace/test-output.ts";
 import type { Exhibit } from "./contract.ts";
 
 /** The worker's side of the story. */
 export function traceExhibit(trace: TraceEvidence): Exhibit {
-  const runs: (CommandRun & { report?: TestReport })[] = [...trace.build, ...trace.lint, ...trace.tests];
+  const runs: TraceEvidence["tests"] = [...trace.build, ...trace.lint, ...trace.tests];
   const lines = [
     `${counted(trace.turns, "turn")}, ${counted(trace.toolCalls, "tool call")}`,
     ...trace.filesChanged.map(({ path, kind }) => `${kind} ${path}`),

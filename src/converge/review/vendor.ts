@@ -15,7 +15,7 @@ const VENDORS: Record<string, RegExp> = {
 };
 
 /** Who made the model. Its name outranks the harness, since many harnesses run any vendor's. */
-export function vendorOf({ engine = "", model = "" }: Traits): string | undefined {
+function vendorOf({ engine = "", model = "" }: Traits): string | undefined {
   const among = (name: string) => Object.entries(VENDORS).find(([, pattern]) => pattern.test(name))?.[0];
   return among(model) ?? among(engine);
 }

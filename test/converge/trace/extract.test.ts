@@ -2,7 +2,6 @@ import { describe, expect, it } from "vitest";
 import { ArchitectureDocWatcher } from "../../../src/converge/architecture/watcher.ts";
 import { purposesOf } from "../../../src/converge/trace/commands.ts";
 import { findContradictions } from "../../../src/converge/trace/contradictions.ts";
-import { traceEvidenceSchema } from "../../../src/converge/trace/evidence.ts";
 import { extractEvidenceFromAgentOutput as extract } from "../../../src/converge/trace/extract.ts";
 import { scratch } from "../../support/scratch.ts";
 
@@ -31,7 +30,7 @@ it("reads a whole session", () => {
     { type: "end", status: "done" },
   ];
   const evidence = extract({ entries }, { docs });
-  expect(traceEvidenceSchema.parse(evidence)).toMatchObject({
+  expect(evidence).toMatchObject({
     filesChanged: [
       { path: "dates.test.js", kind: "add" },
       { path: "src/dates.js", kind: "update" },

@@ -1,0 +1,134 @@
+// The tasks of each round: work, checks, review, verdict and merge. Which rounds there are follows from the outputs so
+// far, and from nothing else.
+import type { AgentLike } from "../agents/contract.ts";
+import { Parallel, Sequence, Task, type TaskRun } from "../workflow/components.ts";
+import type { Children } from "../workflow/element.ts";
+import { ArchitectureDocWatcher } from "./architecture/watcher.ts";
+import { publishBest } from "./branch.ts";
+import type { Crew } from "./crew.ts";
+import { decide } from "./decide.ts";
+import { examine } from "./examine.ts";
+import type { Issue } from "./issues/issue.ts";
+import { land } from "./merge.ts";
+import { workerPrompt } from "./prompt.ts";
+import { type Plan, RECORD, type Records, type RoundRecord, type Step } from "./records.ts";
+import { Repository } from "./repository.ts";
+import { needsReview, withChecksOf } from "./requirements.ts";
+import { reviewersFor } from "./review/reviewer-agent.ts";
+import { preferOtherVendor } from "./review/vendor.ts";
+import { reviewRequestFor } from "./review-request.ts";
+import { roundOf } from "./round.ts";
+import { workerOf } from "./worker.ts";
+
+export class RoundTasks {
+  constructor(
+    private readonly records: Records,
+    private readonly plan: Plan,
+    private readonly crew: Crew,
+  ) {}
+
+  /** All issues are worked on at once. Then they land in turn, each with whatever further rounds that takes. */
+  all(maxConcurrency?: number): Children {
+    const working: Children[] = [];
+    const landing: Children[] = [];
+    const landed: Issue[] = [];
+    for (const issue of this.plan.issues) {
+      const rounds = this.records.outline(this.plan, issue);
+      const isProven = (round: RoundRecord) => round.verdict?.next.kind === "converged";
+      const first = rounds.findIndex(isProven);
+      const own = first < 0 ? rounds : rounds.slice(0, first + 1);
+      working.push(Sequence({ label: issue.id, children: own.map((round) => this.#round(issue, round)) }));
+      if (first < 0 || !this.plan.mergeInto) continue;
+
+      const merged = withChecksOf(landed, issue);
+      const children = rounds.slice(first).map((round, at) => {
+        return [at > 0 && this.#round(merged, round), isProven(round) && this.#merge(merged, round.number)];
+      });
+      landing.push(Sequence({ label: `merge ${issue.id}`, children }));
+      if (rounds.at(-1)?.merge?.kind === "merged") landed.push(issue);
+    }
+    return [Parallel({ label: "issues", maxConcurrency, children: working }), landing];
+  }
+
+  #round(issue: Issue, { number, start, verdict }: RoundRecord): Children {
+    const { records, plan, crew } = this;
+    const read = () => roundOf(records, plan, issue, number);
+    const task = (step: Step) => ({ id: records.idOf(step, issue, number), label: step, output: RECORD });
+    const checks = verdict ? undefined : records.output("checks", issue, number);
+    const reviewed = verdict?.reviewed ?? (checks !== undefined && needsReview(plan, checks));
+
+    // A round whose worker or reviewer fails on every rung still ends with a verdict, and other issues go on.
+    const work = () =>
+      Task({
+        ...task("work"),
+        agent: crew.workers.flatMap((rung, place) =>
+          start.stalled.includes(place) ? [] : workerOf(rung, place, read),
+        ),
+        continueOnFail: true,
+        children: async (_: unknown, run: TaskRun) => workerPrompt(read(), sectionsFor(await this.#open(run), issue)),
+      });
+    const review = () =>
+      Task({
+        ...task("review"),
+        agent: reviewersFor(verdict ? crew.reviewers : this.#reviewersOf(issue, number), async (args) => {
+          const [repository, round] = [await this.#open(args), read()];
+          const paths = round.checks?.evidence.filesChanged.map(({ path }) => path);
+          return reviewRequestFor(repository, round, sectionsFor(repository, issue, paths));
+        }),
+        continueOnFail: true,
+        children: `Review round ${number} of ${issue.id}.`,
+      });
+    const worked = start.kind === "work" ? { work: records.idOf("work", issue, number) } : undefined;
+    const children = [
+      worked && work(),
+      Task({
+        ...task("checks"),
+        // This skips the checks when there is no work.
+        ...(worked && { needs: worked, deps: { work: RECORD } }),
+        children: async (_: unknown, run: TaskRun) => examine(await this.#open(run), read()),
+      }),
+      reviewed && review(),
+      Task({
+        ...task("verdict"),
+        children: async (_: unknown, run: TaskRun) => {
+          const round = read();
+          const { best, ...decision } = decide(round, crew.workers.length);
+          return {
+            ...decision,
+            best: best?.round === number ? await publishBest(await this.#open(run), round, best) : best,
+          };
+        },
+      }),
+    ];
+    return Sequence({ label: `round ${number}`, children });
+  }
+
+  #reviewersOf(issue: Issue, number: number): AgentLike[] {
+    const { reviewers } = this.crew;
+    if (this.plan.choseReviewers) return reviewers;
+    const author = this.records
+      .rounds(this.plan, issue)
+      .slice(0, number)
+      .findLast(({ work }) => work)?.work;
+    return preferOtherVendor(reviewers, author?.worker ?? {});
+  }
+
+  #merge(issue: Issue, number: number): Children {
+    const { records, plan } = this;
+    return Task({
+      id: records.idOf("merge", issue, number),
+      label: `merge into ${plan.mergeInto}`,
+      output: RECORD,
+      children: async (_: unknown, run: TaskRun) => land(await this.#open(run), roundOf(records, plan, issue, number)),
+    });
+  }
+
+  #open({ rootDir = ".", abortSignal }: { rootDir?: string; abortSignal?: AbortSignal }): Promise<Repository> {
+    return Repository.open(rootDir, this.plan, abortSignal);
+  }
+}
+
+/** They are read from the user's checkout each time, so a person's edits count and a worker's do not. */
+function sectionsFor({ root }: Repository, { title, body }: Issue, paths: readonly string[] = []) {
+  return new ArchitectureDocWatcher({ root }).relevantTo([title, body, ...paths].join("\n"));
+}
