@@ -10,7 +10,7 @@ import {
   type Verdict,
 } from "./records.ts";
 import { allHold, needsReview, RULES, requirementsOf } from "./requirements.ts";
-import type { Finding, Review } from "./review/contract.ts";
+import { blocks, type Finding, type Review } from "./review/contract.ts";
 import type { Round } from "./round.ts";
 
 const FRUITLESS_ROUNDS = 2;
@@ -79,8 +79,6 @@ function afterReview(own: Verdict, { edits }: Examination, review: Review | unde
   const given = review.verdicts.find(({ constraint }) => constraint === own.constraint);
   return given ? ruled(given.pass, given.reason, given.citations) : ruled(false, "The reviewer gave no verdict on it.");
 }
-
-const blocks = ({ status, severity }: Finding) => status === "open" && severity === "serious";
 
 /** Failing tests are numbered, so that to have fewer is to have fixed one, whatever a runner calls them. */
 function problemsOfRun({ command, ok, report }: CheckRun): string[] {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { entriesOf } from "../system/git.ts";
 import { runChecks } from "./checks.ts";
 import type { Landing } from "./records.ts";
-import type { Repository } from "./repository.ts";
+import { FETCH_FROM_DISK, type Repository } from "./repository.ts";
 import type { Round } from "./round.ts";
 
 const MOST_MOVES = 5;
@@ -71,18 +71,7 @@ async function fastForward(repository: Repository, ref: string, tip: string, com
     : checkout
       ? repository.inCheckout(checkout, merge, whole)
       : // Unlike `update-ref`, this refuses a branch that is being rebased or bisected.
-        repository.try([
-          "-c",
-          "protocol.version=2",
-          "-c",
-          "protocol.file.allow=always",
-          "fetch",
-          "--no-tags",
-          "--no-prune",
-          "--no-write-fetch-head",
-          ".",
-          `${commit}:${ref}`,
-        ]));
+        repository.try([...FETCH_FROM_DISK, "--no-prune", ".", `${commit}:${ref}`]));
   return ok ? undefined : stderr;
 }
 

@@ -13,6 +13,10 @@ const SETTINGS = ["hooksPath=/dev/null", "sparseCheckout=false", "splitIndex=fal
   .concat("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "submodule.recurse=false");
 /** Whatever the user's settings and the change's `.gitattributes` would make of it. */
 const PLAIN_DIFF = ["diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"];
+/** Whatever the user's settings allow. Version 2 of the protocol serves a commit that no ref names. */
+export const FETCH_FROM_DISK = ["protocol.version=2", "protocol.file.allow=always"]
+  .flatMap((setting) => ["-c", setting])
+  .concat("fetch", "--no-tags", "--no-write-fetch-head");
 const NOBODY = ["-c", "user.name=Smithers", "-c", "user.email=smithers@localhost"];
 const SOURCE = /\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|cs|php|pl|lua|swift|c|cc|cpp|h|hpp|sh|bash|html|vue|svelte|sql)$/;
 const KINDS: Record<string, FileChange["kind"]> = { A: "add", D: "delete" };
@@ -115,17 +119,7 @@ export class Repository {
     mkdirSync(dir, { recursive: true });
     const format = `--object-format=${commits[0].length > 40 ? "sha256" : "sha1"}`;
     await this.git(["init", "--quiet", "--template=", "--initial-branch=work", format], {}, dir);
-    const fetch = [
-      "-c",
-      "protocol.version=2",
-      "-c",
-      "protocol.file.allow=always",
-      "fetch",
-      "--quiet",
-      "--no-tags",
-      "--keep",
-    ];
-    await this.git([...fetch, "--no-write-fetch-head", `--depth=${depth}`, this.gitDir, ...commits], {}, dir);
+    await this.git([...FETCH_FROM_DISK, "--quiet", "--keep", `--depth=${depth}`, this.gitDir, ...commits], {}, dir);
     await this.git(["reset", "--quiet", "--hard", commits[0]], {}, dir);
   }
 

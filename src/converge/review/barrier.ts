@@ -1,7 +1,7 @@
 // The rules that turn a model's answers into a review. Whatever is in doubt is a "no".
 import type { Answer, Quotation } from "./answer.ts";
 import { appealsIn } from "./appeals.ts";
-import type { Citation, Finding, Review, ReviewRequest } from "./contract.ts";
+import { blocks, type Citation, type Finding, type Review, type ReviewRequest } from "./contract.ts";
 import { pathOf, type Sources, squeeze } from "./sources.ts";
 
 type Ruling = Omit<Answer["verdicts"][number], "constraint">;
@@ -20,14 +20,9 @@ export function judge(request: ReviewRequest, sources: Sources, answers: readonl
     const { pass, ...grounds } = combine([rulings], sources, path);
     return { path, approved: pass, ...grounds };
   });
-  const review = {
-    tree: request.tree,
-    verdicts,
-    edits,
-    findings: findingsOf(request, sources, answers),
-    parts: answers.length,
-  };
-  return { ...review, approved: objections(review).length === 0 };
+  const findings = findingsOf(request, sources, answers);
+  const approved = verdicts.every(({ pass }) => pass) && edits.every((edit) => edit.approved) && !findings.some(blocks);
+  return { tree: request.tree, verdicts, edits, findings, parts: answers.length, approved };
 }
 
 /** The review to record when no reviewer gave one. Earlier findings stay as they were. */
@@ -45,23 +40,6 @@ export function refusal(
     parts: 0,
     error,
   };
-}
-
-/** One line for each thing that keeps the barrier shut. */
-export function objections({ verdicts, edits, findings, error }: Omit<Review, "approved">): string[] {
-  const open = findings
-    .filter(({ severity, status }) => severity === "serious" && status === "open")
-    .map(({ id, path, title, reason }) => `${id}${path ? ` (${path})` : ""}: ${title}. ${reason}`);
-  if (error !== undefined) return [`There was no review: ${error}`, ...open];
-  return [
-    ...verdicts
-      .filter(({ pass }) => !pass)
-      .map(({ constraint, reason }) => `Constraint "${constraint}" is not met. ${reason}`),
-    ...edits
-      .filter(({ approved }) => !approved)
-      .map(({ path, reason }) => `The edit to ${path} is not approved. ${reason}`),
-    ...open,
-  ];
 }
 
 /** What the reviewer, and not the worker, would have to mend for its answer on one part to count. */
@@ -153,7 +131,7 @@ function findingsOf(request: ReviewRequest, sources: Sources, answers: readonly 
     const known = findings.find((finding) => isSame(finding, raised));
     if (!known) findings.push({ id: `F${findings.length + 1}`, status: "open", ...raised });
     else {
-      const stillSerious = known.status === "open" && known.severity === "serious";
+      const stillSerious = blocks(known);
       Object.assign(known, raised, {
         title: known.title,
         status: "open",

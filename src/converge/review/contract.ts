@@ -65,6 +65,8 @@ const findingSchema = z.object({
 });
 export type Finding = z.infer<typeof findingSchema>;
 
+export const blocks = ({ status, severity }: Finding) => status === "open" && severity === "serious";
+
 /** The output of a review task. */
 export const reviewSchema = z.object({
   tree: z.string(),
