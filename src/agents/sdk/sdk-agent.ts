@@ -6,9 +6,12 @@ import { currentTaskScope, inTaskScope } from "../task-scope.ts";
 import { type AnswerFormat, nativeFormat, promptFormat, refusesSchema } from "./answer-format.ts";
 import { assertFinished, CallReport } from "./call-report.ts";
 import { keyedFetch } from "./keyed-fetch.ts";
-import { keysIn, keysOf, modelIdOf, resolveSdkModel } from "./language-model.ts";
+import { keysIn, keysOf, modelIdOf } from "./language-model.ts";
 import { checkOptions, configError, type LoopSettings, type SdkAgentOptions } from "./options.ts";
 import { type Connection, checkConnection, connectionOf, type SdkProvider, seatOf } from "./provider.ts";
+
+/** How long a server may send nothing, unless the agent has a `timeout`. */
+const SILENCE_MS = 20 * 60_000;
 
 /** An agent that calls a model API from this process, through the AI SDK's tool loop. */
 export abstract class SdkAgent implements AgentLike {
@@ -77,14 +80,18 @@ export abstract class SdkAgent implements AgentLike {
     const keys = [connection.apiKey ?? [], keysIn(this.#settings.headers), await keysOf(this.#model)].flat();
     const report = new CallReport(args, keys, this.model);
     try {
-      // The provider's package adds the key itself, and this keeps a redirect from taking it elsewhere.
-      const load = () =>
-        this.#provider.load({ ...connection, fetch: keyedFetch(this.engine, { baseURL: connection.baseURL }) });
-      const model = typeof this.#model === "string" ? resolveSdkModel(this.#model, await load()) : this.#model;
+      const model = typeof this.#model === "string" ? await this.#load(this.#model, connection) : this.#model;
       return await inTaskScope({ ...currentTaskScope(), ...args }, () => this.#answer(model, args, report));
     } catch (error) {
       throw report.failure(error);
     }
+  }
+
+  async #load(modelId: string, connection: Connection): Promise<LanguageModel> {
+    const silenceMs = this.#settings.timeout === undefined ? SILENCE_MS : undefined;
+    // The provider's package adds the key itself, and this keeps a redirect from taking it elsewhere.
+    const fetch = keyedFetch(this.engine, { baseURL: connection.baseURL }, silenceMs);
+    return (await this.#provider.load({ ...connection, fetch }))(modelId);
   }
 
   /** Uses the API's schema mode if it will take the schema, and the prompt if not. */
