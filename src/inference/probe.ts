@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { classifyFailure } from "../agents/classify.ts";
 import { codeOf, messageOf, SmithersError } from "../system/errors.ts";
+import { parseJson } from "../system/parse-json.ts";
 import type { ModelHandle } from "./model-handle.ts";
 
 export type Probed = { kind: "healthy"; contextWindow?: number } | { kind: "unhealthy"; reason: string };
@@ -31,7 +32,7 @@ export async function probe(handle: ModelHandle, keyed: typeof fetch, signal: Ab
     const why = codeOf(cause) ?? messageOf(cause);
     return unhealthy(`${baseUrl} cannot be reached (${why}). Start the server, or check the URL and the network.`);
   }
-  const json = parse(body);
+  const json = parseJson(body);
   const said = messageOf(errorBody.safeParse(json).data?.error ?? body).replace(/[\s\p{C}]+/gu, " ");
   const answer = [`HTTP ${status}`, said.trim().slice(0, LONGEST_QUOTE)].filter(Boolean).join(": ");
   if (refusesKey(status, body)) return unhealthy(`${baseUrl} refuses the key (${answer}). Give it a valid one.`);
@@ -47,12 +48,4 @@ function refusesKey(status: number, body: string): boolean {
   if (/missing scopes/i.test(body)) return false;
   // Gemini refuses a key with a 400.
   return status === 401 || status === 403 || (status === 400 && classifyFailure(body).kind === "auth");
-}
-
-function parse(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

@@ -4,8 +4,8 @@ import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, renameSync, unlinkSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import { parseEvent } from "../agents/cli/turn.ts";
 import { codeOf, SmithersError } from "../system/errors.ts";
+import { parseJsonObject } from "../system/parse-json.ts";
 import { readRecord, sessionPath } from "./session-files.ts";
 
 const POLL_MS = 50;
@@ -49,7 +49,7 @@ export function takeRequests(sessionId: string): Request[] {
   const requests: Request[] = [];
   for (const path of names.sort().map((name) => sessionPath(sessionId, "inbox", name))) {
     unlessGone(() => {
-      const request = Request.safeParse(parseEvent(readFileSync(path, "utf8"))).data;
+      const request = Request.safeParse(parseJsonObject(readFileSync(path, "utf8"))).data;
       unlinkSync(path);
       if (request) requests.push(request);
     });

@@ -1,4 +1,4 @@
-import { clip } from "../system/clip.ts";
+import { clip, wellFormed } from "../system/clip.ts";
 import type { TraceEntry } from "./contract.ts";
 
 const LONGEST_RECAP = 100_000;
@@ -11,7 +11,6 @@ export function withRecap(earlier: readonly TraceEntry[], prompt: string): strin
     if (entry.type === "text") return earlier[at - 1]?.type === "text" ? entry.text : `\n\nYou: ${entry.text}`;
     return entry.type === "tool-call" ? `\n\nYou ran: ${clip(entry.command ?? entry.name, 200)}` : "";
   });
-  // A cut may have split a surrogate pair, and model APIs refuse half of one.
-  const recap = clip(lines.join(""), LONGEST_RECAP).replace(/\p{Surrogate}/gu, "");
+  const recap = wellFormed(clip(lines.join(""), LONGEST_RECAP));
   return recap ? `The conversation so far:${recap}\n\nThe user now says:\n\n${prompt}` : prompt;
 }

@@ -55,7 +55,7 @@ export function registerRuntime(definition: RuntimeDefinition): () => void {
 }
 
 /** Every runtime known in `cwd`, the most preferred first. It imports the project's runtimes, and runs no preflight. */
-export async function knownRuntimes(cwd = "."): Promise<KnownRuntime[]> {
+async function knownRuntimes(cwd = "."): Promise<KnownRuntime[]> {
   const declared: KnownRuntime[] = [];
   for (const module of declaredModules(cwd)) declared.push(...(await load(module)));
   const all = [

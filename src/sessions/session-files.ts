@@ -2,10 +2,10 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { parseEvent } from "../agents/cli/turn.ts";
 import type { Seat } from "../agents/contract.ts";
 import { SmithersError } from "../system/errors.ts";
 import { homeFolder, smithersHome } from "../system/home.ts";
+import { parseJsonObject } from "../system/parse-json.ts";
 import { isAlive, type ProcessIdentity } from "../system/processes.ts";
 import { replaceFile } from "../system/replace-file.ts";
 import { listed } from "../system/wording.ts";
@@ -44,7 +44,7 @@ export function readRecord(id: string): SessionRecord | undefined {
   const path = sessionPath(id, "session.json");
   if (!ID.test(id) || !existsSync(path)) return undefined;
   // Only `saveRecord` writes the file.
-  const read = () => parseEvent(readFileSync(path, "utf8")) as SessionRecord | undefined;
+  const read = () => parseJsonObject(readFileSync(path, "utf8")) as SessionRecord | undefined;
   const record = read();
   if (record?.info.status !== "running" || isAlive(record.owner)) return record;
   // The owner may have finished and left since the file was read.
@@ -75,7 +75,7 @@ export function readTrace(sessionId: string): Trace {
   const path = sessionPath(info.sessionId, "trace.jsonl");
   const lines = existsSync(path) ? readFileSync(path, "utf8").split("\n") : [];
   // Only `TraceWriter` writes the file. A line that a crash cut short does not parse.
-  return { ...info, entries: lines.flatMap((line) => (parseEvent(line) as TraceEntry | undefined) ?? []) };
+  return { ...info, entries: lines.flatMap((line) => (parseJsonObject(line) as TraceEntry | undefined) ?? []) };
 }
 
 /** Removes the sessions that came to rest before `cutoff`, except those of `runs`, and gives their ids. */

@@ -1,9 +1,10 @@
 // Package managers cannot work without writing to their caches, and a shared cache would let a command poison later
 // installs. So each moves to the scratch folder, which is `/tmp` inside, unless the user has made it writable.
-import { existsSync, mkdirSync, readdirSync, realpathSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, join } from "node:path";
 import type { Environment } from "./child-process.ts";
+import { realPath } from "./paths.ts";
 import { isWithin } from "./sandbox-mounts.ts";
 
 /** Each variable, and where it points by default under the home. */
@@ -67,10 +68,6 @@ function usualPlace(variable: Variable): string {
   const chosen = process.env[variable]?.split(delimiter)[0];
   const usual = variable === "GOMODCACHE" ? join(usualPlace("GOPATH"), "pkg/mod") : join(homedir(), CACHES[variable]);
   return realPath(chosen || usual);
-}
-
-function realPath(path: string): string {
-  return existsSync(path) ? realpathSync.native(path) : path;
 }
 
 function link(target: string, path: string): void {

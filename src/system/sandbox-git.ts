@@ -1,9 +1,10 @@
 // What git needs in order to commit, less all that would make it run a command outside the sandbox later.
-import { existsSync, mkdirSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import type { Environment } from "./child-process.ts";
 import { SmithersError } from "./errors.ts";
 import { askGit, entriesOf } from "./git.ts";
+import { readIfThere } from "./paths.ts";
 import { isWithin, type Rule } from "./sandbox-mounts.ts";
 import { holdPlaceholder, ifPossible, MARKS } from "./sandbox-placeholder.ts";
 
@@ -80,13 +81,13 @@ async function findRepository(workspace: string): Promise<Repository | undefined
   if (!top || !gitDir || !common || !hooks) return undefined;
 
   // An earlier command may have written a `.git` that names someone else's repository, so the claim must be mutual.
-  const backLink = join(gitDir, "gitdir");
+  const backLink = readIfThere(join(gitDir, "gitdir")).trim();
   const isOwn =
     gitDir === common
       ? gitDir === join(top, ".git") || (!!worktree && resolve(gitDir, worktree) === top)
       : dirname(gitDir) === join(common, "worktrees") &&
-        existsSync(backLink) &&
-        resolve(gitDir, readFileSync(backLink, "utf8").trim()) === join(top, ".git");
+        backLink !== "" &&
+        resolve(gitDir, backLink) === join(top, ".git");
   if (!isOwn || !existsSync(join(top, ".git"))) return undefined;
 
   const entries = entriesOf(listed ?? "");
@@ -98,8 +99,7 @@ async function findRepository(workspace: string): Promise<Repository | undefined
 }
 
 function alternatesOf(common: string): string[] {
-  const list = join(common, "objects/info/alternates");
-  const lines = existsSync(list) && statSync(list).isFile() ? readFileSync(list, "utf8").split("\n") : [];
+  const lines = readIfThere(join(common, "objects/info/alternates")).split("\n").filter(Boolean);
   const paths = lines.map((line) => resolve(common, "objects", line)).filter(existsSync);
   return paths.map((path) => realpathSync(path)).filter((path) => basename(path) === "objects");
 }

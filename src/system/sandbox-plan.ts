@@ -7,11 +7,12 @@ import { fileURLToPath } from "node:url";
 import { type Environment, startChild } from "./child-process.ts";
 import { messageOf, SmithersError } from "./errors.ts";
 import { smithersHome } from "./home.ts";
+import { expandHome, realPath } from "./paths.ts";
 import { makePrivateFolder } from "./private-folders.ts";
 import { moveCaches } from "./sandbox-caches.ts";
 import { gitRules, withoutSigning } from "./sandbox-git.ts";
 import { isWithin, mountsFor, type Rule } from "./sandbox-mounts.ts";
-import { expandHome, mixedFiles, secretPaths } from "./sandbox-secrets.ts";
+import { mixedFiles, secretPaths } from "./sandbox-secrets.ts";
 
 /** Paths are absolute, under `~/`, or relative to the workspace. Each keeps its own path inside the sandbox. */
 export interface SandboxPolicy {
@@ -55,7 +56,7 @@ export async function planSandbox(policy: SandboxPolicy): Promise<SandboxPlan> {
   const absolute = (paths: readonly string[] = []) => paths.map((path) => resolve(workspace, expandHome(path)));
   // An earlier command may have turned any path in the workspace into a link, so none is followed out of it.
   const isInside = (path: string) => isWithin(path, workspace) || isWithin(path, resolve(policy.workspace));
-  const leadsOut = (path: string) => isInside(path) && !isWithin(destinationOf(path), workspace);
+  const leadsOut = (path: string) => isInside(path) && !isWithin(realPath(path), workspace);
   const toShow = (paths?: readonly string[]) => absolute(paths).filter((path) => !leadsOut(path));
   const link = absolute(policy.writable).find(leadsOut);
   if (link) throw refuse(`${link} is a link that leads out of the workspace. Put its target in "writable" instead.`);
@@ -154,11 +155,6 @@ function existing(path: string): string | undefined {
   } catch {
     return undefined;
   }
-}
-
-/** Where `path` is, or would be if it were created. */
-function destinationOf(path: string): string {
-  return existing(path) ?? join(destinationOf(dirname(path)), basename(path));
 }
 
 function provided(path: string): string {

@@ -1,8 +1,8 @@
 // Where logins and keys are usually kept.
-import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { smithersHome } from "./home.ts";
+import { expandHome, readIfThere } from "./paths.ts";
 
 const words = (text: string) => text.trim().split(/\s+/);
 
@@ -28,10 +28,6 @@ export function hideFromSandboxes(path: string): void {
   declared.add(path);
 }
 
-export function expandHome(path: string, home = homedir()): string {
-  return path.replace(/^~(?=\/|$)/, () => home);
-}
-
 /** Some may not exist. */
 export function secretPaths(): string[] {
   const { env } = process;
@@ -52,7 +48,7 @@ export function secretPaths(): string[] {
 
 /** Read as text, so that a file with a mistake in it still has its seats hidden. */
 function accountFolders(): string[] {
-  const found = textOf(join(smithersHome(), "accounts.json")).matchAll(/"configDir"\s*:\s*"([^"]+)"/g);
+  const found = readIfThere(join(smithersHome(), "accounts.json")).matchAll(/"configDir"\s*:\s*"([^"]+)"/g);
   return [...found].flatMap(([, path]) => path ?? []);
 }
 
@@ -60,18 +56,10 @@ function accountFolders(): string[] {
 export function mixedFiles(): { path: string; harmless: string }[] {
   return [".npmrc", ".yarnrc.yml", ".bunfig.toml", ".config/pnpm/rc"].flatMap((name) => {
     const path = join(homedir(), name);
-    const text = textOf(path);
+    const text = readIfThere(path);
     const harmless = text
       .replace(/^.*(_auth|token|password|npmAuthIdent|\bkey)["']?\s*[=:].*$/gim, "")
       .replace(/:\/\/[^/\s]*@/g, "://");
     return harmless === text ? [] : [{ path, harmless }];
   });
-}
-
-function textOf(path: string): string {
-  try {
-    return readFileSync(path, "utf8");
-  } catch {
-    return "";
-  }
 }

@@ -1,3 +1,5 @@
+import { createHash } from "node:crypto";
+
 const SECRET_NAME = /(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)$/i;
 const PROVIDER_KEY_NAME = /(API_?KEY|AUTH_TOKEN|ACCESS_TOKEN)$/i;
 /** Anything shorter is a placeholder, as local model servers take, and hiding it would mangle ordinary text. */
@@ -13,6 +15,11 @@ export function secretsIn(env: Record<string, string | undefined>): string[] {
 /** Only those that can be nothing but a provider's credential. `SORT_KEY` must not cost an output its meaning. */
 export function providerKeysIn(env: Record<string, string | undefined>): string[] {
   return secretsIn(Object.fromEntries(Object.entries(env).filter(([name]) => PROVIDER_KEY_NAME.test(name))));
+}
+
+/** Tells one text from another without giving away a key in it. */
+export function fingerprint(text: string): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, 16);
 }
 
 /** A function that hides each of `secrets` wherever it appears in a text. */

@@ -1,7 +1,8 @@
 // What is on disk about linked worktrees. Git keeps a folder for each under `.git/worktrees`, and our marks go there too,
 // out of the tree. These are read as files because one half-written entry makes every `git worktree` command fail.
-import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
-import { basename, dirname, join, relative, resolve, sep } from "node:path";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { dirname, join, relative, resolve, sep } from "node:path";
+import { realPath } from "./paths.ts";
 
 export const REPOSITORY_LOCK = "smithers-worktrees.lock";
 export const SETUP_LOCK = "smithers-setup.lock";
@@ -55,11 +56,6 @@ export function writeRecord(folder: string, name: string, text: string): void {
   const draft = join(folder, `${name}.smithers-draft`);
   writeFileSync(draft, `${text}\n`);
   renameSync(draft, join(folder, name));
-}
-
-/** `path` as git records it, with links resolved, although its last parts may not exist yet. */
-export function realPath(path: string): string {
-  return existsSync(path) ? realpathSync.native(path) : join(realPath(dirname(path)), basename(path));
 }
 
 export function isInside(folder: string, path: string): boolean {

@@ -3,6 +3,8 @@ import { dirname, join, resolve } from "node:path";
 import { SmithersError } from "./errors.ts";
 import { isLocked, withLock } from "./folder-lock.ts";
 import { entriesOf, git, uncommittedPaths } from "./git.ts";
+import { realPath } from "./paths.ts";
+import { listed } from "./wording.ts";
 import {
   adminOf,
   excludedPaths,
@@ -12,7 +14,6 @@ import {
   pruneExcludes,
   REPOSITORY_LOCK,
   readRecord,
-  realPath,
   registrations,
   SETUP_LOCK,
 } from "./worktree-records.ts";
@@ -110,8 +111,4 @@ async function workInHistory(path: string, admin: string): Promise<string | unde
   const stashes = await git(path, ["stash", "list", "--format=%s"]);
   const stashed = [...stashes.matchAll(/^(?:WIP on|On) ([^:]+):/gm)].some(([, branch]) => branches.includes(branch));
   return stashed ? "it has stashed changes" : undefined;
-}
-
-function listed(files: string[]): string {
-  return files.slice(0, 3).join(", ") + (files.length > 3 ? ` and ${files.length - 3} more` : "");
 }

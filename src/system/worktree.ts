@@ -5,6 +5,7 @@ import { SmithersError } from "./errors.ts";
 import { faultPoint } from "./fault-points.ts";
 import { withLock } from "./folder-lock.ts";
 import { askGit, git, tryGit } from "./git.ts";
+import { realPath } from "./paths.ts";
 import type { Supervision } from "./supervise.ts";
 import {
   adminOf,
@@ -13,7 +14,6 @@ import {
   MADE_FOR,
   REPOSITORY_LOCK,
   readRecord,
-  realPath,
   registrations,
   UNFINISHED,
   writeRecord,

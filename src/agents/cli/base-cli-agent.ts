@@ -1,5 +1,4 @@
-import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import {
@@ -10,9 +9,11 @@ import {
   startChild,
 } from "../../system/child-process.ts";
 import { codeOf, messageOf, SmithersError } from "../../system/errors.ts";
+import { expandHome, realPath } from "../../system/paths.ts";
 import { makePrivateFolder } from "../../system/private-folders.ts";
 import { openSandbox, type Sandbox } from "../../system/sandbox.ts";
 import { hideFromSandboxes } from "../../system/sandbox-secrets.ts";
+import { fingerprint } from "../../system/secrets.ts";
 import type { AgentCapabilities, AgentLike, AgentResult, GenerateArgs, PreflightArgs, Seat } from "../contract.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "./adapter.ts";
 import { confinementOf, confinesItself, policyFor, requestInSandbox, withBroker, withSandbox } from "./confinement.ts";
@@ -165,9 +166,9 @@ export abstract class BaseCliAgent<Options extends CliAgentOptions = CliAgentOpt
   seat(): Seat {
     const { apiKey, baseUrl, configDir } = this.#account();
     const { id, model, apiKey: _, ...others } = this.#options;
-    const variant = digest(JSON.stringify(others));
+    const variant = fingerprint(JSON.stringify(others));
     if (apiKey) {
-      const key = digest(apiKey);
+      const key = fingerprint(apiKey);
       const endpoint = baseUrl ? baseUrl.replace(/\/\/[^/]*@|[?#].*/g, (cut) => (cut[0] === "/" ? "//" : "")) : "";
       return { id: `${this.engine}:${endpoint}#${key}`, label: id ?? `${this.engine}:${key.slice(0, 6)}`, variant };
     }
@@ -222,7 +223,7 @@ export abstract class BaseCliAgent<Options extends CliAgentOptions = CliAgentOpt
       return chosen || (variable && env[variable]) || undefined;
     };
     const userHome = env.HOME ?? homedir();
-    const chosenDir = options.configDir && resolve(options.configDir.replace(/^~(?=\/|$)/, () => userHome));
+    const chosenDir = options.configDir && resolve(expandHome(options.configDir, userHome));
     const configDir = settle(chosenDir, home?.variable) ?? (home && join(userHome, home.default));
     return {
       apiKey: settle(options.apiKey, keyVariable),
@@ -298,13 +299,4 @@ async function spawn(launch: ChildOptions): Promise<Child> {
 
 function setupError(message: string): SmithersError {
   return new SmithersError("AGENT_CONFIG_INVALID", message);
-}
-
-function digest(text: string): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, 16);
-}
-
-/** The same before and after the harness creates the directory. */
-function realPath(path: string): string {
-  return existsSync(path) ? realpathSync(path) : join(realPath(dirname(path)), basename(path));
 }

@@ -1,9 +1,9 @@
 // Decides whether a harness runs in the sandbox, and puts it there.
 import { existsSync } from "node:fs";
-import { homedir } from "node:os";
 import { isAbsolute, resolve } from "node:path";
 import type { Environment } from "../../system/child-process.ts";
 import { SmithersError } from "../../system/errors.ts";
+import { expandHome } from "../../system/paths.ts";
 import {
   demandedSandbox,
   type SandboxPolicy,
@@ -12,7 +12,6 @@ import {
   shouldSandbox,
 } from "../../system/sandbox.ts";
 import { isWithin } from "../../system/sandbox-mounts.ts";
-import { expandHome } from "../../system/sandbox-secrets.ts";
 import { secretsIn } from "../../system/secrets.ts";
 import type { AgentCapabilities, GenerateArgs } from "../contract.ts";
 import type { CliRequest, Harness } from "./adapter.ts";
@@ -139,7 +138,7 @@ export function policyFor(
 ): SandboxPolicy {
   const { cwd, flags, env } = request;
   const located = (paths: readonly string[]) =>
-    paths.map((path) => resolve(request.configDir ?? cwd, expandHome(path, env.HOME ?? homedir())));
+    paths.map((path) => resolve(request.configDir ?? cwd, expandHome(path, env.HOME)));
   const servers = Object.values(request.mcpServers).flatMap((server) =>
     "command" in server ? [server.command, ...(server.args ?? [])] : [],
   );

@@ -1,12 +1,12 @@
 // Some settings can be given only as files in a harness's config directory, which must be left as it is.
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { mkdirSync, readdirSync, symlinkSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { messageOf, SmithersError } from "../../system/errors.ts";
 import type { CliRequest } from "./adapter.ts";
 
 /**
  * A temporary directory with one file of its own, in which all else is a link into `real`. What is created in it is
- * lost, so the folders named in `kept` are made in `real` first.
+ * lost, so the folders named in `kept` are made in `real` first. `own.name` may start with a name for the directory.
  */
 export function standIn(
   { file }: CliRequest,
@@ -16,12 +16,9 @@ export function standIn(
 ): string {
   const folder = dirname(file(join("stand-in", own.name), JSON.stringify(own.content)));
   for (const name of kept) mkdirSync(join(real, name), { recursive: true, mode: 0o700 });
-  for (const name of readdirSync(real)) if (name !== own.name) symlinkSync(join(real, name), join(folder, name));
+  for (const name of readdirSync(real))
+    if (name !== basename(own.name)) symlinkSync(join(real, name), join(folder, name));
   return folder;
-}
-
-export function readIfThere(path: string): string {
-  return existsSync(path) ? readFileSync(path, "utf8") : "";
 }
 
 /** A user's settings, which may be empty or hold comments. `source` says where they are from. */

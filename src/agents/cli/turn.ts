@@ -2,6 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import type { Child, Exit } from "../../system/child-process.ts";
 import { SmithersError } from "../../system/errors.ts";
 import { LineSplitter } from "../../system/lines.ts";
+import { parseJsonObject } from "../../system/parse-json.ts";
 import { type Redact, redactor } from "../../system/secrets.ts";
 import { classifyFailure } from "../classify.ts";
 import type { AgentEvent, AgentResult, Usage } from "../contract.ts";
@@ -188,7 +189,7 @@ export class Turn implements CliTurn {
   }
 
   private readStdout(line: string, reader: CliReader): void {
-    const event = reader.event && parseEvent(line);
+    const event = reader.event && parseJsonObject(line);
     if (event) reader.event?.(event);
     else if (reader.line) reader.line(line);
     else this.remark(line);
@@ -236,14 +237,6 @@ export class Turn implements CliTurn {
   private interrupt(error: unknown): void {
     this.interruption ??= { error };
     this.child.stop();
-  }
-}
-
-export function parseEvent(line: string): unknown {
-  try {
-    return line.trimStart().startsWith("{") ? JSON.parse(line) : undefined;
-  } catch {
-    return undefined;
   }
 }
 

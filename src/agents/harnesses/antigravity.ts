@@ -1,10 +1,10 @@
 import { dirname, join } from "node:path";
+import { readIfThere } from "../../system/paths.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
 import { BaseCliAgent } from "../cli/base-cli-agent.ts";
 import type { Footprint } from "../cli/footprint.ts";
 import { type CliAgentOptions, flag, readByAdapter, sameNameFlags } from "../cli/options.ts";
 import { promptWithSystem } from "../cli/prompt.ts";
-import { readIfThere } from "../cli/stand-in.ts";
 import { readAntigravityStream } from "./antigravity-stream.ts";
 
 /** Each is the `agy` flag of the same name. */

@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import type { ZodType } from "zod";
+import { readIfThere } from "../../system/paths.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
 import { BaseCliAgent } from "../cli/base-cli-agent.ts";
 import type { Footprint } from "../cli/footprint.ts";
 import { type CliAgentOptions, flag, readByAdapter, sameNameFlags } from "../cli/options.ts";
-import { readIfThere } from "../cli/stand-in.ts";
 import { steersMidTurn, withoutMidTurnSteering } from "../steering.ts";
 import { jsonSchemaOf, schemaInstructions } from "../structured/json-schema.ts";
 import { settingFlags } from "./claude-settings.ts";

@@ -1,5 +1,5 @@
-import { readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { readIfThere } from "../../system/paths.ts";
 import type { CliRequest } from "../cli/adapter.ts";
 
 /** Settings that can change who pays or where the login is sent. An escape could spell any of them. */
@@ -24,15 +24,6 @@ function billingSettings(folder: string, request: CliRequest): string | undefine
   const path = join(folder, ".claude", "settings.json");
   // Above the working directory, the home's `.claude` is no project's. Nor is the seat's own, anywhere.
   const isUsers = dirname(path) === request.configDir || (folder === request.env.HOME && folder !== request.cwd);
-  if (!isUsers && MOVES_THE_BILL.test(textOf(path))) return path;
+  if (!isUsers && MOVES_THE_BILL.test(readIfThere(path))) return path;
   return folder === dirname(folder) ? undefined : billingSettings(dirname(folder), request);
-}
-
-/** Empty if there is no file that Claude could read either. */
-function textOf(path: string): string {
-  try {
-    return statSync(path).isFile() ? readFileSync(path, "utf8") : "";
-  } catch {
-    return "";
-  }
 }

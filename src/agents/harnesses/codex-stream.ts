@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { parseJson } from "../../system/parse-json.ts";
 import { classifyFailure } from "../classify.ts";
 import type { CliReader, CliRequest, CliTurn } from "../cli/adapter.ts";
 import { eventShape } from "../cli/event-shape.ts";
@@ -87,7 +88,8 @@ export function readCodexStream(turn: CliTurn, request: CliRequest, strict: Stri
       } else if (event.type === "turn.completed") {
         completed = true;
         countTokens(event.usage);
-        turn.succeed({ text: answer, output: strict && restore(answer, strict) });
+        // If the model ignored the schema there is no output, and the text is searched for JSON like any other.
+        turn.succeed({ text: answer, output: strict?.restore(parseJson(answer)) });
       }
     },
     exit() {
@@ -112,13 +114,4 @@ function callOf(item: z.infer<typeof Item>): { name: string; input: unknown } | 
   if (item.type === "web_search") return { name: "web_search", input: { query: item.query } };
   if (item.type === "mcp_tool_call") return { name: `mcp__${item.server}__${item.tool}`, input: item.arguments };
   return undefined;
-}
-
-/** Undefined if the model ignored the schema. The text is then searched for JSON like any other. */
-function restore(answer: string, strict: StrictSchema): unknown {
-  try {
-    return strict.restore(JSON.parse(answer));
-  } catch {
-    return undefined;
-  }
 }

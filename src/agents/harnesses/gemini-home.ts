@@ -1,10 +1,11 @@
 // Gemini CLI has no flags for its login or its MCP servers. Both are arranged around its home, which is left as it is.
-import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
+import { existsSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { parseEnv } from "node:util";
 import type { Environment } from "../../system/child-process.ts";
+import { readIfThere } from "../../system/paths.ts";
 import type { CliRequest } from "../cli/adapter.ts";
-import { parseSettings, readIfThere } from "../cli/stand-in.ts";
+import { parseSettings, standIn } from "../cli/stand-in.ts";
 
 const KEYS = ["GEMINI_API_KEY", "GOOGLE_API_KEY"];
 const ROUTING = `GOOGLE_CLOUD_ACCESS_TOKEN GOOGLE_APPLICATION_CREDENTIALS GOOGLE_GENAI_USE_GCA GOOGLE_CLOUD_PROJECT
@@ -26,7 +27,8 @@ export function billingVariables({ apiKey, env, configDir = "" }: CliRequest, ba
 }
 
 /** A temporary home with settings of its own, in which all else is a link to the real one. */
-export async function homeWithMcpServers({ configDir = "", mcpServers, file }: CliRequest): Promise<string> {
+export async function homeWithMcpServers(request: CliRequest): Promise<string> {
+  const { configDir = "", mcpServers } = request;
   const real = join(configDir, ".gemini");
   const path = join(real, "settings.json");
   const settings = await parseSettings(readIfThere(path), path);
@@ -35,12 +37,8 @@ export async function homeWithMcpServers({ configDir = "", mcpServers, file }: C
     { ...server, type: "url" in server ? "http" : "stdio", trust: true },
   ]);
   settings.mcpServers = { ...settings.mcpServers, ...Object.fromEntries(servers) };
-  const standIn = dirname(file(".gemini/settings.json", JSON.stringify(settings)));
-  // Sessions are kept in `tmp`, and must outlive the stand-in.
-  mkdirSync(join(real, "tmp"), { recursive: true });
-  for (const name of readdirSync(real)) {
-    if (name !== "settings.json") symlinkSync(join(real, name), join(standIn, name));
-  }
-  if (existsSync(join(configDir, ".agents"))) symlinkSync(join(configDir, ".agents"), join(standIn, "../.agents"));
-  return dirname(standIn);
+  // Sessions are kept in `tmp`.
+  const home = dirname(standIn(request, real, { name: ".gemini/settings.json", content: settings }, ["tmp"]));
+  if (existsSync(join(configDir, ".agents"))) symlinkSync(join(configDir, ".agents"), join(home, ".agents"));
+  return home;
 }

@@ -3,12 +3,14 @@ import { appendFileSync, createReadStream, existsSync, mkdirSync, readdirSync } 
 import { basename, dirname, join } from "node:path";
 import { z } from "zod";
 import { LineSplitter } from "../../system/lines.ts";
+import { parseJsonObject } from "../../system/parse-json.ts";
+import { readIfThere } from "../../system/paths.ts";
 import type { CliRequest, CliTurn } from "../cli/adapter.ts";
 import { eventShape } from "../cli/event-shape.ts";
 import { followLog } from "../cli/follow-log.ts";
 import { limitRetry, resetAfter } from "../cli/retries.ts";
-import { parseSettings, readIfThere, standIn } from "../cli/stand-in.ts";
-import { MAX_LINE_BYTES, parseEvent } from "../cli/turn.ts";
+import { parseSettings, standIn } from "../cli/stand-in.ts";
+import { MAX_LINE_BYTES } from "../cli/turn.ts";
 import type { Usage } from "../contract.ts";
 import { addUsage } from "../usage.ts";
 import { usageOf } from "./multi-provider.ts";
@@ -78,7 +80,12 @@ export async function followKimiRetries(configDir: string, sessionId: string, tu
   const session = (await sessionsOf({ configDir })).findLast(({ id }) => id === sessionId);
   if (!session) return undefined;
   return followLog(join(session.folder, "main", "wire.jsonl"), (line) => {
-    const { type, errorMessage: message = "", failedAttempt: failures = 1, delayMs } = Entry.parse(parseEvent(line));
+    const {
+      type,
+      errorMessage: message = "",
+      failedAttempt: failures = 1,
+      delayMs,
+    } = Entry.parse(parseJsonObject(line));
     if (type === "turn.step.retrying") limitRetry(turn, { message, failures, delayMs, resetAt: resetAfter(delayMs) });
   });
 }
@@ -112,7 +119,7 @@ async function readLog(folder: string, agent: string, since: number) {
 
 async function readLines(path: string, onEntry: (raw: unknown) => void): Promise<void> {
   if (!existsSync(path)) return;
-  const lines = new LineSplitter(MAX_LINE_BYTES, (line) => onEntry(parseEvent(line)));
+  const lines = new LineSplitter(MAX_LINE_BYTES, (line) => onEntry(parseJsonObject(line)));
   for await (const chunk of createReadStream(path)) lines.push(chunk);
   lines.end();
 }

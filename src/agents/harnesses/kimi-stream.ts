@@ -1,8 +1,8 @@
 import { z } from "zod";
+import { parseJsonObject } from "../../system/parse-json.ts";
 import type { CliReader, CliRequest, CliTurn } from "../cli/adapter.ts";
 import { eventShape } from "../cli/event-shape.ts";
 import { limitRetry, resetAfter } from "../cli/retries.ts";
-import { parseEvent } from "../cli/turn.ts";
 import { recordOfTurn } from "./kimi-home.ts";
 import { CUT_OFF } from "./multi-provider.ts";
 
@@ -36,7 +36,7 @@ export function readKimiStream(turn: CliTurn, request: CliRequest): CliReader {
         if (content) turn.emit({ type: "text", text: content });
         for (const { id = "", function: { name = "", arguments: input = "" } = {} } of event.tool_calls ?? []) {
           usedTools = true;
-          turn.emit({ type: "tool-call", id, name, input: parseEvent(input) ?? input });
+          turn.emit({ type: "tool-call", id, name, input: parseJsonObject(input) ?? input });
         }
       } else if (role === "tool")
         turn.emit({ type: "tool-result", id: event.tool_call_id ?? "", output: content ?? "" });

@@ -4,8 +4,8 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import type { DatabaseSyncInstance } from "@photostructure/sqlite";
 import { z } from "zod";
+import { parseJsonObject } from "../../system/parse-json.ts";
 import { eventShape } from "../cli/event-shape.ts";
-import { parseEvent } from "../cli/turn.ts";
 import type { AgentEvent, Usage } from "../contract.ts";
 import { addUsage } from "../usage.ts";
 import { Tokens, usageOf } from "./multi-provider.ts";
@@ -72,7 +72,7 @@ export class OpenClawActivity {
   }
 
   #eventsOf(json: string): AgentEvent[] {
-    const { role, content = [], toolCallId = "", isError, usage } = Entry.parse(parseEvent(json)).message ?? {};
+    const { role, content = [], toolCallId = "", isError, usage } = Entry.parse(parseJsonObject(json)).message ?? {};
     const said = content.flatMap((part) => part.text ?? []).join("\n");
     if (role === "toolResult") return [{ type: "tool-result", id: toolCallId, output: said, isError }];
     if (role !== "assistant") return [];

@@ -1,9 +1,10 @@
 import { z } from "zod";
+import { parseJsonObject } from "../../system/parse-json.ts";
 import type { CliReader, CliTurn } from "../cli/adapter.ts";
 import { eventShape } from "../cli/event-shape.ts";
 import { LOG_POLL_MS } from "../cli/follow-log.ts";
 import { limitRetry, resetAfter } from "../cli/retries.ts";
-import { MAX_LINE_BYTES, parseEvent } from "../cli/turn.ts";
+import { MAX_LINE_BYTES } from "../cli/turn.ts";
 import type { AgentEvent } from "../contract.ts";
 import { CUT_OFF, Tokens, usageOf } from "./multi-provider.ts";
 import type { OpenClawActivity } from "./openclaw-activity.ts";
@@ -56,7 +57,7 @@ export function readOpenClawResult(turn: CliTurn, activity: OpenClawActivity, se
       if (line.startsWith("{")) json = "";
       if (json.length > MAX_LINE_BYTES) return turn.stop("The answer is over 16 MiB long.", { kind: "other" });
       json += line;
-      const raw = /^[{}]/.test(line) && parseEvent(json);
+      const raw = /^[{}]/.test(line) && parseJsonObject(json);
       if (!raw) return;
       result = Result.parse(raw);
       catchUp();

@@ -2,10 +2,11 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { SmithersError } from "../../system/errors.ts";
 import { foldersUpFrom } from "../../system/folders-up.ts";
+import { readIfThere } from "../../system/paths.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
 import type { Footprint } from "../cli/footprint.ts";
 import { type CliAgentOptions, flag, readByAdapter } from "../cli/options.ts";
-import { parseSettings, readIfThere } from "../cli/stand-in.ts";
+import { parseSettings } from "../cli/stand-in.ts";
 import { ENDPOINT, ENDPOINT_LIMITS, KEY_VARIABLE, MultiProviderAgent } from "./multi-provider.ts";
 import { readOpenCodeStream } from "./opencode-stream.ts";
 

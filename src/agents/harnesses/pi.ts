@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import { SmithersError } from "../../system/errors.ts";
+import { readIfThere } from "../../system/paths.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
 import type { Footprint } from "../cli/footprint.ts";
 import { type CliAgentOptions, flag, readByAdapter, sameNameFlags } from "../cli/options.ts";
-import { readIfThere, standIn } from "../cli/stand-in.ts";
+import { standIn } from "../cli/stand-in.ts";
 import { ENDPOINT, ENDPOINT_LIMITS, KEY_VARIABLE, MultiProviderAgent, NO_KEY } from "./multi-provider.ts";
 import { REPORT_HEADERS, readPiStream } from "./pi-stream.ts";
 

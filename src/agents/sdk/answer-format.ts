@@ -1,4 +1,5 @@
 import type { ZodType } from "zod";
+import { parseJson } from "../../system/parse-json.ts";
 import { type JsonSchema, jsonSchemaOf, schemaInstructions } from "../structured/json-schema.ts";
 import { strictSchemaOf } from "../structured/strict-schema.ts";
 import type { SdkProvider } from "./provider.ts";
@@ -27,13 +28,7 @@ export function nativeFormat(schema: ZodType, dialect: SdkProvider["schemas"]): 
   return {
     jsonSchema: plain ? jsonSchemaOf(schema) : strict.jsonSchema,
     instructions: dialect === "grammar" ? schemaInstructions(schema) : "",
-    read(text) {
-      try {
-        return strict.restore(JSON.parse(text));
-      } catch {
-        return undefined;
-      }
-    },
+    read: (text) => strict.restore(parseJson(text)),
   };
 }
 

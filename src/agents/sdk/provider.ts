@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import type { LanguageModel } from "ai";
+import { fingerprint } from "../../system/secrets.ts";
 import type { Seat } from "../contract.ts";
 import { configError } from "./options.ts";
 
@@ -58,7 +58,7 @@ export function checkConnection(agent: string, provider: SdkProvider, { baseURL,
 /** A gateway serves several vendors under one URL and key, so the API that is spoken is part of the endpoint. */
 export function seatOf({ engine, defaultURL }: SdkProvider, { baseURL, apiKey }: Connection): Seat {
   const url = endpointOf(baseURL);
-  const key = apiKey ? createHash("sha256").update(apiKey).digest("hex").slice(0, 16) : "no-key";
+  const key = apiKey ? fingerprint(apiKey) : "no-key";
   const host = url?.host ?? "invalid baseURL";
   const label = [engine, apiKey && `:${key.slice(0, 6)}`, baseURL !== defaultURL && `@${host}`]
     .filter(Boolean)

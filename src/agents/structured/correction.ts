@@ -1,4 +1,5 @@
 import { prettifyError, type ZodType } from "zod";
+import { clip } from "../../system/clip.ts";
 import type { Answer } from "./extract-json.ts";
 import { jsonSchemaOf } from "./json-schema.ts";
 
@@ -33,11 +34,4 @@ export function correctionPrompt(answer: WrongAnswer, schema: ZodType, previous?
   ]
     .filter(Boolean)
     .join("\n\n");
-}
-
-function clip(text: string, limit: number): string {
-  if (text.length <= limit) return text;
-  const clipped = `${text.slice(0, limit / 2)}\n[${text.length - limit} characters left out]\n${text.slice(-limit / 2)}`;
-  // A cut may split a surrogate pair, and model APIs refuse half of one.
-  return clipped.replace(/\p{Surrogate}/gu, "");
 }

@@ -1,5 +1,6 @@
 import type { core, ZodType } from "zod";
 import { messageOf } from "../../system/errors.ts";
+import { parseJson, parseJsonObject } from "../../system/parse-json.ts";
 import { asNode, dereference, jsonSchemaOf } from "./json-schema.ts";
 import { findSpans, type Span } from "./json-spans.ts";
 
@@ -27,10 +28,10 @@ export async function validate(raw: unknown, schema: ZodType): Promise<Answer> {
 
 /** The JSON value in `text` that is meant as the answer, or else what is wrong with it. */
 export async function extractJson(text: string, schema: ZodType): Promise<Answer> {
-  const whole = /^\s*\{/.test(text) ? parse(text) : undefined;
+  const whole = parseJsonObject(text);
   if (whole !== undefined && !isEchoOf(schema, whole)) return validate(whole, schema);
   const spans = findSpans(text).slice(-MAX_CANDIDATES);
-  const scalar = parse(lastLine(text.slice(spans.at(-1)?.end)));
+  const scalar = parseJson(lastLine(text.slice(spans.at(-1)?.end)));
   const scalarAnswer = scalar === undefined ? undefined : await validate(scalar, schema);
   if (scalarAnswer?.kind === "valid") return scalarAnswer;
 
@@ -41,7 +42,7 @@ export async function extractJson(text: string, schema: ZodType): Promise<Answer
     // What came before a cut-off answer is an example or a draft, however well it fits.
     if (span.state === "cut-off") return failure ?? { kind: "cut-off" };
     const source = text.slice(span.start, span.end);
-    let raw = span.state === "whole" ? parse(source) : undefined;
+    let raw = span.state === "whole" ? parseJson(source) : undefined;
     if (raw === undefined && span.state === "whole" && source.length <= repairable) {
       repairable -= source.length;
       raw = await repair(source);
@@ -92,14 +93,6 @@ function lastLine(text: string): string {
   const trimmed = text.trimEnd();
   const body = trimmed.endsWith("```") ? trimmed.slice(0, -3).trimEnd() : trimmed;
   return body.slice(body.lastIndexOf("\n") + 1).trim();
-}
-
-function parse(source: string): unknown {
-  try {
-    return source ? JSON.parse(source) : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 async function repair(source: string): Promise<unknown> {

@@ -1,6 +1,7 @@
 import { inspect } from "node:util";
 import type { ZodType } from "zod";
 import { codeOf, SmithersError } from "../../system/errors.ts";
+import { counted } from "../../system/wording.ts";
 import type { AgentEvent, AgentLike, AgentResult, GenerateArgs, Usage } from "../contract.ts";
 import { addUsage, readUsage } from "../usage.ts";
 import { correctionPrompt, describeProblem, type WrongAnswer } from "./correction.ts";
@@ -136,7 +137,7 @@ function notAResult(result: unknown): SmithersError {
 }
 
 function invalidOutput(answer: WrongAnswer, previous: string, corrections: number): SmithersError {
-  const tried = corrections > 0 ? ` after ${corrections} correction${corrections > 1 ? "s" : ""}` : "";
+  const tried = corrections > 0 ? ` after ${counted(corrections, "correction")}` : "";
   const wantsDate =
     answer.kind === "mismatch" && answer.issues.some((issue) => "expected" in issue && issue.expected === "date");
   const lines = [

@@ -1,0 +1,22 @@
+// Paths that may not exist.
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, join } from "node:path";
+
+export function expandHome(path: string, home = homedir()): string {
+  return path.replace(/^~(?=\/|$)/, () => home);
+}
+
+/** With links resolved, and the same before and after its last parts are created. */
+export function realPath(path: string): string {
+  return existsSync(path) ? realpathSync.native(path) : join(realPath(dirname(path)), basename(path));
+}
+
+/** Empty unless there is a regular file that this user can read. Opening a pipe would block the whole process. */
+export function readIfThere(path: string): string {
+  try {
+    return statSync(path).isFile() ? readFileSync(path, "utf8") : "";
+  } catch {
+    return "";
+  }
+}
