@@ -1,5 +1,6 @@
 // File names in the headers of a unified diff.
 const QUOTED = /^"((?:[^"\\]|\\.){0,20000})"/;
+const STAMP = /\t(\d{4}-\d\d-\d\d [\d:]{8}(?:\.0+)? [+-]\d{4})$/;
 const ESCAPES: Record<string, string> = { a: "\x07", b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", v: "\v" };
 
 /** Git quotes a name as C would. After a tab comes a time, or nothing. */
@@ -16,8 +17,8 @@ export function sideName(line: string): string | undefined {
   const field = line.slice(4).replace(/^ +/, "");
   // Git ends a name that has a space with a tab, so any other space at the end is a slip.
   const name = /["\t]/.test(field) ? nameIn(field) : field.replace(/(?<! ) +$/, "");
-  // `diff -N` dates a missing file to the epoch.
-  return name === "/dev/null" || /\t1970-01-01 00:00:00(\.0+)? \+0000$/.test(field) ? undefined : name;
+  // `diff -N` dates a missing file to the epoch, in the local time zone.
+  return name === "/dev/null" || Date.parse(STAMP.exec(field)?.[1] ?? "") === 0 ? undefined : name;
 }
 
 /** The names after `diff --git`. Unless they are quoted, only their equal length says where the second starts. */

@@ -122,14 +122,18 @@ function blocksUnder(search: Search, anchors: readonly string[], needsAll = fals
   return blocks;
 }
 
-/** An anchor is a whole line or, as in `@@ def total`, a part of one that ends with a whole word. */
+/** An anchor is a whole line or, as in `@@ def total`, some whole words of one. */
 function linesLike(search: Search, anchor: string): number[] {
   const whole = search.find([anchor], LOOSEST);
   if (whole.length > 0) return whole.map(({ start }) => start);
   return search.lines.flatMap((line, at) => {
     search.spend(10 + line.length / 4);
-    const found = line.indexOf(anchor);
-    return found >= 0 && !/\w\w/.test(line.slice(found + anchor.length - 1, found + anchor.length + 1)) ? at : [];
+    const splitsWord = (cut: number) => /\w\w/.test(line.charAt(cut - 1) + line.charAt(cut));
+    for (let found = line.indexOf(anchor); found >= 0; found = line.indexOf(anchor, found + 1)) {
+      if (!splitsWord(found) && !splitsWord(found + anchor.length)) return at;
+      search.spend(20 + anchor.length);
+    }
+    return [];
   });
 }
 

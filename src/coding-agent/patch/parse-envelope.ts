@@ -57,6 +57,7 @@ function pathAfter(marker: string, lines: readonly string[], at: number): string
 
 function readUpdate(path: string, lines: readonly string[], header: number, end: number): FilePatch {
   let at = header + 1;
+  while (at < end && lines[at] === "") at++;
   const to = at < end && lines[at]?.trim().startsWith(MOVE) ? pathAfter(MOVE, lines, at++) : undefined;
   // Models mix the formats.
   if (/^--- (a\/|\/dev\/null)/.test(lines[at] ?? "") && lines[at + 1]?.startsWith("+++ ")) at += 2;

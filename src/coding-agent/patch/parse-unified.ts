@@ -26,6 +26,7 @@ const GIT = "diff --git ";
 const GIT_FIELD =
   /^(old mode|new mode|new file mode|deleted file mode|(?:rename|copy) (?:from|to)|(?:dis)?similarity index|index|Binary files|GIT binary) /;
 const BINARY = "a binary file cannot be patched. Copy it, or use `git apply`.";
+const NO_HEADER = 'start each hunk with a line that starts with "@@".';
 
 const namesSides = (lines: Lines, at: number) => !!lines[at]?.startsWith("--- ") && !!lines[at + 1]?.startsWith("+++ ");
 const isCommand = (line = "") => line.startsWith("diff -");
@@ -39,6 +40,9 @@ export function parseUnified(lines: Lines): FilePatch[] {
       const line = lines[at] ?? "";
       if (line.startsWith("@@")) throw malformed('this hunk has no "--- a/path" and "+++ b/path" above it.', at);
       if (line.startsWith("Binary files ")) throw malformed(BINARY, at);
+      // It would be skipped as prose, and its changes lost.
+      if (files.length > 0 && /^```(diff|patch)/.test(lines[at - 1] ?? "") && /^[-+ ]/.test(line))
+        throw malformed(NO_HEADER, at);
       at++;
       continue;
     }
@@ -56,10 +60,12 @@ export function parseUnified(lines: Lines): FilePatch[] {
     }
     while (lines[at] === "") at++;
     if (heading.sides && /^[-+ ]/.test(lines[at] ?? "") && !opensDiff(lines, at)) {
-      throw malformed('start each hunk with a line that starts with "@@".', at);
+      throw malformed(NO_HEADER, at);
     }
     const hunks: Hunk[] = [];
     while (lines[at]?.startsWith("@@")) {
+      if (/^@@@+ -\d\S* -\d/.test(lines[at] ?? ""))
+        throw malformed("this is the combined diff of a merge. Give a diff against one parent.", at);
       const header = readHeader(lines[at] ?? "");
       const { end, next } = extentOf(lines, at + 1, header, heading);
       const body = readLines(lines.slice(at + 1, end));
@@ -90,7 +96,7 @@ function extentOf(
     if (isComplete && line === "-- " && /^\d/.test(lines[at + 1] ?? "")) return { end: at, next: at };
     if (line.startsWith("@@") || isCommand(line) || line.startsWith("Binary files ")) break;
     if (line.startsWith("```") && (isComplete || !/^[-+ ]/.test(lines[at + 1] ?? ""))) break;
-    if (namesSides(lines, at) && lines[at + 2]?.startsWith("@@")) {
+    if (namesSides(lines, at) && (isComplete || lines[at + 2]?.startsWith("@@"))) {
       // The hunk may instead end by changing "-- a" to "++ b". Only a program's counts are believed on that.
       if (!(heading.command && left.old === 1 && left.new === 1)) break;
     }

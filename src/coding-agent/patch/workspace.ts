@@ -38,6 +38,12 @@ export class Workspace {
   entry(path: string, { follow = true } = {}): Entry {
     if (path.length > LONGEST_PATH) throw misfit(path, "the path is too long.");
     const wanted = resolve(this.cwd, path);
+    for (let above = dirname(wanted); above.length > this.root.length; above = dirname(above)) {
+      // The link is still on disk, so the file would land in the folder that it leads to.
+      if (this.#entries.get(above)?.before?.stats?.isSymbolicLink()) {
+        throw misfit(path, "it leads through a symbolic link that this patch deletes. Remove the link first.");
+      }
+    }
     const own = join(this.#resolve(path, dirname(wanted)), basename(wanted));
     const target = this.#resolve(path, own);
     // A link that the patch has deleted leads nowhere any more.

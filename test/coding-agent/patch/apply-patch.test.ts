@@ -57,6 +57,19 @@ test.each([
     update("@@ def a", "-    return x", "+    pass"),
     TWINS.replace("return x", "pass"),
   ],
+  [
+    "an anchor that is also the end of a word",
+    "a subtotal\n x\nsubtotal, total\n x\n",
+    update("@@ total", "- x", "+ y"),
+    "a subtotal\n x\nsubtotal, total\n y\n",
+  ],
+  [
+    "a blank line under a later header",
+    "a\n",
+    diff("@@ -1 +1 @@", "-a", "+b") + diff("", "@@ -1 +1 @@", "-b", "+c"),
+    "c\n",
+  ],
+  ["a blank line above a move", "a\n", update("", "*** Move to: f", "-a", "+b"), "b\n"],
   ["nested anchors", "A\n f\n  x\nB\n f\n  x\n", update("@@ B", "@@ f", "-  x", "+  y"), "A\n f\n  x\nB\n f\n  y\n"],
   ["an anchor that is also context", TWINS, update("@@ def a():", " def a():", ...BUMP), FIRST],
   ["an insertion under an anchor", "a\nb\n", update("@@ a", "+x"), "a\nx\nb\n"],
@@ -128,6 +141,16 @@ test("it takes a series from git format-patch", () => {
   expect(patched("a\n", git("format-patch", "--stdout", "-2"))).toBe("b\nc\n");
 });
 
+test.each([
+  ["1970-01-01 00:00:00.000000000 +0000", "delete"],
+  ["1969-12-31 19:00:00.000000000 -0500", "delete"],
+  ["1970-01-01 05:30:00.000000000 +0530", "delete"],
+  ["1970-01-01 00:00:00.000000000 -0500", "update"],
+])("to diff -N, an emptied file dated %s is a case of %s", (stamp, kind) => {
+  const patch = `diff -ruN a/f b/f\n--- a/f\n+++ b/f\t${stamp}\n@@ -1 +0,0 @@\n-a\n`;
+  expect(applyPatch(patch, { cwd: scratch({ f: "a\n" }) }).filesChanged).toEqual([{ path: "f", kind }]);
+});
+
 test("a file keeps its mode through an update, a move and a replacement", () => {
   const cwd = scratch({ f: "a\n", m: "a\n", r: "a\n" });
   for (const [name, mode] of Object.entries({ f: 0o750, m: 0o444, r: 0o600 })) chmodSync(join(cwd, name), mode);
@@ -175,6 +198,12 @@ test.each([
   ["an unknown section after a new file", envelope("*** Add File: g", "*** Rename File: g"), /Rename/],
   ["a hunk with no change", update(" a"), /no line that starts with/],
   ["a hunk with no file", `@@\n-a\n${diff("@@", "-a")}`, /has no "--- a/],
+  [
+    "a change in a later fence, with no header",
+    `\`\`\`diff\n${diff("@@ -1 +1 @@", "-a", "+b")}\`\`\`\nAlso:\n\`\`\`diff\n+c\n\`\`\`\n`,
+    /start each hunk/,
+  ],
+  ["the combined diff of a merge", diff("@@@ -1,1 -1,1 +1,2 @@@", "  a", "++b"), /combined diff/],
   ["both formats at once", diff("@@ -1 +1 @@", "-a", "+b") + envelope("*** Delete File: f"), /one format/],
   ["a diff after an envelope", update("-a", "+b") + diffOf("g", "@@", "+b"), /one format/],
   ["a binary change", "diff --git a/f b/f\nindex 1..2 100644\nBinary files a/f and b/f differ\n", /binary/],
@@ -271,6 +300,13 @@ describe("the workspace", () => {
       { path: "inner", kind: "delete" },
     ]);
     expect(snapshot(cwd).f.bytes).toBe("b\n");
+  });
+
+  test("a link that the patch deletes leads no later file into its folder", () => {
+    const { cwd } = nested();
+    symlinkSync("sub", join(cwd, "link"));
+    const patch = envelope("*** Delete File: link", "*** Add File: link/new", "+a");
+    expect(refusal(cwd, patch).message).toContain("link that this patch deletes");
   });
 
   test("a hard link does not carry a change outside", () => {
