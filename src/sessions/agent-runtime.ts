@@ -11,6 +11,7 @@ import { providerKeysIn, redactor } from "../system/secrets.ts";
 import type { OpenRequest, Receipt, Runtime, Session, SessionInfo } from "./contract.ts";
 import { LiveSession } from "./live-session.ts";
 import { checkMessage, deliver, liveSessions, readKey, sessionEvents, stopSession } from "./running.ts";
+import { runtimeAgent } from "./runtime-agent.ts";
 import {
   findRecord,
   newSessionId,
@@ -60,7 +61,11 @@ export function agentRuntime(given: AnyAgent, options: { workerKind?: string } =
   }
 
   const operations = { open, send, stop: stopSession, readKey, readTrace: async (id: string) => readTrace(id) };
-  return Object.assign(traitsOf(agent, workerKind), { workerKind, [KEEPS_SESSIONS]: true }, operations);
+  const traits = traitsOf(agent, workerKind);
+  const { readOnly } = traits;
+  // A reviewer's calls are sessions too.
+  traits.readOnly = readOnly && (() => runtimeAgent(agentRuntime(readOnly(), { workerKind })));
+  return Object.assign(traits, { workerKind, [KEEPS_SESSIONS]: true }, operations);
 }
 
 /** Another seat would move the bill, and other options could loosen the permissions. */

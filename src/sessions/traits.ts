@@ -17,6 +17,8 @@ export function traitsOf(worker: WorkerTraits, workerKind: string): WorkerTraits
       return capabilities?.steering === "none" ? { ...capabilities, steering: "next-turn" as const } : capabilities;
     },
     supportsNativeStructuredOutput: worker.supportsNativeStructuredOutput,
+    fixedDirectory: worker.fixedDirectory,
+    readOnly: worker.readOnly?.bind(worker),
     preflight: worker.preflight?.bind(worker),
     seat: worker.seat?.bind(worker),
   };

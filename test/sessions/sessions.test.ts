@@ -188,3 +188,11 @@ test.each([
 ])("the command in %s %j", (tool, input, command) => {
   expect(commandOf(tool, input)).toBe(command);
 });
+
+test("a rung made from a runtime keeps its agent's own directory and its read-only form", async () => {
+  const agent = { ...scriptedAgent("Wrote."), fixedDirectory: "/fixed", readOnly: () => scriptedAgent("Read.") };
+  const rung = runtimeAgent(agentRuntime(agent));
+  expect(rung.fixedDirectory).toBe("/fixed");
+  const { sessionId } = await rung.readOnly().generate({ prompt: "Look.", rootDir: scratch() });
+  expect(await session.readKey(sessionId, "session.text")).toBe("Read.");
+});

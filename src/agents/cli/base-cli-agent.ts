@@ -35,6 +35,9 @@ const PLAIN: AgentCapabilities = {
   permissions: { "read-only": "unsupported", "workspace-write": "unconfined", full: "enforced" },
 };
 
+/** The options by which harnesses are told where to work. */
+const DIRECTORY_OPTIONS = ["cwd", "cd", "workDir", "workspace"];
+
 /** How an agent is set up on this machine. It holds no key. */
 export interface CliDescription {
   binary: string;
@@ -153,14 +156,14 @@ export abstract class BaseCliAgent<Options extends CliAgentOptions = CliAgentOpt
   }
 
   readOnly(): AgentLike {
-    const dropped = ["cwd", "workspace", "workDir", "yolo", "writable", ...(this.#harness.permissionOptions ?? [])];
+    const dropped = [...DIRECTORY_OPTIONS, "yolo", "writable", ...(this.#harness.permissionOptions ?? [])];
     const kept = Object.entries(this.#options).filter(([name]) => !dropped.includes(name));
     return Reflect.construct(this.constructor, [{ ...Object.fromEntries(kept), permissions: "read-only" }]);
   }
 
   get fixedDirectory(): string | undefined {
-    const { cwd } = this.#options;
-    return cwd && isAbsolute(cwd) ? cwd : undefined;
+    const chosen = DIRECTORY_OPTIONS.map((name) => String(Reflect.get(this.#options, name) ?? ""));
+    return chosen.find(isAbsolute);
   }
 
   seat(): Seat {

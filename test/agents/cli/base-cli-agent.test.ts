@@ -1,6 +1,6 @@
 import { existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { BaseCliAgent, ClaudeCodeAgent, CodexAgent } from "smithers-orchestrator";
+import { BaseCliAgent, ClaudeCodeAgent, CodexAgent, CursorAgent, KimiAgent } from "smithers-orchestrator";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { fakeCli, print } from "../../support/fake-cli.ts";
 import { scratch } from "../../support/scratch.ts";
@@ -153,4 +153,16 @@ describe("a subclass", () => {
     }
     expect(await fakeCli(Broken, "echo words; sleep 600").error()).toBeInstanceOf(SyntaxError);
   });
+});
+
+test.each([
+  ["cwd", ClaudeCodeAgent],
+  ["cd", CodexAgent],
+  ["workspace", CursorAgent],
+  ["workDir", KimiAgent],
+])("an absolute %s is a fixed directory, which the read-only form gives up", (option, Agent) => {
+  const agent = new Agent({ [option]: "/fixed" });
+  expect(agent.fixedDirectory).toBe("/fixed");
+  expect(agent.readOnly().fixedDirectory).toBeUndefined();
+  expect(new Agent({ [option]: "inner" }).fixedDirectory).toBeUndefined();
 });
