@@ -1,3 +1,4 @@
+import { counted } from "../system/wording.ts";
 import type { LimitWindow } from "./contract.ts";
 import { resetFromHeaders } from "./reset-time.ts";
 
@@ -40,9 +41,10 @@ export function limitsFromHeaders(given: Record<string, string>, now = new Date(
   return windows;
 }
 
-function spanOf(minutes: number): string | undefined {
+/** `5 hours`, `7 days`. Codex may report those as 299 and 10,079 minutes. */
+export function spanOf(minutes = 0): string | undefined {
   if (!(minutes > 0)) return undefined;
-  const [count, unit] =
-    minutes % 1440 === 0 ? [minutes / 1440, "day"] : minutes % 60 === 0 ? [minutes / 60, "hour"] : [minutes, "minute"];
-  return `${count} ${unit}${count === 1 ? "" : "s"}`;
+  const hours = Math.ceil(minutes / 60);
+  if (hours * 60 - minutes > 1) return counted(minutes, "minute");
+  return hours % 24 === 0 ? counted(hours / 24, "day") : counted(hours, "hour");
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { limitsFromHeaders } from "../../src/agents/limit-headers.ts";
+import { limitsFromHeaders, spanOf } from "../../src/agents/limit-headers.ts";
 
 const now = new Date("2026-12-25T12:00:00Z");
 const inOneHour = now.getTime() + 3_600_000;
@@ -48,4 +48,15 @@ test.each([
 test("a figure that makes no sense is left out", () => {
   const headers = { "x-ratelimit-limit": "0", "x-ratelimit-remaining": "0", "x-ratelimit-reset": "soon" };
   expect(limitsFromHeaders(headers, now)).toEqual([]);
+});
+
+test.each([
+  [1, "1 minute"],
+  [60, "1 hour"],
+  [90, "90 minutes"],
+  [299, "5 hours"],
+  [1_440, "1 day"],
+  [10_079, "7 days"],
+])("a window of %i minutes is called %s", (minutes, label) => {
+  expect(spanOf(minutes)).toBe(label);
 });

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { eventShape } from "../cli/event-shape.ts";
 import type { LimitWindow } from "../contract.ts";
+import { spanOf } from "../limit-headers.ts";
 
 const count = z.number();
 export const CodexTokens = eventShape({ input_tokens: count, cached_input_tokens: count, output_tokens: count });
@@ -81,7 +82,7 @@ export function windowsOf(limits: z.infer<typeof Limits>): LimitWindow[] {
   return (["primary", "secondary"] as const).flatMap((id) => {
     const { used_percent: used, window_minutes: minutes, resets_at: resetsAt } = limits[id] ?? {};
     if (used === undefined) return [];
-    const label = minutes ? (minutes > 1440 ? `${Math.round(minutes / 1440)} days` : `${minutes / 60} hours`) : id;
+    const label = spanOf(minutes) ?? id;
     // A full window blocks the seat, and one that credits extend is no wall.
     const onCredits = used >= 100 && (limits.credits?.has_credits || limits.credits?.unlimited);
     return {

@@ -3,8 +3,6 @@ import { join } from "node:path";
 import { messageOf } from "../../system/errors.ts";
 import { foldersUpFrom } from "../../system/folders-up.ts";
 import { readIfThere } from "../../system/paths.ts";
-import { TAG_VARIABLE } from "../../system/processes.ts";
-import { shellCommand } from "../../system/shell-quote.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../cli/adapter.ts";
 import { BaseCliAgent } from "../cli/base-cli-agent.ts";
 import type { Footprint } from "../cli/footprint.ts";
@@ -21,6 +19,7 @@ import {
   KEY_STORE_FORCED,
   SERVER_CUT_OFF,
 } from "./codex-app-server.ts";
+import { mcpSettings, overrides, providerSettings } from "./codex-settings.ts";
 import { readCodexStream } from "./codex-stream.ts";
 
 /** Most are the `codex exec` flag of the same name. */
@@ -107,14 +106,7 @@ export class CodexAgent extends BaseCliAgent<CodexAgentOptions> {
       const isDefault = !this.options.permissions && permissionsOf(this.options, HARNESS) === "workspace-write";
       if (!isDefault || !SANDBOX_FAILURE.test(messageOf(error))) throw error;
       // That error was read from a command's output, which a model can forge. This cannot be.
-      const probe = new SandboxProbe(this.options, HARNESS).generate({ ...args, onEvent: undefined });
-      if (
-        !(await probe.then(
-          () => false,
-          (failure) => messageOf(failure).includes("bwrap: "),
-        ))
-      )
-        throw error;
+      if (!(await new SandboxProbe(this.options, HARNESS).fails(args))) throw error;
       this.#hasNoSandbox = true;
       return super.generate(args);
     }
@@ -233,53 +225,14 @@ function savedRules({ configDir = "", cwd }: CliRequest): string | undefined {
 class SandboxProbe extends BaseCliAgent<CodexAgentOptions> {
   protected override readonly runsModel = false;
 
+  fails(args: GenerateArgs): Promise<boolean> {
+    return this.generate({ ...args, onEvent: undefined }).then(
+      () => false,
+      (error) => messageOf(error).includes("bwrap: "),
+    );
+  }
+
   protected buildCommand(): CliCommand {
     return { args: ["sandbox", "--", "echo", "started"] };
   }
-}
-
-/** Only a provider of one's own can do without retries and without the first try over a WebSocket. */
-function providerSettings({ baseUrl }: CliRequest): Record<string, unknown> {
-  if (!baseUrl) return {};
-  const provider = { name: "smithers", base_url: baseUrl, wire_api: "responses", requires_openai_auth: true };
-  return {
-    model_provider: "smithers",
-    "model_providers.smithers": { ...provider, request_max_retries: 0, stream_max_retries: 0 },
-  };
-}
-
-/** Settings go on the command line, so a server's variables travel in a private script, and its headers in `env`. */
-function mcpSettings({ mcpServers, file }: CliRequest) {
-  const env: Record<string, string> = {};
-  const viaEnv = (value: string) => {
-    const name = `SMITHERS_MCP_${Object.keys(env).length}_SECRET`;
-    env[name] = value;
-    return name;
-  };
-  const settings = Object.entries(mcpServers).map(([name, server]) => {
-    let transport: object;
-    if ("url" in server) {
-      const headers = Object.entries(server.headers ?? {}).map(([header, value]) => [header, viaEnv(value)]);
-      transport = { url: server.url, env_http_headers: Object.fromEntries(headers) };
-    } else {
-      const { command, args = [] } = server;
-      const exports = Object.entries(server.env ?? {}).map((pair) => shellCommand("export", pair.join("=")));
-      const script = [...exports, shellCommand("exec", command, ...args)].join("\n");
-      const start = exports.length > 0 ? { command: "/bin/sh", args: [file(`${name}.sh`, script)] } : { command, args };
-      transport = { ...start, env_vars: [TAG_VARIABLE] };
-    }
-    return [`mcp_servers.${name}`, { ...transport, default_tools_approval_mode: "approve" }];
-  });
-  return { settings: Object.fromEntries(settings), env };
-}
-
-function overrides(settings: Record<string, unknown>): string[] {
-  return Object.entries(settings).flatMap(([key, value]) => (value == null ? [] : `${key}=${toml(value)}`));
-}
-
-function toml(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(toml).join(",")}]`;
-  if (typeof value !== "object" || value === null) return JSON.stringify(value);
-  const quoted = Object.entries(value).map(([key, item]) => [JSON.stringify(key), item]);
-  return `{${overrides(Object.fromEntries(quoted)).join(",")}}`;
 }

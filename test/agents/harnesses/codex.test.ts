@@ -85,3 +85,9 @@ test("config is written as TOML, and the secrets of MCP servers stay off the com
   expect(read("argv")).toContain('--config a="b" --config c={"d"=[1]}');
   expect(read("argv")).not.toContain("private");
 });
+
+test("a variable of an MCP server that no shell can export is refused", async () => {
+  const mcpServers = { db: { command: "server", env: { "db.password": "private" } } };
+  const error = await fake(answer("done"), { mcpServers }).error();
+  expect(error).toMatchObject({ code: "AGENT_CONFIG_INVALID", message: expect.stringContaining('"db.password"') });
+});
