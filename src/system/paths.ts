@@ -1,11 +1,6 @@
 // Paths that may not exist.
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
-
-export function expandHome(path: string, home = homedir()): string {
-  return path.replace(/^~(?=\/|$)/, () => home);
-}
 
 /** With links resolved, and the same before and after its last parts are created. */
 export function realPath(path: string): string {

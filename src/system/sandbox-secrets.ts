@@ -2,7 +2,7 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { smithersHome } from "./home.ts";
-import { expandHome, readIfThere } from "./paths.ts";
+import { readIfThere } from "./paths.ts";
 
 const words = (text: string) => text.trim().split(/\s+/);
 
@@ -26,6 +26,10 @@ const declared = new Set<string>();
 /** Hides the login of a seat that is no registered account from the sandboxes that this process opens from now on. */
 export function hideFromSandboxes(path: string): void {
   declared.add(path);
+}
+
+export function expandHome(path: string, home = homedir()): string {
+  return path.replace(/^~(?=\/|$)/, () => home);
 }
 
 /** Some may not exist. */

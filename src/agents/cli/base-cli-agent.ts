@@ -9,10 +9,10 @@ import {
   startChild,
 } from "../../system/child-process.ts";
 import { codeOf, messageOf, SmithersError } from "../../system/errors.ts";
-import { expandHome, realPath } from "../../system/paths.ts";
+import { realPath } from "../../system/paths.ts";
 import { makePrivateFolder } from "../../system/private-folders.ts";
 import { openSandbox, type Sandbox } from "../../system/sandbox.ts";
-import { hideFromSandboxes } from "../../system/sandbox-secrets.ts";
+import { expandHome, hideFromSandboxes } from "../../system/sandbox-secrets.ts";
 import { fingerprint } from "../../system/secrets.ts";
 import type { AgentCapabilities, AgentLike, AgentResult, GenerateArgs, PreflightArgs, Seat } from "../contract.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "./adapter.ts";

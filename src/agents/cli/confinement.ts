@@ -3,7 +3,6 @@ import { existsSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import type { Environment } from "../../system/child-process.ts";
 import { SmithersError } from "../../system/errors.ts";
-import { expandHome } from "../../system/paths.ts";
 import {
   demandedSandbox,
   type SandboxPolicy,
@@ -12,6 +11,7 @@ import {
   shouldSandbox,
 } from "../../system/sandbox.ts";
 import { isWithin } from "../../system/sandbox-mounts.ts";
+import { expandHome } from "../../system/sandbox-secrets.ts";
 import { secretsIn } from "../../system/secrets.ts";
 import type { AgentCapabilities, GenerateArgs } from "../contract.ts";
 import type { CliRequest, Harness } from "./adapter.ts";
