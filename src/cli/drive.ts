@@ -9,6 +9,7 @@ import type { Database } from "../store/database.ts";
 import { findRun } from "../store/runs.ts";
 import { SmithersError } from "../system/errors.ts";
 import { shellCommand } from "../system/shell-quote.ts";
+import { pointedAt } from "../temporal/suggestions.ts";
 import { exitCodeOf, forbidExit } from "./exit.ts";
 import type { JsonFlag } from "./flags.ts";
 import { divertStdout, jsonText, print, printJson, say } from "./print.ts";
@@ -78,7 +79,11 @@ export function report(result: RunResult, flags: DriveFlags, waking?: Waking): v
   process.exitCode = exitCodeOf(result);
   const headline = `Run ${runId}: ${paint(colourOf(status), status === "running" ? "stopped" : status, process.stderr)}.`;
   const next = waking && waking.by !== "nobody" && status !== "waiting-approval" ? undefined : nextStep(result);
-  say([headline, error && plain(error.message), waking && plain(waking.text), next].filter(Boolean).join("\n"));
+  say(
+    [headline, error && plain(error.message), waking && plain(waking.text), next && pointedAt(flags.temporal, next)]
+      .filter(Boolean)
+      .join("\n"),
+  );
   if (flags.json) printJson(result);
   else if (output !== undefined) print(flags, output, () => jsonText(output, 2));
 }

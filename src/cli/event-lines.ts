@@ -12,6 +12,7 @@ import {
 } from "../store/records.ts";
 import { toJson } from "../system/codec.ts";
 import { formatDuration, formatMoment } from "../system/duration.ts";
+import { pointedAt } from "../temporal/suggestions.ts";
 import { formatCost, formatTokens, outcomeText, plain } from "./text.ts";
 
 const LONGEST_TOOL_TEXT = 300;
@@ -84,10 +85,10 @@ export function openQuestions(runId: string, tasks: Iterable<TaskRecord>): RunEv
 }
 
 /** For a task that has begun to wait for a person: how to reply from a shell. */
-export function replyHint(event: RunEvent): string | undefined {
+export function replyHint(event: RunEvent, temporal?: string): string | undefined {
   if (event.type !== "task" || event.waitingFor !== "waiting-approval") return undefined;
   const { runId, nodeId, wants } = event;
-  const command = replyCommand(runId, nodeId, wants) + (wants === "answer" ? "" : " (or deny)");
+  const command = pointedAt(temporal, replyCommand(runId, nodeId, wants)) + (wants === "answer" ? "" : " (or deny)");
   return `${MARGIN}To reply: ${plain(command)}`;
 }
 

@@ -23,7 +23,9 @@ export async function follow(runs: ClusterRuns, launched: Launched, waits: boole
   const workflow = given ? undefined : await workflowToDraw(runs, replica);
   const planner = new Planner(workflow ?? BLANK, mirror.state, run);
   const asks = waits && process.stdin.isTTY === true && process.stdin.readable;
-  const view = workflow ? (await import("./watch/live-view.ts")).liveView(db, asks) : (given ?? plainView());
+  const view = workflow
+    ? (await import("./watch/live-view.ts")).liveView(db, asks, runs.address)
+    : (given ?? plainView(runs.address));
   let interrupted = false;
   const interrupt = () => (interrupted = true);
   let { after } = launched;

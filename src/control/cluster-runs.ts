@@ -15,6 +15,7 @@ import { Replica } from "../temporal/replica.ts";
 import { RunLog } from "../temporal/run-log.ts";
 import { settingsFor } from "../temporal/settings.ts";
 import { submitRequest, submitRun } from "../temporal/submit.ts";
+import { pointedAt } from "../temporal/suggestions.ts";
 import { EventReader } from "./cluster-events.ts";
 import { inspect } from "./inspect.ts";
 import type { Job } from "./job.ts";
@@ -73,7 +74,10 @@ export class ClusterRuns implements Runs {
     const reason = await this.vacancyOf(replica);
     const explanation = explain(replica.db, replica.run.id);
     const unblocker = shellCommand("smithers", "worker", "--temporal", this.address);
-    const blockers = explanation.blockers.map((each) => (each.kind === "no-worker" ? { ...each, unblocker } : each));
+    const blockers = explanation.blockers.map((each) => ({
+      ...each,
+      unblocker: each.unblocker && pointedAt(this.address, each.unblocker),
+    }));
     const vacant: Blocker[] = reason ? [{ kind: "no-worker", nodeId: null, reason, unblocker }] : [];
     const notes = [...replica.mirror.attempts.values()].flat().flatMap(({ passedOver = [] }) => passedOver);
     const absent = new Map(
@@ -91,7 +95,7 @@ export class ClusterRuns implements Runs {
 
   async read<T>(id: string, reader: Reader<T>): Promise<T> {
     const { db, run } = await this.find(id);
-    return reader(db, findRun(db, run.id));
+    return this.#guarded(async () => reader(db, findRun(db, run.id)));
   }
 
   /** A query that cannot be for what agents say asks no worker, and its `seq` counts only the other events. */
@@ -140,7 +144,7 @@ export class ClusterRuns implements Runs {
   /** As `ask`. `resumed`: the run was at rest, and `queued`: no worker is there to carry the request out. */
   async submit(id: string, make: Reader<Request>) {
     const replica = await this.find(id);
-    const request = make(replica.db, replica.run);
+    const request = await this.#guarded(async () => make(replica.db, replica.run));
     if (request.kind === "steer")
       throw new SmithersError("INVALID_INPUT", "A message for an agent is sent with steer.");
     const resumed = !replica.isLive;
@@ -187,7 +191,7 @@ export class ClusterRuns implements Runs {
     const heard = answers.filter((answer) => !!answer);
     if (heard.some(({ refusal }) => refusal === undefined)) return standingOf(run);
     const none = `No agent is at work in run ${run.id}. See: ${shellCommand("smithers", "why", run.id)}`;
-    throw new SmithersError("INVALID_INPUT", heard[0]?.refusal ?? none);
+    throw new SmithersError("INVALID_INPUT", heard[0]?.refusal ?? pointedAt(this.address, none));
   }
 
   async cancel(id: string): Promise<Standing> {
@@ -305,6 +309,7 @@ export class ClusterRuns implements Runs {
     try {
       return await work();
     } catch (error) {
+      if (SmithersError.is(error)) error.message = pointedAt(this.address, error.message);
       throw this.cluster.explain(error);
     }
   }

@@ -39,8 +39,12 @@ export class Cluster {
 
   static async connect(settings: Settings): Promise<Cluster> {
     const { address, apiKey, tls, namespace } = settings;
-    // A page of a history may be as large as all of it, and gRPC takes only 4 MB by default.
-    const channelArgs = { "grpc.max_receive_message_length": 128 * 1024 * 1024 };
+    const channelArgs = {
+      // A page of a history may be as large as all of it, and gRPC takes only 4 MB by default.
+      "grpc.max_receive_message_length": 128 * 1024 * 1024,
+      // By default, it may try a server that is back only two minutes later.
+      "grpc.max_reconnect_backoff_ms": 2_000,
+    };
     const cluster = new Cluster(Connection.lazy({ address, apiKey, tls, channelArgs }), settings);
     try {
       await cluster.connection.ensureConnected();

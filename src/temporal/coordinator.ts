@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import { Planner } from "../engine/planner.ts";
 import { carryOut } from "../engine/requests.ts";
 import { mergeSettings, plannerFor, reconcile, reopen } from "../engine/restore.ts";
@@ -37,6 +38,8 @@ export class Coordinator {
   readonly #roll: Roll;
   #made: Dispatcher | undefined;
   #recordedMode: string;
+  /** Of the last turn that it took. */
+  #stamp = "";
 
   private constructor(
     readonly mirror: Mirror,
@@ -64,7 +67,7 @@ export class Coordinator {
     around: Surroundings,
   ): Promise<[Coordinator, Planned]> {
     const [asked] = turn.news.filter((news) => news.kind === "request");
-    let self = last?.mirror.position === turn.position ? last : await Coordinator.#open(await read(), around);
+    let self = last && last.#stamp === turn.stamp ? last : await Coordinator.#open(await read(), around);
     let refusal: RunError | undefined;
     try {
       if (asked && self.#isResumedBy(asked.request)) {
@@ -144,6 +147,7 @@ export class Coordinator {
     await this.#roll.call((task) => this.around.rollCall(task, this.mirror.position));
     for (const each of news) {
       if (each.kind === "request") await this.#carryOut(each);
+      else if (each.kind === "bound") this.#dispatcher.pin(each.worker);
       else if (each.kind !== "hello") this.#dispatcher.hear(each);
     }
     if (news.some(({ kind }) => kind === "hello") || Date.now() >= this.#roll.since + RECHECK_MS) {
@@ -194,6 +198,7 @@ export class Coordinator {
     this.#recordedMode = mode;
     const parts = pack(context.redactKeys(JSON.stringify(entry)));
     mirror.position += parts.length;
+    this.#stamp = randomBytes(6).toString("hex");
 
     const { status, resumesAt, error } = mirror.run;
     const brief = error && { ...error, message: clip(error.message, LONGEST_LISTED_ERROR) };
@@ -201,6 +206,7 @@ export class Coordinator {
     const recalled = context.stopSignal.aborted || exhausted ? [...mirror.flights] : [];
     return {
       parts,
+      stamp: this.#stamp,
       errands: this.#dispatcher.errands.splice(0),
       recall: recalled.filter(([, { rung }]) => rung || context.stopSignal.aborted).map(([task]) => Number(task)),
       sleepMs,

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ApplicationFailure, Context } from "@temporalio/activity";
 import { messageOf, SmithersError } from "../system/errors.ts";
 import { type Cluster, memoOf } from "./cluster.ts";
+import type { Contact } from "./contact.ts";
 import type { Host } from "./host.ts";
 import type { WorkerCalls } from "./host-main.ts";
 import type { Project } from "./project.ts";
@@ -16,6 +17,7 @@ const RECONNECT_MS = 1_000;
 /** What the activities need of their worker. */
 export interface Premises {
   cluster: Cluster;
+  contact: Contact;
   project: Project;
   self: WorkerRef;
   /** Aborts when the worker is to stop. */
@@ -103,6 +105,7 @@ export class Depot {
   async #attempt(order: Order): Promise<Report> {
     const { cluster, self, stopping } = this.at;
     const { run, task, serial } = order;
+    const { lost } = this.at.contact;
     const context = Context.current();
     const id = `${run.tag}/${task}/${serial}`;
     let last: Report = { worker: self };
@@ -114,7 +117,7 @@ export class Depot {
     });
     const work = async (host: Host) => {
       const recall = () => void host.call("recall", id).catch(() => {});
-      const signals = [context.cancellationSignal, stopping];
+      const signals = [context.cancellationSignal, stopping, lost];
       if (signals.some(({ aborted }) => aborted)) return last;
       for (const signal of signals) signal.addEventListener("abort", recall);
       return host
@@ -129,7 +132,8 @@ export class Depot {
       throw ApplicationFailure.create({ message: messageOf(error), details: [last] });
     } finally {
       this.#listeners.delete(id);
-      if (context.cancellationSignal.aborted && !context.cancellationDetails?.cancelRequested) this.at.wasMissed(run);
+      const timedOut = context.cancellationSignal.aborted && !context.cancellationDetails?.cancelRequested;
+      if (timedOut || lost.aborted) this.at.wasMissed(run);
     }
   }
 

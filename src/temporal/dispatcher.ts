@@ -55,6 +55,14 @@ export class Dispatcher {
     }
   }
 
+  /** Keeps the rest of the run on one machine. */
+  pin(worker: WorkerRef): void {
+    if (this.mirror.mode.pinned) return;
+    this.mirror.mode.pinned = worker;
+    const stay = `so this run stays on the machine of ${worker.name}`;
+    this.context.notify(`The project has no git remote named origin through which its work could move, ${stay}.`);
+  }
+
   /** Returns whether the task still holds its slot. */
   #place(task: Task): boolean {
     try {
@@ -101,11 +109,7 @@ export class Dispatcher {
       context.halt({ status: "paused", error: { code: "BUDGET_SPENT", message: spending.closed } });
       return false;
     }
-    if (spec && !station.hasRemote && !mirror.mode.pinned) {
-      mirror.mode.pinned = rung?.worker ?? station.worker;
-      const stay = `so this run stays on the machine of ${mirror.mode.pinned.name}`;
-      context.notify(`The project has no git remote named origin through which a worktree could move, ${stay}.`);
-    }
+    if (spec && !station.hasRemote) this.pin(rung?.worker ?? station.worker);
     const holder = spec && mirror.sites.get(spec.path)?.worker;
     const machine = (rung?.worker ?? mirror.mode.pinned ?? (this.roll.absenceOf(holder) ? undefined : holder))?.machine;
     // A worktree is on one machine at a time.
@@ -140,10 +144,11 @@ export class Dispatcher {
     this.scheduler.release(record);
   }
 
-  #note(record: TaskRecord, flight: Flight, { worker, attempt, notices = [], worktree }: Report): void {
+  #note(record: TaskRecord, flight: Flight, { worker, attempt, notices = [], worktree, bound }: Report): void {
     const { context, mirror } = this;
     flight.machine = worker.machine;
     for (const text of notices) context.notify(text);
+    if (bound) this.pin(worker);
     if (worktree && flight.site) {
       const { spec } = flight.site;
       flight.site.arrived = true;

@@ -6,10 +6,12 @@ import { RunState } from "../engine/state.ts";
 import { type Job, TaskRunner } from "../engine/task-runner.ts";
 import type { Database } from "../store/database.ts";
 import type { Attempt, RunEvent } from "../store/records.ts";
+import { decode } from "../system/codec.ts";
 import { describeThrown } from "../workflow/author-errors.ts";
 import type { WorktreeSpec } from "../workflow/tree.ts";
 import { PAYLOAD_LIMIT, Recording } from "./entry.ts";
 import type { Mirror } from "./mirror.ts";
+import { isPlanWithoutRemote } from "./project.ts";
 import type { Order, Report, WorkerRef } from "./protocol.ts";
 import { hasSeat } from "./roll.ts";
 import { keepTranscript } from "./transcripts.ts";
@@ -117,12 +119,15 @@ export class ErrandRun {
       else this.#report.worktree = { shared: travel.isShared(spec) };
       entered = spec;
       sharing = setInterval(share, SHARE_EVERY_MS, spec);
-    }).attempt(job);
-    clearInterval(sharing);
+    })
+      .attempt(job)
+      .finally(() => clearInterval(sharing));
     if (entered) await share(entered);
 
     const { state, outputKey, output, reason } = record;
     if (state === "finished") this.#report.finished = { outputKey, output };
+    if (output && record.nodeId.endsWith("/plan") && isPlanWithoutRemote(decode(output.value)))
+      this.#report.bound = true;
     // Any other failure is the planner's to find, since it knows the whole chain.
     if (state === "failed" && !record.rungs && record.attemptCount === before) this.#report.broke = reason;
     this.#report.promptTokens = job.promptTokens;

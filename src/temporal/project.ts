@@ -4,6 +4,7 @@ import { existsSync, linkSync, readFileSync, realpathSync, rmSync, statSync, wri
 import { createRequire } from "node:module";
 import { dirname, join, relative, resolve } from "node:path";
 import { CONVERGE_WORKFLOW } from "../converge/job.ts";
+import { planSchema } from "../converge/records.ts";
 import { messageOf, SmithersError } from "../system/errors.ts";
 import { askGit } from "../system/git.ts";
 import { homeFolder } from "../system/home.ts";
@@ -50,12 +51,14 @@ export async function projectAt(cwd: string): Promise<Project> {
 }
 
 /** The git remote through which the workers of a convergence share their commits. */
-export async function sharedRemote(cwd: string): Promise<string> {
-  const { remote } = await projectAt(cwd);
-  if (remote) return remote;
-  const message =
-    "Workers share commits through a git remote, and this repository has no origin. Add one, or give --remote.";
-  throw new SmithersError("INVALID_INPUT", message);
+export async function sharedRemote(cwd: string): Promise<string | undefined> {
+  return (await projectAt(cwd)).remote;
+}
+
+/** The commits of such a convergence are only in the checkout that planned it. */
+export function isPlanWithoutRemote(value: unknown): boolean {
+  const { data } = planSchema.safeParse(value);
+  return data !== undefined && data.remote === undefined;
 }
 
 /** A home and a checkout: what holds seats, transcripts and worktrees. Host names are not unique enough. */

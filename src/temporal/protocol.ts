@@ -51,6 +51,7 @@ export interface RunStart {
   previous?: string;
   /** The queue of the worker that has the run in memory. */
   planner?: string;
+  stamp?: string;
   news: News[];
 }
 
@@ -86,6 +87,8 @@ export interface Report {
   notices?: string[];
   /** The task's worktree is now on this worker's machine. `shared`: the git remote has its files too. */
   worktree?: { shared: boolean };
+  /** What the task has begun cannot leave this worker's machine. */
+  bound?: boolean;
   finished?: Pick<TaskRecord, "outputKey" | "output">;
   /** Why the task has failed for good. */
   broke?: string;
@@ -106,15 +109,21 @@ export type News =
   | { kind: "progress"; task: number; serial: number; report: Report }
   | { kind: "landed"; task: number; serial: number; report?: Report; lost?: Loss; message?: string }
   /** A worker has come, or come back. */
-  | { kind: "hello" };
+  | { kind: "hello" }
+  /** Only this machine has the commits that the run starts from. */
+  | { kind: "bound"; worker: WorkerRef };
 
 export interface Turn extends Whereabouts {
   news: News[];
+  /** Of the turn before this one. A turn may be taken twice, and only one of the two is in the log. */
+  stamp?: string;
   /** The history is long: start no errand, so that the run can continue as new. */
   hold: boolean;
 }
 
 export interface Decisions {
+  /** Tells this taking of the turn from any other. */
+  stamp?: string;
   errands: Errand[];
   /** The tasks whose errands must stop. */
   recall: number[];

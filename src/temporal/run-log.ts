@@ -31,6 +31,8 @@ function decoded<Value>(payloads: { payloads?: Payload[] | null } | null | undef
 export class RunLog {
   readonly parts: Part[] = [];
   #cursor: Cursor;
+  /** The executions that have been read to their end, or that came before one that has been begun. */
+  readonly #passed = new Set<string | undefined>();
   #reading: Promise<void> | undefined;
   // Set by `open`, whose first read finds the execution's input.
   start!: RunStart;
@@ -79,8 +81,8 @@ export class RunLog {
     if (!found) throw this.#gone();
     while (this.execution !== found.runId || this.#cursor.events < found.historyLength) {
       if (this.closed && !(await this.#moveOn())) break;
-      const passed = this.execution === found.runId && this.#cursor.closed;
-      if (passed || this.start.previous === found.runId) break;
+      // Another reader may have gone on meanwhile, through any number of executions.
+      if (this.#passed.has(found.runId)) break;
       await this.next();
     }
     return found;
@@ -125,6 +127,8 @@ export class RunLog {
     if (!cursor.closed) await this.#read(cursor);
     this.#cursor = cursor;
     this.start = cursor.start ?? this.start;
+    this.#passed.add(this.start?.previous);
+    if (cursor.closed) this.#passed.add(cursor.execution);
   }
 
   async #read(cursor: Cursor): Promise<void> {

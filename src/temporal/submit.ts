@@ -1,5 +1,6 @@
 // Starts a run's executions, and sends them requests.
 import { randomBytes, randomUUID } from "node:crypto";
+import { hostname } from "node:os";
 import { WorkflowExecutionAlreadyStartedError } from "@temporalio/client";
 import { checkRunId, newRunId, newRunTag } from "../engine/start.ts";
 import type { RunSettings } from "../store/records.ts";
@@ -8,8 +9,8 @@ import { shellCommand } from "../system/shell-quote.ts";
 import { type Cluster, memoOf, RUN_WORKFLOW } from "./cluster.ts";
 import { PAYLOAD_LIMIT } from "./entry.ts";
 import { Host } from "./host.ts";
-import { codeOfFile, projectAt } from "./project.ts";
-import type { Ask, Code, Memo, News, RunStart } from "./protocol.ts";
+import { codeOfFile, isPlanWithoutRemote, machineOf, type Project, projectAt } from "./project.ts";
+import type { Ask, Code, Memo, News, RunStart, WorkerRef } from "./protocol.ts";
 import type { Replica } from "./replica.ts";
 
 export interface NewRun {
@@ -33,7 +34,8 @@ export async function submitRun(cluster: Cluster, { file, cwd, runId: id = newRu
   const createdAt = Date.now();
   const run = { id, tag: newRunTag(), ...checked, origin: { file, cwd, executable: [] }, settings, createdAt };
   const start = { run, code, summary: { status: "running", updatedAt: createdAt }, position: 0, archived: 0 } as const;
-  if (await begin(cluster, project.queue, { ...start, news: [] })) return id;
+  const news: News[] = isPlanWithoutRemote(input) ? [{ kind: "bound", worker: checkoutOf(project) }] : [];
+  if (await begin(cluster, project.queue, { ...start, news })) return id;
   const resume = shellCommand("smithers", "up", "--resume", id);
   throw new SmithersError("INVALID_INPUT", `Run ${id} already exists. Choose another id, or continue it: ${resume}`);
 }
@@ -58,6 +60,11 @@ export async function submitRequest(cluster: Cluster, replica: Replica, request:
     if (await begin(cluster, memo.project, { ...next, previous: log.execution, news: [...lost, news] })) break;
   }
   return news.id;
+}
+
+/** Stands for whichever worker runs in this checkout, now or later. */
+function checkoutOf(project: Project): WorkerRef {
+  return { name: `${hostname()}:${project.top}`, machine: machineOf(project), queue: project.queue };
 }
 
 /** False if the id is taken. */

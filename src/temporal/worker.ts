@@ -15,6 +15,7 @@ import {
 import { messageOf, SmithersError } from "../system/errors.ts";
 import { workflowBundle } from "./bundle.ts";
 import { Cluster, identityOf } from "./cluster.ts";
+import { Contact } from "./contact.ts";
 import { Depot, HEARTBEAT_MS, type Premises } from "./depot.ts";
 import { machineQueue } from "./dispatcher.ts";
 import { Host } from "./host.ts";
@@ -66,6 +67,7 @@ export async function runWorker(setup: WorkerSetup): Promise<void> {
 }
 
 class ProjectWorker implements Premises {
+  readonly contact: Contact;
   readonly project: Project;
   readonly self: WorkerRef;
   readonly stopping: AbortSignal;
@@ -90,6 +92,7 @@ class ProjectWorker implements Premises {
     private readonly connection: NativeConnection,
     private readonly setup: WorkerSetup,
   ) {
+    this.contact = new Contact(cluster);
     this.project = setup.project;
     this.stopping = AbortSignal.any([setup.signal, this.#failure.signal]);
     setMaxListeners(0, this.stopping);
@@ -126,6 +129,7 @@ class ProjectWorker implements Premises {
     const overdue = sleep(LEAVING_MS, true, { ref: false });
     while (this.#running.size > 0) if ((await Promise.race([Promise.all(this.#running), overdue])) === true) break;
     await Promise.all([...this.#hosts].map((host) => host.stop()));
+    this.contact.end();
     if (this.#failure.signal.aborted) throw this.#failure.signal.reason;
     return this.#running.size === 0;
   }

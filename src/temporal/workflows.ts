@@ -57,7 +57,7 @@ export async function smithersRun(start: RunStart): Promise<Summary> {
   const run = { id: start.run.id, tag: start.run.tag };
   const { taskQueue: project } = workflowInfo();
   const flights = new Map<number, CancellationScope>();
-  let { code, position, summary, planner, news: inbox } = start;
+  let { code, position, summary, planner, stamp, news: inbox } = start;
   let planning: CancellationScope | undefined;
   let suggestedAt: number | undefined;
 
@@ -74,11 +74,12 @@ export async function smithersRun(start: RunStart): Promise<Summary> {
   async function takeTurn(hold: boolean): Promise<Decisions> {
     const news = batchOf(inbox);
     const activities = planner ? on(planner, ONCE_IF_THERE) : on(`${code.queue}/plan`, UNTIL_DONE);
-    const planned = await activities.plan({ run, code, position, news, hold });
+    const planned = await activities.plan({ run, code, position, stamp, news, hold });
     let { index, part } = planned;
     while (part.more)
       ({ index, part } = await on(planned.planner, ONCE_IF_THERE).nextPart({ run, position, index: index + 1 }));
     position += index + 1;
+    stamp = planned.stamp;
     planner = planning?.consideredCancelled ? undefined : planned.planner;
     const told = new Set(news);
     inbox = inbox.filter((each) => !told.has(each));
@@ -122,7 +123,7 @@ export async function smithersRun(start: RunStart): Promise<Summary> {
     if (quiet && (hold || suggestedAt !== undefined)) {
       const { input, settings, ...listed } = start.run;
       const memo = { run: listed, project, code, summary } satisfies Memo;
-      const next = { run: start.run, code, summary, planner, position, archived: start.position, news: [] };
+      const next = { run: start.run, code, summary, planner, stamp, position, archived: start.position, news: [] };
       await makeContinueAsNewFunc<typeof smithersRun>({ memo })({ ...next, previous: workflowInfo().runId });
     }
     const hasNews = () => inbox.length > 0;

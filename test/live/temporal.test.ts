@@ -2,10 +2,12 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { historyToJSON } from "@temporalio/common/proto-utils";
 import { afterEach, expect, it, onTestFinished } from "vitest";
 import { openCluster } from "../../src/control/open.ts";
-import { eventually, start } from "../support/cli.ts";
+import { CLI, eventually, start } from "../support/cli.ts";
 import { BUGGY, FIX, FIXED, repository } from "../support/converge.ts";
 import { modelServer } from "../support/model-server.ts";
 import { exits, project, whileRunning } from "../support/project.ts";
@@ -16,6 +18,7 @@ import { git, useTemporal } from "./support/temporal.ts";
 
 const HOUR = 3_600_000;
 const LONG = 600_000;
+const STAYS = /no git remote .* this run stays on the machine of/;
 const temporal = useTemporal();
 afterEach(temporal.stopWorkers);
 
@@ -36,8 +39,8 @@ function share(dir, files) {
 }
 
 /** A worker whose one account is on a scripted model. */
-function seatedWorker(checkout, label, model) {
-  const env = temporal.machine();
+function seatedWorker(checkout, label, model, variables) {
+  const env = temporal.machine(variables);
   const account = {
     label,
     provider: "openai-compatible",
@@ -49,12 +52,12 @@ function seatedWorker(checkout, label, model) {
   return temporal.worker(checkout, env);
 }
 
-async function client(cwd) {
-  const env = temporal.machine();
+async function client(cwd, env = temporal.machine()) {
   const runs = await openCluster(temporal.address);
   onTestFinished(() => runs.close());
   const attempts = async (id, nodeId) => (await runs.inspect(id)).nodes.find((node) => node.nodeId === nodeId).attempts;
   return {
+    env,
     runs,
     attempts,
     smithers: (...args) => start([...args, "--json"], { cwd, env }),
@@ -236,13 +239,84 @@ it("with no remote a run stays on one machine, and what breaks a limit or a proc
   const { runs, smithers } = await client(flow.dir);
   const { json, stderr } = await exits(0, smithers("up", "flow.tsx", "--run-id", "alone"));
   expect(json.output).toEqual({ value: "1866668" });
-  expect(stderr).toMatch(/no git remote .* this run stays on the machine of/);
+  expect(stderr).toMatch(STAYS);
   const { nodes } = await runs.inspect("alone");
   expect(new Set(nodes.flatMap(({ attempts }) => attempts.map(({ worker }) => worker))).size).toBe(1);
   expect(nodes.find(({ nodeId }) => nodeId === "huge").reason).toMatch(
     /over 2 MB, the most that a Temporal payload holds\. Write the data to a file/,
   );
   expect(nodes.find(({ nodeId }) => nodeId === "exit").reason).toMatch(/exit code 9/);
+});
+
+it("with no remote a convergence stays in one checkout, and says so", { timeout: LONG }, async () => {
+  const flow = project(
+    `<S.Converge task="Fix add" worker={fixer} reviewer={false} setup={false} output={outputs.result} />`,
+    {
+      schemas: "result: z.object({ branch: z.string() })",
+      setup: `const fixer = { async generate({ rootDir }) { writeFileSync(rootDir + "/add.js", ${JSON.stringify(FIXED)}); return { text: "Done." }; } };`,
+    },
+  );
+  const other = share(flow.dir, BUGGY).clone();
+  for (const checkout of [flow.dir, other]) git(checkout, "remote", "remove", "origin");
+  const [here, elsewhere] = [await modelServer([{ shell: FIX }, "Done."]), await modelServer([])];
+  const workers = await Promise.all([seatedWorker(flow.dir, "mine", here), seatedWorker(other, "mine", elsewhere)]);
+  const { runs, smithers } = await client(flow.dir, workers[0].env);
+  const workersOf = async ({ json }) => {
+    const { nodes } = await runs.inspect(json.runId);
+    return [...new Set(nodes.flatMap(({ attempts }) => attempts.map(({ worker }) => worker)))];
+  };
+
+  const [command, component] = await Promise.all([
+    exits(0, smithers("converge", "Fix add", "--no-setup", "--no-review", "--agent", "mine")),
+    exits(0, smithers("up", "flow.tsx")),
+  ]);
+  for (const { stderr } of [command, component]) expect(stderr).toMatch(STAYS);
+  expect(await workersOf(command)).toEqual([workers[0].name]);
+  expect(`${git(flow.dir, "show", `${command.json.issues[0].branch}:add.js`)}\n`).toBe(FIXED);
+  expect(await workersOf(component)).toHaveLength(1);
+});
+
+it("a pool spreads over machines, one that is cut off stops its agent, and logs -f and MCP follow the run", {
+  timeout: LONG,
+}, async () => {
+  const flow = project(
+    `<Parallel><Do id="a" agent={pool} /><Do id="b" agent={pool} /></Parallel>
+    <Approval id="go" output={outputs.decision} request={{ title: "Go?" }} />`,
+    { setup: `const pool = S.seatPool([S.accountAgent("near"), S.accountAgent("far")], { maxConcurrency: 1 });` },
+  );
+  const { clone } = share(flow.dir, { ".gitignore": "calls\n" });
+  const json = { value: "done" };
+  const link = await temporal.link();
+  const near = await modelServer([{ json }, { text: "Taking over.", shell: "true" }, { json }]);
+  const far = await modelServer([{ shell: `exec sleep ${flow.sleep}` }]);
+  const [, stranded] = await Promise.all([
+    seatedWorker(clone(), "near", near),
+    seatedWorker(clone(), "far", far, { SMITHERS_TEMPORAL: link.address }),
+  ]);
+  const { env, smithers, outcomes } = await client(flow.dir);
+  await exits(0, smithers("up", "flow.tsx", "--run-id", "pooled", "--detach"));
+  const logs = smithers("logs", "pooled", "--follow");
+  await whileRunning(logs, () => flow.leftovers().length > 0 && logs.stdout.includes('"seat":"far"'));
+  link.cut();
+  await whileRunning(logs, () => flow.leftovers().length === 0 && logs.stdout.includes("waiting-approval"));
+  expect(stranded.child.exitCode).toBe(null);
+  expect((await Promise.all(["a", "b"].map((id) => outcomes("pooled", id)))).sort()).toEqual([
+    ["far interrupted", "near succeeded"],
+    ["near succeeded"],
+  ]);
+
+  const mcp = new Client({ name: "test", version: "1" });
+  onTestFinished(() => mcp.close());
+  await mcp.connect(new StdioClientTransport({ command: process.execPath, args: [CLI, "mcp"], env }));
+  const call = async (name) =>
+    JSON.parse((await mcp.callTool({ name, arguments: { runId: "pooled" } })).content[0].text);
+  expect((await call("why")).blockers).toMatchObject([
+    { unblocker: `smithers approve --temporal ${temporal.address} pooled --node go` },
+  ]);
+  expect(await call("approve")).toMatchObject({ runId: "pooled" });
+  const { stdout } = await exits(0, logs);
+  expect(stdout).toContain("Taking over.");
+  expect(JSON.parse(stdout.trim().split("\n").at(-1))).toMatchObject({ type: "run", status: "finished" });
 });
 
 it("a long run continues as new, needs none of its closed executions, and is served by the gateway", {
@@ -264,9 +338,10 @@ it("a long run continues as new, needs none of its closed executions, and is ser
   repository({ ".gitignore": "calls\n" }, flow.dir);
   const worker = await temporal.worker(flow.dir);
   const { smithers } = await client(flow.dir);
-  expect((await exits(3, smithers("up", "flow.tsx", "--run-id", "long", "--no-wait"))).json.status).toBe(
-    "waiting-approval",
-  );
+  const { json, stderr } = await exits(3, smithers("up", "flow.tsx", "--run-id", "long", "--no-wait"));
+  expect(json.status).toBe("waiting-approval");
+  for (const command of ["approve", "why"])
+    expect(stderr).toContain(`smithers ${command} --temporal ${temporal.address} long`);
 
   // As retention would.
   const { workflow, workflowService } = temporal.cluster.client;

@@ -6,6 +6,7 @@ import { describePerformer } from "../../store/records.ts";
 import { formatDuration } from "../../system/duration.ts";
 import { shellCommand } from "../../system/shell-quote.ts";
 import { listed } from "../../system/wording.ts";
+import { pointedAt } from "../../temporal/suggestions.ts";
 import type { JsonFlag } from "../flags.ts";
 import { print } from "../print.ts";
 import { headline, paragraph, poolTable } from "../run-text.ts";
@@ -30,7 +31,7 @@ export function define(command: Command): void {
 function describe({ run, nodes, pool = [] }: Inspection, most: number): string {
   const headings = ["TASK", "STATE", "AGENT", "OUTCOME", "TIME", "TOKENS", "COST", "NOTE"];
   const { shown, hidden } = nodes.length > most ? sample(nodes) : { shown: nodes, hidden: [] };
-  const everything = shellCommand("smithers", "inspect", run.runId, "--all");
+  const everything = pointedAt(run.temporal, shellCommand("smithers", "inspect", run.runId, "--all"));
   const parts = [
     headline(run),
     shown.length > 0 && table(headings, shown.flatMap(rowsOf), { dispensable: ["COST", "TOKENS", "TIME", "OUTCOME"] }),

@@ -4,6 +4,7 @@ import type { RunOverview } from "../../control/runs.ts";
 import { hasEnded } from "../../store/records.ts";
 import { formatMoment } from "../../system/duration.ts";
 import { counted } from "../../system/wording.ts";
+import { pointedAt } from "../../temporal/suggestions.ts";
 import type { JsonFlag } from "../flags.ts";
 import { print } from "../print.ts";
 import { table } from "../table.ts";
@@ -17,13 +18,13 @@ export function define(command: Command): void {
     .option("-a, --all", `also show ended runs beyond the newest ${RECENT} (JSON has all)`)
     .action(async (flags: JsonFlag & TemporalFlag & { all?: boolean }) => {
       print(flags, { runs: await withRuns(flags.temporal, (runs) => runs.list()) }, ({ runs }) =>
-        describe(runs, flags.all ? Infinity : RECENT),
+        describe(runs, flags.all ? Infinity : RECENT, flags.temporal),
       );
     });
 }
 
-function describe(runs: RunOverview[], recent: number): string {
-  if (runs.length === 0) return "No runs yet. Start one with: smithers up FILE";
+function describe(runs: RunOverview[], recent: number, temporal?: string): string {
+  if (runs.length === 0) return pointedAt(temporal, "No runs yet. Start one with: smithers up FILE");
   const shown = runs.filter(({ status }, age) => age < recent || !hasEnded(status));
   const rows = shown.map((run) => [
     run.runId,
@@ -34,7 +35,10 @@ function describe(runs: RunOverview[], recent: number): string {
   ]);
   const rest =
     runs.length > shown.length ? `\n${counted(runs.length - shown.length, "older run")}: smithers ps --all` : "";
-  return table(["RUN", "WORKFLOW", "STATUS", "STARTED", "NOTE"], rows, { dispensable: ["STARTED", "WORKFLOW"] }) + rest;
+  return (
+    table(["RUN", "WORKFLOW", "STATUS", "STARTED", "NOTE"], rows, { dispensable: ["STARTED", "WORKFLOW"] }) +
+    pointedAt(temporal, rest)
+  );
 }
 
 function noteOn({ status, pid, temporal, resumesAt, error }: RunOverview): string | undefined {

@@ -3,6 +3,7 @@ import { withRuns } from "../../control/open.ts";
 import type { Status } from "../../control/status.ts";
 import { shellCommand } from "../../system/shell-quote.ts";
 import { counted } from "../../system/wording.ts";
+import { pointedAt } from "../../temporal/suggestions.ts";
 import type { JsonFlag } from "../flags.ts";
 import { print } from "../print.ts";
 import { headline, paragraph, poolTable } from "../run-text.ts";
@@ -26,6 +27,7 @@ function describe(status: Status): string {
   const pool = status.modelMix.length > 0 ? ["", poolTable(status.modelMix)] : [];
   const going = status.temporal ? /^Running/.test(status.verdict) : status.pid !== undefined;
   const needsHelp = going ? status.counts.waiting > 0 : !/^(finished|cancelled)$/.test(status.status);
-  const next = needsHelp ? ["", `What would help: ${shellCommand("smithers", "why", status.runId)}`] : [];
+  const why = pointedAt(status.temporal, shellCommand("smithers", "why", status.runId));
+  const next = needsHelp ? ["", `What would help: ${why}`] : [];
   return [headline(status), paragraph(status.verdict), tasks, ...pool, ...next].join("\n");
 }

@@ -7,16 +7,18 @@ import type { RunResult } from "../../engine/run-workflow.ts";
 import type { Database } from "../../store/database.ts";
 import { SmithersError } from "../../system/errors.ts";
 import { shellCommand } from "../../system/shell-quote.ts";
+import { pointedAt } from "../../temporal/suggestions.ts";
 import { exitCodeOf, reportError } from "../exit.ts";
 import type { JsonFlag } from "../flags.ts";
 import { print, say } from "../print.ts";
+import type { TemporalFlag } from "../temporal-flag.ts";
 import { paint, plain } from "../text.ts";
 import { tally } from "./draw.ts";
 
 export function reportConvergence(
   db: Database,
   { output: _, ...run }: RunResult,
-  flags: JsonFlag,
+  flags: JsonFlag & TemporalFlag,
   waking?: Waking,
 ): void {
   const { runId, status, error } = run;
@@ -31,7 +33,8 @@ export function reportConvergence(
 
   const headline = `Run ${runId}: ${paint(status === "finished" ? "green" : "red", tally(issues), process.stderr)}.`;
   const cause = error && error.nodeId !== "proven" && plain(error.message);
-  const next = waking && waking.by !== "nobody" ? [] : nextSteps(run, issues);
+  const next =
+    waking && waking.by !== "nobody" ? [] : nextSteps(run, issues).map((step) => pointedAt(flags.temporal, step));
   say(
     [flags.json ? headline : `\n${headline}`, cause, waking && plain(waking.text), ...next].filter(Boolean).join("\n"),
   );

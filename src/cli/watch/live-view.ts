@@ -17,7 +17,7 @@ const LONGEST_PAUSE_MS = 5_000;
 const MOST_REMEMBERED = 1_000;
 
 /** A tree of the run's tasks, redrawn in place. With `asks`, it also takes approvals and answers from the keyboard. */
-export function liveView(db: Database, asks: boolean): View {
+export function liveView(db: Database, asks: boolean, temporal?: string): View {
   const screen = new Screen();
   const colour = usesColour(process.stderr);
   let tracker: Tracker | undefined;
@@ -71,7 +71,8 @@ export function liveView(db: Database, asks: boolean): View {
     guarded(() => {
       tracker?.hear(event);
       const key = newsKey(event, asks);
-      if (key !== undefined && isNew(key)) news.push([eventLine(event), replyHint(event)].filter(Boolean).join("\n"));
+      if (key !== undefined && isNew(key))
+        news.push([eventLine(event), replyHint(event, temporal)].filter(Boolean).join("\n"));
     });
   }
 

@@ -7,7 +7,7 @@ import type { View } from "./view.ts";
 const FLUSH_MS = 50;
 
 /** A line for each step of the run, for pipes and files. What agents say along the way is left to `logs`. */
-export function plainView(): View {
+export function plainView(temporal?: string): View {
   let lines: string[] = [];
   const flush = () => {
     if (lines.length > 0) say(lines.join("\n"));
@@ -17,7 +17,7 @@ export function plainView(): View {
     const line = event.type === "agent" ? undefined : eventLine(event);
     if (!line) return;
     if (lines.push(line) === 1) setTimeout(flush, FLUSH_MS);
-    const hint = replyHint(event);
+    const hint = replyHint(event, temporal);
     if (hint) lines.push(hint);
   };
   return {

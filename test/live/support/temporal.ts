@@ -2,12 +2,12 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from "node:fs";
-import { createServer } from "node:net";
+import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { afterAll, beforeAll, beforeEach } from "vitest";
+import { afterAll, beforeAll, beforeEach, onTestFinished } from "vitest";
 import { Cluster } from "../../../src/temporal/cluster.ts";
 import { settingsFor } from "../../../src/temporal/settings.ts";
 import { CLI } from "../../support/cli.ts";
@@ -66,6 +66,24 @@ export function useTemporal(config = {}) {
       await server.until((said) => said.includes("Server:"));
     },
     stopServer: () => server.stop(),
+    /** Another way to the server. Once it is `cut`, it drops all that is sent, as a broken network does. */
+    async link() {
+      const [ip, port] = self.address.split(":");
+      const sockets = [];
+      let whole = true;
+      const relay = createServer((near) => {
+        const far = connect(port, ip);
+        sockets.push(near, far);
+        near.on("data", (bytes) => whole && far.write(bytes)).on("error", () => {});
+        far.on("data", (bytes) => whole && near.write(bytes)).on("error", () => {});
+      }).listen(0, ip);
+      await once(relay, "listening");
+      onTestFinished(() => {
+        relay.close();
+        for (const socket of sockets) socket.destroy();
+      });
+      return { address: `${ip}:${relay.address().port}`, cut: () => (whole = false) };
+    },
     /** The environment of a machine with an empty home. */
     machine(more = {}) {
       const HOME = self.folder();
@@ -77,6 +95,7 @@ export function useTemporal(config = {}) {
     /** Resolves once it is reading its queues. */
     async worker(cwd, env = self.machine(), flags = []) {
       const worker = launch(process.execPath, [CLI, "worker", ...flags], { cwd, env });
+      worker.env = env;
       workers.add(worker);
       await worker.until((said) => said.includes("Accounts:"));
       worker.name = /^Worker (\S+)/m.exec(worker.said)[1];
