@@ -321,7 +321,6 @@ it("a pool spreads over machines, one that is cut off stops its agent, and logs 
 
 it("a long run continues as new, needs none of its closed executions, and is served by the gateway", {
   timeout: LONG / 2,
-  retry: 1,
 }, async () => {
   await temporal.stopServer();
   await temporal.startServer({

@@ -11,8 +11,6 @@ const MOST_REDIRECTS = 3;
 /** Where Node's `fetch` keeps what makes its connections, and where a user's proxy settings put another. */
 const GLOBAL_DISPATCHER = Symbol.for("undici.globalDispatcher.1");
 
-type Dispatcher = NonNullable<RequestInit["dispatcher"]>;
-
 /**
  * A `fetch` that adds the key, and reaches no server but the key's own. It follows redirects itself, because `fetch`
  * would drop only `authorization` on the way to another host, and hand over `x-api-key`. With no `silenceMs`, it waits
@@ -21,7 +19,7 @@ type Dispatcher = NonNullable<RequestInit["dispatcher"]>;
 export function keyedFetch(engine: string, { baseURL, apiKey }: Connection, silenceMs = 0): typeof fetch {
   const { origin } = new URL(baseURL);
   const redact = redactor([apiKey]);
-  const dispatcher = waitingFor(silenceMs);
+  const patience = waitingFor(silenceMs);
   const refuse = (problem: string) =>
     new SmithersError("AGENT_CONFIG_INVALID", redact(`${baseURL} ${problem}. Correct the base URL.`));
 
@@ -34,7 +32,7 @@ export function keyedFetch(engine: string, { baseURL, apiKey }: Connection, sile
     let url = new URL(input instanceof Request ? input.url : input);
     for (let followed = 0; followed <= MOST_REDIRECTS; followed++) {
       if (url.origin !== origin) throw refuse(`redirects to ${url.protocol}//${url.host}, where its key may not go`);
-      const response = await send(url, { ...init, headers, body, dispatcher });
+      const response = await send(url, { ...init, ...patience, headers, body });
       if (response.ok) return response;
       const location = REDIRECTS.includes(response.status) && response.headers.get("location");
       // A server that refuses a key may quote it.
@@ -47,12 +45,12 @@ export function keyedFetch(engine: string, { baseURL, apiKey }: Connection, sile
 }
 
 /** By default `fetch` gives up after five minutes of silence, and a local model may take longer to read its prompt. */
-function waitingFor(silenceMs: number): Dispatcher {
+function waitingFor(silenceMs: number): object {
   const limits = { headersTimeout: silenceMs, bodyTimeout: silenceMs };
-  const dispatch: Dispatcher["dispatch"] = (options, handler) =>
+  const dispatch = (options: object, handler: unknown) =>
     Reflect.get(globalThis, GLOBAL_DISPATCHER).dispatch({ ...options, ...limits }, handler);
   // `fetch` calls no other method.
-  return { dispatch } as Dispatcher;
+  return { dispatcher: { dispatch } };
 }
 
 /** Unless redirects are ruled out, `fetch` copies the whole conversation in case of one. They are rare, so it is sent again. */
