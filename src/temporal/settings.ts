@@ -59,7 +59,7 @@ export async function withTemporal<Module>(load: () => Promise<Module>): Promise
     return await load();
   } catch (error) {
     if (!/MODULE_NOT_FOUND$/.test(String(codeOf(error))) || !messageOf(error).includes("@temporalio/")) throw error;
-    const message = `--temporal needs Temporal's SDK. Install it beside smithers-orchestrator: npm install ${PACKAGES.join(" ")}`;
+    const message = `--temporal needs Temporal's SDK. Install it beside smithers-orchestrator, with -g if that is global: npm install ${PACKAGES.join(" ")}`;
     throw new SmithersError("TEMPORAL_UNAVAILABLE", message);
   }
 }

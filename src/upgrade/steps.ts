@@ -1,8 +1,10 @@
 // The parts of an upgrade that Smithers does itself.
+
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { messageOf } from "../system/errors.ts";
+import { parseJson } from "../system/parse-json.ts";
 import { shellCommand } from "../system/shell-quote.ts";
 import { runCommand } from "../tools/run-command.ts";
 import { installedIn, PACKAGE, type Plan } from "./plan.ts";
@@ -57,11 +59,7 @@ async function problemLoading(plan: Plan, cli: string, file: string, abortSignal
 }
 
 function refusalIn(output: string): { code: string; message: string } | undefined {
-  try {
-    return Refusal.parse(JSON.parse(/\{"error":.*/.exec(output)?.[0] ?? "")).error;
-  } catch {
-    return undefined;
-  }
+  return Refusal.safeParse(parseJson(/\{"error":.*/.exec(output)?.[0] ?? "")).data?.error;
 }
 
 async function run(

@@ -9,18 +9,23 @@ import * as tls from "node:tls";
 import { onTestFinished } from "vitest";
 import { scratch } from "./scratch.ts";
 
+/** A certificate for 127.0.0.1 and `hosts`, which is its own authority. `extra` is more flags for openssl. */
+export function selfSigned(hosts = [], extra = "") {
+  const cwd = scratch();
+  const names = ["IP:127.0.0.1", ...hosts.map((host) => `DNS:${host}`)].join();
+  const make = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert -subj /CN=test
+    -addext subjectAltName=${names} ${extra}`;
+  execFileSync("openssl", make.trim().split(/\s+/), { cwd, stdio: "pipe" });
+  const [keyPath, certPath] = ["key", "cert"].map((name) => join(cwd, name));
+  return { keyPath, certPath, key: readFileSync(keyPath), cert: readFileSync(certPath) };
+}
+
 /**
  * Puts TLS in front of the plain server at `url`, with a certificate for 127.0.0.1 and `hosts`. `env` names that
  * certificate, and a proxy whose every tunnel ends at this server, whichever host is asked for.
  */
 export async function behindTls(url, hosts = []) {
-  const cwd = scratch();
-  const names = ["IP:127.0.0.1", ...hosts.map((host) => `DNS:${host}`)].join();
-  const make = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert -subj /CN=test
-    -addext subjectAltName=${names}`;
-  execFileSync("openssl", make.split(/\s+/), { cwd, stdio: "pipe" });
-  const [key, cert] = ["key", "cert"].map((name) => readFileSync(join(cwd, name)));
-
+  const { key, cert, certPath } = selfSigned(hosts);
   const splice = (socket, port) => pipeline(socket, connect(port, "127.0.0.1"), socket, () => {});
   const port = await listen(tls.createServer({ key, cert }, (socket) => splice(socket, Number(new URL(url).port))));
   const tunnels = [];
@@ -31,7 +36,7 @@ export async function behindTls(url, hosts = []) {
     socket.write("HTTP/1.1 200 OK\r\n\r\n");
     splice(socket, port);
   });
-  const env = { HTTPS_PROXY: `http://127.0.0.1:${await listen(proxy)}`, NODE_EXTRA_CA_CERTS: join(cwd, "cert") };
+  const env = { HTTPS_PROXY: `http://127.0.0.1:${await listen(proxy)}`, NODE_EXTRA_CA_CERTS: certPath };
   return { url: `https://127.0.0.1:${port}`, env, tunnels };
 }
 

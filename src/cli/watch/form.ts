@@ -1,7 +1,9 @@
 // The reply to one task that waits for a person, put together from the lines that they type.
+
 import { asNode, dereference, type JsonSchema } from "../../agents/structured/json-schema.ts";
 import { decision } from "../../control/requests.ts";
 import type { Request, Wait } from "../../store/records.ts";
+import { parseJson } from "../../system/parse-json.ts";
 import { listed } from "../../system/wording.ts";
 
 export type Question = Extract<Wait, { kind: "waiting-approval" }>;
@@ -56,7 +58,7 @@ export class Form {
     if (approved !== undefined) return this.#reply(decision(this.task, approved, note));
     if (!field) return line === "" ? { kind: "more" } : { kind: "unclear", problem: "That is neither y nor n." };
 
-    const whole = this.#values.length === 0 && line.startsWith("{") ? parse(line) : undefined;
+    const whole = this.#values.length === 0 && line.startsWith("{") ? parseJson(line) : undefined;
     if (whole !== undefined && this.#isWhole(whole, field)) return this.#answer(whole);
     if (line === "" && !field.optional) return { kind: "more" };
     const value = line === "" ? undefined : valueFor(field.schema, line);
@@ -125,7 +127,7 @@ function kindOf(schema: JsonSchema): string {
 
 /** Undefined if the line cannot be such a value. The task's own schema has the last word on the rest. */
 function valueFor(schema: JsonSchema, line: string): unknown {
-  const json = parse(line);
+  const json = parseJson(line);
   const readings = optionsOf(schema).flatMap((option): unknown[] => {
     const choices = choicesOf(option);
     if (choices) return [false, true].map((anyCase) => choices.find((choice) => same(choice, line, anyCase)));
@@ -145,11 +147,3 @@ const same = (choice: unknown, line: string, anyCase: boolean) =>
   anyCase ? String(choice).toLowerCase() === line.toLowerCase() : String(choice) === line;
 
 const typeOfJson = (value: unknown) => (value === null ? "null" : Array.isArray(value) ? "array" : typeof value);
-
-function parse(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
