@@ -39,7 +39,7 @@ async function watch(runs: ClusterRuns, launched: Launched, flags: DriveFlags): 
   const result = await follow(runs, launched, flags.wait !== false, converge?.convergeView(db));
   const goesOn = launched.replica.isLive && result.status !== "paused";
   const waking = goesOn
-    ? ({ by: "temporal", text: "Temporal keeps it, and it goes on by itself." } as const)
+    ? ({ by: "temporal", text: "Temporal keeps it, and it goes on as soon as it can." } as const)
     : undefined;
   if (converge) converge.reportConvergence(db, result, flags, waking);
   else report(result, flags, waking);

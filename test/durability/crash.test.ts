@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { RUN_STATUSES } from "../../src/store/records.ts";
 import { exits, project, whileRunning } from "../support/project.ts";
 import { repository } from "../system/repository.ts";
 
@@ -181,7 +182,7 @@ function pointsInSource() {
   const words = (text, pattern = /"([\w-]+)"/g) => [...text.matchAll(pattern)].map(([, word]) => word);
   const members = (type) => words(records.match(new RegExp(`type ${type} =[^;]*`))[0]);
   const events = [
-    ...[...members("RunStatus"), ...members("WaitingStatus")].map((status) => `run-${status}`),
+    ...RUN_STATUSES.map((status) => `run-${status}`),
     // These states are stored with no event of their own.
     ...members("TaskState").flatMap((state) => (/pending|running|dropped/.test(state) ? [] : `task-${state}`)),
     ...words(records, /\btype: "([\w-]+)"/g).filter((type) => type !== "run" && type !== "task"),
