@@ -2,7 +2,7 @@ import { closeSync, openSync, readdirSync, readSync, realpathSync, statSync } fr
 import { join } from "node:path";
 import { messageOf } from "../system/errors.ts";
 import { foldersUpToTop } from "../system/folders-up.ts";
-import { isWithin } from "../system/sandbox-mounts.ts";
+import { isWithin } from "../system/paths.ts";
 
 const MOST_BYTES = 32 * 1024;
 

@@ -14,7 +14,6 @@ export const RUN_STATUSES = [
   "cancelled",
 ] as const;
 export type RunStatus = (typeof RUN_STATUSES)[number];
-export type WaitingStatus = Extract<RunStatus, `waiting-${string}`>;
 
 export function hasEnded(status: RunStatus): boolean {
   return status === "finished" || status === "failed" || status === "cancelled";

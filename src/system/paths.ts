@@ -15,3 +15,8 @@ export function readIfThere(path: string): string {
     return "";
   }
 }
+
+/** Both are absolute, and no link is followed. A folder is within itself. */
+export function isWithin(path: string, folder: string): boolean {
+  return path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
+}

@@ -4,8 +4,7 @@ import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, join } from "node:path";
 import type { Environment } from "./child-process.ts";
-import { realPath } from "./paths.ts";
-import { isWithin } from "./sandbox-mounts.ts";
+import { isWithin, realPath } from "./paths.ts";
 
 /** Each variable, and where it points by default under the home. */
 const CACHES = {

@@ -4,8 +4,8 @@ import { basename, dirname, join, resolve } from "node:path";
 import type { Environment } from "./child-process.ts";
 import { SmithersError } from "./errors.ts";
 import { askGit, entriesOf } from "./git.ts";
-import { readIfThere } from "./paths.ts";
-import { isWithin, type Rule } from "./sandbox-mounts.ts";
+import { isWithin, readIfThere } from "./paths.ts";
+import type { Rule } from "./sandbox-mounts.ts";
 import { holdPlaceholder, ifPossible, MARKS } from "./sandbox-placeholder.ts";
 
 /** `commondir` says where the configuration and hooks are. `modules` and `worktrees` hold other checkouts' own. */

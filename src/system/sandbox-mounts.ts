@@ -9,10 +9,6 @@ export interface Rule {
   source?: string;
 }
 
-export function isWithin(path: string, folder: string): boolean {
-  return path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
-}
-
 /** The rule for the longest path decides and, among rules for one path, the last. All else is read-only. */
 export function mountsFor(rules: readonly Rule[]): string[] {
   const mounted = new Map<string, Rule>();

@@ -7,11 +7,11 @@ import { fileURLToPath } from "node:url";
 import { type Environment, startChild } from "./child-process.ts";
 import { messageOf, SmithersError } from "./errors.ts";
 import { smithersHome } from "./home.ts";
-import { realPath } from "./paths.ts";
+import { isWithin, realPath } from "./paths.ts";
 import { makePrivateFolder } from "./private-folders.ts";
 import { moveCaches } from "./sandbox-caches.ts";
 import { gitRules, withoutSigning } from "./sandbox-git.ts";
-import { isWithin, mountsFor, type Rule } from "./sandbox-mounts.ts";
+import { mountsFor, type Rule } from "./sandbox-mounts.ts";
 import { expandHome, mixedFiles, secretPaths } from "./sandbox-secrets.ts";
 
 /** Paths are absolute, under `~/`, or relative to the workspace. Each keeps its own path inside the sandbox. */

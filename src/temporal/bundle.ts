@@ -5,13 +5,13 @@ import { fileURLToPath } from "node:url";
 import { bundleWorkflowCode, DefaultLogger } from "@temporalio/worker";
 import { homeFolder } from "../system/home.ts";
 import { replaceFile } from "../system/replace-file.ts";
-import { digest } from "./project.ts";
+import { fingerprint } from "../system/secrets.ts";
 
 /** `workflows.ts`, bundled by the SDK that will run it. That takes seconds, so it is kept. */
 export async function workflowBundle(): Promise<{ codePath: string }> {
   const workflowsPath = fileURLToPath(new URL("../temporal/workflows.js", import.meta.url));
   const { version } = createRequire(import.meta.url)("@temporalio/worker/package.json");
-  const codePath = join(homeFolder("bundles"), `${digest(version + readFileSync(workflowsPath, "utf8"))}.js`);
+  const codePath = join(homeFolder("bundles"), `${fingerprint(version + readFileSync(workflowsPath, "utf8"))}.js`);
   if (!existsSync(codePath)) {
     replaceFile(codePath, (await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger("ERROR") })).code);
   }

@@ -4,9 +4,8 @@ import { type Rung, Rungs } from "../engine/rungs.ts";
 import { closureOf, Ledger } from "../seats/ledger.ts";
 import { pressureOn } from "../seats/pool.ts";
 import { codeOf, messageOf } from "../system/errors.ts";
-import { redactor, secretsIn } from "../system/secrets.ts";
+import { fingerprint, redactor, secretsIn } from "../system/secrets.ts";
 import type { Post } from "./errand.ts";
-import { digest } from "./project.ts";
 import type { Code, Holdings } from "./protocol.ts";
 import { hasSeat } from "./roll.ts";
 
@@ -40,8 +39,8 @@ export async function holdingsFor(
       position,
       who,
       // Two machines may have the same folder, and the same label, for different logins.
-      key: digest(`${worker.machine}\n${key}`),
-      queue: `${code.queue}/seat/${digest(`${worker.machine}\n${seat.id}`)}`,
+      key: fingerprint(`${worker.machine}\n${key}`),
+      queue: `${code.queue}/seat/${fingerprint(`${worker.machine}\n${seat.id}`)}`,
       closure: closure && { ...closure, reason: redact(closure.reason) },
       contextWindow: agent.contextWindow ?? contextWindowOf(who.model),
       pressure: pool && pressureOn(record, who.model, pool, Date.now()),

@@ -1,5 +1,6 @@
 // What tells one project, machine and version of a workflow from another.
-import { createHash, randomBytes } from "node:crypto";
+
+import { randomBytes } from "node:crypto";
 import { existsSync, linkSync, readFileSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join, relative, resolve } from "node:path";
@@ -8,6 +9,8 @@ import { planSchema } from "../converge/records.ts";
 import { messageOf, SmithersError } from "../system/errors.ts";
 import { askGit } from "../system/git.ts";
 import { homeFolder } from "../system/home.ts";
+import { isWithin } from "../system/paths.ts";
+import { fingerprint } from "../system/secrets.ts";
 import type { Code } from "./protocol.ts";
 
 const CONVERGE = "smithers:converge";
@@ -16,8 +19,6 @@ const IMPORT = /\b(?:from|import|require)\s*\(?\s*["'](\.\.?\/[^"'\n]+)["']/g;
 const ENDINGS = [".ts", ".tsx", ".jsx", ".js"];
 /** Each machine has its own `.smithers/agents.ts`, for its own accounts. */
 const GENERATED = "// smithers-source: generated";
-
-export const digest = (text: string) => createHash("sha256").update(text).digest("hex").slice(0, 16);
 
 export interface Project {
   /** The top of this checkout. */
@@ -76,7 +77,7 @@ export function machineOf({ top }: Project): string {
       rmSync(draft);
     }
   }
-  return digest(`${readFileSync(path, "utf8")}\n${top}`);
+  return fingerprint(`${readFileSync(path, "utf8")}\n${top}`);
 }
 
 /** Describes a workflow file as this checkout has it now. */
@@ -84,7 +85,7 @@ export function codeOfFile(project: Project, file: string, cwd: string): Code {
   if (!isFile(file)) throw new SmithersError("INVALID_INPUT", `There is no workflow file at ${file}. Check the path.`);
   const path = realpathSync(file);
   const builtIn = file === CONVERGE_WORKFLOW;
-  if (!builtIn && !isBelow(project.top, path)) {
+  if (!builtIn && !isWithin(path, project.top)) {
     const message = `${file} is outside the project at ${project.top}, so no worker can have it. Move it there, and commit it.`;
     throw new SmithersError("INVALID_INPUT", message);
   }
@@ -98,7 +99,7 @@ export function codeOfFile(project: Project, file: string, cwd: string): Code {
   const name = builtIn ? CONVERGE : relative(project.top, path);
   const dir = relative(project.top, realpathSync(cwd));
   const { version } = createRequire(import.meta.url)("../../package.json");
-  const hash = digest(JSON.stringify([version, name, dir, builtIn ? [] : sourcesOf(path)]));
+  const hash = fingerprint(JSON.stringify([version, name, dir, builtIn ? [] : sourcesOf(path)]));
   return { file: name, dir, hash, queue: `${project.queue}/${hash}` };
 }
 
@@ -110,7 +111,7 @@ export function locate({ top }: Project, { file, dir }: Code): { file: string; c
 export function differenceFrom(project: Project, code: Code): string | undefined {
   const { file, cwd } = locate(project, code);
   if (!isFile(file)) return `This checkout has no ${code.file}.`;
-  if (!existsSync(cwd) || !isBelow(project.top, realpathSync(cwd))) return `This checkout has no folder ${code.dir}.`;
+  if (!existsSync(cwd) || !isWithin(realpathSync(cwd), project.top)) return `This checkout has no folder ${code.dir}.`;
   try {
     if (codeOfFile(project, file, cwd).queue === code.queue) return undefined;
   } catch (error) {
@@ -139,4 +140,3 @@ function sourcesOf(entry: string): string[] {
 }
 
 const isFile = (path: string) => existsSync(path) && statSync(path).isFile();
-const isBelow = (folder: string, path: string) => !/^\.\.(\/|$)/.test(relative(folder, path));

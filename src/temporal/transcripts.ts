@@ -1,11 +1,12 @@
 // What agents say and do stays on the machine that they ran on, in one file for each run.
+
 import { appendFileSync, readdirSync, rmSync, statSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { join } from "node:path";
 import type { RunEvent } from "../store/records.ts";
 import { codeOf } from "../system/errors.ts";
 import { homeFolder } from "../system/home.ts";
-import { digest } from "./project.ts";
+import { fingerprint } from "../system/secrets.ts";
 import type { RunRef } from "./protocol.ts";
 
 /** An event takes less, and twice this still fits a payload. */
@@ -13,7 +14,8 @@ const LONGEST_READ = 900_000;
 const KEPT_FOR_MS = 30 * 86_400_000;
 
 /** Workers that share a home but not a checkout count as different machines, and each answers for its own. */
-const pathOf = (machine: string, { tag }: RunRef) => join(homeFolder("transcripts"), `${digest(machine + tag)}.jsonl`);
+const pathOf = (machine: string, { tag }: RunRef) =>
+  join(homeFolder("transcripts"), `${fingerprint(machine + tag)}.jsonl`);
 
 export function keepTranscript(machine: string, run: RunRef, events: readonly RunEvent[]): void {
   if (events.length === 0) return;

@@ -1,14 +1,15 @@
 // Moves a run's worktrees between machines. A snapshot is a commit of all that git does not ignore, on top of HEAD.
 // Each machine pushes to a ref of its own, so one that was given up for dead can overwrite nobody's work.
+
 import { copyFileSync, existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../system/errors.ts";
 import { askGit, type GitOptions, git } from "../system/git.ts";
 import { makePrivateFolder } from "../system/private-folders.ts";
+import { fingerprint } from "../system/secrets.ts";
 import { ensureWorktree, worktreePath } from "../system/worktree.ts";
 import type { WorktreeSpec } from "../workflow/tree.ts";
 import type { Mirror } from "./mirror.ts";
-import { digest } from "./project.ts";
 
 const NETWORK_LIMIT_MS = 120_000;
 /** An agent may have written hooks, and these commands run outside its sandbox. */
@@ -102,7 +103,7 @@ export class Travel {
   }
 
   #refOf({ path }: WorktreeSpec, machine: string): string {
-    return `refs/smithers/worktrees/${this.mirror.run.tag}/${digest(path)}/${machine}`;
+    return `refs/smithers/worktrees/${this.mirror.run.tag}/${fingerprint(path)}/${machine}`;
   }
 
   /** Uses a copy of the index, since an agent may be at work. */

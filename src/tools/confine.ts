@@ -1,8 +1,8 @@
 import { existsSync, lstatSync, realpathSync } from "node:fs";
 import { dirname, join, relative, resolve, sep } from "node:path";
 import { currentTaskScope } from "../agents/task-scope.ts";
+import { isWithin } from "../system/paths.ts";
 import { demandedSandbox } from "../system/sandbox.ts";
-import { isWithin } from "../system/sandbox-mounts.ts";
 import { secretPaths } from "../system/sandbox-secrets.ts";
 
 /** The real path of the task's directory. Outside a task, it is the current directory. */
@@ -19,7 +19,7 @@ export function confine(path: string): string {
   // Writing through such a link would create its target, wherever that is.
   if (!existsSync(existing)) throw new Error(`${path} leads through a broken symbolic link.`);
   const real = join(realpathSync(existing), relative(existing, wanted));
-  if (relative(root, real).split(sep)[0] === "..") {
+  if (!isWithin(real, root)) {
     throw new Error(`${path} is outside the task's directory. Use a path within ${root}.`);
   }
   if (inSandbox() && isSecret(real, root)) throw new Error(`${path} is hidden in the sandbox.`);

@@ -1,9 +1,11 @@
 // What an upgrade would do to a project, found by reading it.
+
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { z } from "zod";
 import { messageOf, SmithersError } from "../system/errors.ts";
+import { foldersUpFrom } from "../system/folders-up.ts";
 
 export const PACKAGE = "smithers-orchestrator";
 export const WORKFLOW = fileURLToPath(new URL("../upgrade/workflow.js", import.meta.url));
@@ -41,7 +43,7 @@ const refuse = (message: string) => new SmithersError("INVALID_INPUT", message);
 
 /** `to` is a version, a tag, a git URL or a path. Without it, Smithers comes from where it came before. */
 export function planUpgrade(folder: string, to?: string): Plan {
-  for (const project of ancestorsOf(resolve(folder))) {
+  for (const project of foldersUpFrom(resolve(folder))) {
     const { dependencies, devDependencies } = manifestIn(project) ?? {};
     const listed = dependencies?.[PACKAGE] ?? devDependencies?.[PACKAGE];
     if (listed === undefined) continue;
@@ -59,7 +61,7 @@ export function planUpgrade(folder: string, to?: string): Plan {
 
 /** The copy that the project's own scripts would run. */
 export function installedIn(project: string): { version?: string; cli?: string } | undefined {
-  for (const folder of ancestorsOf(project).map((above) => join(above, "node_modules", PACKAGE))) {
+  for (const folder of foldersUpFrom(project).map((above) => join(above, "node_modules", PACKAGE))) {
     const manifest = manifestIn(folder);
     if (!manifest) continue;
     const cli = typeof manifest.bin === "string" ? manifest.bin : manifest.bin?.smithers;
@@ -89,7 +91,7 @@ function installCommand(project: string, spec: string, isDev: boolean): Plan["in
       "The URL that Smithers comes from holds a credential, which a run would store. Give --to one without it.",
     );
   }
-  const [manager = "npm"] = ancestorsOf(project).flatMap((folder) => [
+  const [manager = "npm"] = foldersUpFrom(project).flatMap((folder) => [
     ...(/^(npm|pnpm|yarn|bun)(?=@)/.exec(manifestIn(folder)?.packageManager ?? "")?.slice(1) ?? []),
     ...Object.entries(LOCKFILES).flatMap(([file, name]) => (existsSync(join(folder, file)) ? name : [])),
   ]);
@@ -120,8 +122,4 @@ function manifestIn(folder: string): z.infer<typeof Manifest> | undefined {
     const problem = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
     throw refuse(`${path} cannot be read (${problem}). Correct it, and run this again.`);
   }
-}
-
-function ancestorsOf(folder: string): string[] {
-  return dirname(folder) === folder ? [folder] : [folder, ...ancestorsOf(dirname(folder))];
 }

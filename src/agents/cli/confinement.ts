@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import type { Environment } from "../../system/child-process.ts";
 import { SmithersError } from "../../system/errors.ts";
+import { isWithin } from "../../system/paths.ts";
 import {
   demandedSandbox,
   type SandboxPolicy,
@@ -10,7 +11,6 @@ import {
   sandboxProblem,
   shouldSandbox,
 } from "../../system/sandbox.ts";
-import { isWithin } from "../../system/sandbox-mounts.ts";
 import { expandHome } from "../../system/sandbox-secrets.ts";
 import { secretsIn } from "../../system/secrets.ts";
 import type { AgentCapabilities, GenerateArgs } from "../contract.ts";

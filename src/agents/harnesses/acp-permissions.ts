@@ -1,5 +1,6 @@
-import { relative, resolve, sep } from "node:path";
+import { resolve } from "node:path";
 import type { PermissionOption, RequestPermissionOutcome } from "@agentclientprotocol/sdk";
+import { isWithin } from "../../system/paths.ts";
 import type { CliRequest } from "../cli/adapter.ts";
 import type { AcpToolCall } from "./acp-updates.ts";
 
@@ -13,7 +14,7 @@ export function allows(
 ): boolean {
   if (permissions === "full" || READING.includes(kind)) return true;
   if (permissions !== "workspace-write") return false;
-  const isOutside = ({ path }: { path?: string }) => path && relative(cwd, resolve(cwd, path)).split(sep)[0] === "..";
+  const isOutside = ({ path }: { path?: string }) => path && !isWithin(resolve(cwd, path), resolve(cwd));
   return !(EDITING.includes(kind) && [...locations, ...content].some(isOutside));
 }
 

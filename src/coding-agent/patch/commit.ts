@@ -1,5 +1,6 @@
 // Writes all of a patch's changes or none. Every new content is on disk before the first file is touched, and each step
 // after that is a rename that can be taken back.
+
 import {
   chmodSync,
   chownSync,
@@ -11,8 +12,9 @@ import {
   rmSync,
   writeFileSync,
 } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { dirname, join } from "node:path";
 import { codeOf, messageOf } from "../../system/errors.ts";
+import { isWithin } from "../../system/paths.ts";
 import { misfit } from "./patch.ts";
 import { type Entry, type FileState, statsOf, type Workspace } from "./workspace.ts";
 
@@ -90,7 +92,7 @@ function keepCopy(path: string, backup: string): string {
 
 /** As git does, but never the folder that the caller is in. Throws at the first that is not empty. */
 function removeEmptyFolders(deepest: string, { root, cwd }: Workspace): void {
-  for (let folder = deepest; folder !== root && relative(folder, cwd).startsWith(".."); folder = dirname(folder)) {
+  for (let folder = deepest; folder !== root && !isWithin(cwd, folder); folder = dirname(folder)) {
     rmdirSync(folder);
   }
 }

@@ -1,7 +1,9 @@
 // The files as a patch has left them so far. It reads the disk and never writes to it.
+
 import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync, type Stats } from "node:fs";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { codeOf } from "../../system/errors.ts";
+import { isWithin } from "../../system/paths.ts";
 import { MAX_BYTES, misfit } from "./patch.ts";
 
 export interface FileState {
@@ -85,7 +87,7 @@ export class Workspace {
     const inside = readdirSync(folder, { withFileTypes: true });
     return (
       inside.length > 0 &&
-      relative(folder, this.cwd).startsWith("..") &&
+      !isWithin(this.cwd, folder) &&
       inside.every((each) => {
         const path = join(folder, each.name);
         return each.isDirectory() ? this.#isEmptied(path) : this.#entries.has(path) && !this.#entries.get(path)?.after;
