@@ -49,12 +49,10 @@ describe.each(HARNESSES)("real $provider", ({ provider, Agent, model, path, logi
     const server = await modelServer([late, "Done that too."]);
     const agent = new Agent({ model, configDir: scratchHome(login(server.url)), baseUrl: server.url + path });
     const result = await agent.generate({ prompt: "Do the task.", rootDir: scratch(), steering });
-    // Codex drops the call that a message overtakes, and reports none of its tokens.
-    const calls = Agent === CodexAgent ? 1 : 2;
-    expect(result).toMatchObject({
-      text: "Done that too.",
-      usage: { inputTokens: 10 * calls, outputTokens: 5 * calls },
-    });
+    // The message races the first answer. If it wins, Codex drops that call, and reports none of its tokens.
+    const calls = Agent === CodexAgent ? [1, 2] : [2];
+    expect(result.text).toBe("Done that too.");
+    expect([result.usage.inputTokens, result.usage.outputTokens]).toBeOneOf(calls.map((n) => [10 * n, 5 * n]));
     steering.send("Too late.");
     await new Promise(setImmediate);
     expect(steering.takeUnread()).toEqual(["Too late."]);
