@@ -1,10 +1,10 @@
-import { createHash } from "node:crypto";
 import type { LanguageModel } from "ai";
 import { contextWindowOf } from "../agents/models.ts";
 import { keysOf } from "../agents/sdk/language-model.ts";
 import { configError } from "../agents/sdk/options.ts";
 import { identityOf, type ModelHandle } from "../inference/model-handle.ts";
 import { type CallUsage, costOf, LIST_PRICES } from "../inference/prices.ts";
+import { fingerprint } from "../system/secrets.ts";
 import type { ProviderModel } from "./model-call.ts";
 import { type CodingAgentOptions, isModelHandle } from "./options.ts";
 
@@ -51,5 +51,5 @@ export async function loadModel(source: ModelHandle | LanguageModel, options: Co
 
 async function fingerprintOf(model: LanguageModel): Promise<string> {
   const keys = await keysOf(model);
-  return createHash("sha256").update(keys.join()).digest("hex").slice(0, 16);
+  return fingerprint(keys.join());
 }

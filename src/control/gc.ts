@@ -9,7 +9,8 @@ import { hasEnded } from "../store/records.ts";
 import { hasLiveOwner, listRuns, type RunSummary, removeRun } from "../store/runs.ts";
 import { forgetWorktree, leftoverWorktrees, runsOfWorktree, worktreesOf } from "../store/tasks.ts";
 import { SmithersError } from "../system/errors.ts";
-import { isInside, isOurs } from "../system/worktree-records.ts";
+import { isWithin } from "../system/paths.ts";
+import { isOurs } from "../system/worktree-records.ts";
 import { removeWorktreeIfClean, type WorktreeRemoval } from "../system/worktree-removal.ts";
 import { printoutPath } from "./background.ts";
 
@@ -57,7 +58,7 @@ export async function collect(db: Database, olderThanMs: number, dryRun: boolean
 /** Asked afresh for each worktree, since removing many takes long enough for a new run to start. */
 function userOf(db: Database, path: string, runs: RunSummary[]): string | undefined {
   if (!existsSync(path)) return undefined;
-  const holds = (place: string | undefined) => place !== undefined && (place === path || isInside(path, place));
+  const holds = (place: string | undefined) => place !== undefined && isWithin(place, path);
   const users = new Set(runsOfWorktree(db, path));
   const user = runs.find(({ num, origin }) => users.has(num) || holds(origin.cwd) || holds(origin.file));
   if (user) return `run ${user.id} uses it`;

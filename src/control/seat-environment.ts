@@ -1,8 +1,7 @@
 // A run spends the seats of the shell that started it. A daemon's own logins and keys must never take their place.
-import { createHash } from "node:crypto";
 import type { SeatEnvironment } from "../store/records.ts";
 import type { Environment } from "../system/child-process.ts";
-import { providerKeysIn } from "../system/secrets.ts";
+import { fingerprint, providerKeysIn } from "../system/secrets.ts";
 
 /** The variables that move a vendor CLI's login. */
 const LOGIN_FOLDERS = `HOME XDG_CONFIG_HOME XDG_DATA_HOME CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME CURSOR_CONFIG_DIR
@@ -10,7 +9,7 @@ const LOGIN_FOLDERS = `HOME XDG_CONFIG_HOME XDG_DATA_HOME CLAUDE_CONFIG_DIR CODE
 const ENDPOINT = /^(ANTHROPIC|OPENAI|GOOGLE_GEMINI|HERMES)_BASE_URL$/;
 
 /** The hash that a seat's id has of its key. */
-const hashOf = (key: string) => createHash("sha256").update(key.trim()).digest("hex").slice(0, 16);
+const hashOf = (key: string) => fingerprint(key.trim());
 
 export function seatEnvironmentOf(env: Environment): SeatEnvironment {
   const seats: SeatEnvironment = { places: {}, keys: {} };

@@ -1,6 +1,7 @@
 // Which files of a repository a check runs: its scripts, and theirs in turn through package.json and Makefiles.
 // A file that is only an argument, or whose output is inspected, is what the check is about, and may be changed.
 import { posix } from "node:path";
+import { parseJson } from "../system/parse-json.ts";
 
 const SHELLS = /^(sh|bash|zsh|dash|source|\.)$/;
 const INTERPRETERS = /^(node|tsx|ts-node|bun|deno|python[\d.]*|ruby|perl|php|lua|pytest|mocha|bats)$/;
@@ -97,11 +98,7 @@ export async function scriptsOf(
 const splitFlag = (arg: string) => /^(--[\w-]+)=(.*)/.exec(arg)?.slice(1) ?? arg;
 
 function scriptsIn(manifest = "{}"): Record<string, unknown> {
-  try {
-    return Object(JSON.parse(manifest.trim()).scripts);
-  } catch {
-    return {};
-  }
+  return Object(Object(parseJson(manifest.trim())).scripts);
 }
 
 /** The recipes of some targets, or of the first, and of what those need. */

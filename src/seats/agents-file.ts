@@ -1,9 +1,9 @@
 // Keeps a project's `.smithers/agents.ts` in step with the accounts, for as long as nobody edits it.
-import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { foldersUpFrom } from "../system/folders-up.ts";
 import { replaceFile } from "../system/replace-file.ts";
+import { fingerprint } from "../system/secrets.ts";
 import { readAccounts, whileAccountsHeld } from "./accounts.ts";
 import { agentsSource } from "./agents-source.ts";
 import { lookForAgents } from "./detect.ts";
@@ -49,5 +49,5 @@ export async function writeAgentsFile(path: string): Promise<FileOutcome> {
 }
 
 function signed(body: string): string {
-  return `// smithers-source: generated ${createHash("sha256").update(body).digest("hex").slice(0, 16)}\n${body}`;
+  return `// smithers-source: generated ${fingerprint(body)}\n${body}`;
 }

@@ -1,4 +1,5 @@
-import { dirname, join } from "node:path";
+import { join } from "node:path";
+import { foldersUpFrom } from "../../system/folders-up.ts";
 import { readIfThere } from "../../system/paths.ts";
 import type { CliRequest } from "../cli/adapter.ts";
 
@@ -10,7 +11,7 @@ const MOVES_THE_BILL = /ANTHROPIC_|CLAUDE_CODE_(USE_|OAUTH|API_KEY)|CLAUDE_CONFI
  * login, and their hooks could write under `read-only`.
  */
 export function settingFlags(request: CliRequest): string[] {
-  const culprit = billingSettings(request.cwd, request);
+  const culprit = billingSettings(request);
   if (!culprit && request.permissions !== "read-only") return ["--setting-sources", "user,project"];
   if (culprit) {
     const text = `${culprit} could change which account pays, so Claude Code runs without the repository's settings and skills. To load them, set settingSources.`;
@@ -20,10 +21,11 @@ export function settingFlags(request: CliRequest): string[] {
   return ["--setting-sources", "user", "--add-dir", request.cwd];
 }
 
-function billingSettings(folder: string, request: CliRequest): string | undefined {
-  const path = join(folder, ".claude", "settings.json");
+function billingSettings({ cwd, configDir, env }: CliRequest): string | undefined {
   // Above the working directory, the home's `.claude` is no project's. Nor is the seat's own, anywhere.
-  const isUsers = dirname(path) === request.configDir || (folder === request.env.HOME && folder !== request.cwd);
-  if (!isUsers && MOVES_THE_BILL.test(readIfThere(path))) return path;
-  return folder === dirname(folder) ? undefined : billingSettings(dirname(folder), request);
+  const isUsers = (folder: string) => join(folder, ".claude") === configDir || (folder === env.HOME && folder !== cwd);
+  return foldersUpFrom(cwd)
+    .filter((folder) => !isUsers(folder))
+    .map((folder) => join(folder, ".claude", "settings.json"))
+    .find((path) => MOVES_THE_BILL.test(readIfThere(path)));
 }

@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { stripVTControlCharacters } from "node:util";
 import { clip } from "../../system/clip.ts";
+import { fingerprint } from "../../system/secrets.ts";
 import type { Review, ReviewRequest } from "./contract.ts";
 import type { FileDiff } from "./diff.ts";
 import type { Sources } from "./sources.ts";
@@ -43,7 +43,7 @@ export function promptFor(
 ): (part: PromptPart, flaws?: string[]) => string {
   const { issue, constraints, evidence = [], contradictions = [], edits = [], sections = [], previous } = request;
   // Text cannot hold its own hash, so nothing in a block can end it.
-  const mark = createHash("sha256").update(JSON.stringify(request)).digest("hex").slice(0, 16);
+  const mark = fingerprint(JSON.stringify(request));
   const block = (id: string, text: string, note = "") =>
     `<data-${mark} id=${JSON.stringify(id)}${note}>\n${text.replace(/\n$/, "")}\n</data-${mark}>`;
   const share = Math.min(MOST.exhibit, Math.floor(size / 4 / Math.max(1, evidence.length + sections.length)));

@@ -1,4 +1,6 @@
 // What OpenAI's two protocols share: their errors and their strict mode.
+
+import { parseJson } from "../../system/parse-json.ts";
 import type { HttpReply, Refusal } from "../wire-format.ts";
 
 const ERRORS = {
@@ -44,11 +46,8 @@ export function refuse({ kind, message, reset }: Refusal): HttpReply {
 
 /** Tool arguments travel as JSON text, which a model may get wrong. */
 export function readArguments(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
+  const value = parseJson(text);
+  return value === undefined ? text : value;
 }
 
 export function writeArguments(input: unknown): string {

@@ -1,5 +1,6 @@
 // Turns the JSON Schema of a question into the fields of a form, and what was typed into the answer.
 import type { JsonSchema } from "../../../agents/structured/json-schema.ts";
+import { parseJson } from "../../../system/parse-json.ts";
 
 export interface Field {
   /** Missing if the answer is not an object with named fields. */
@@ -46,9 +47,5 @@ function read({ kind, choices }: Field, text: string): unknown {
   if (kind === "text") return text;
   if (kind === "number") return Number(text);
   if (kind === "choice") return choices[Number(text)];
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+  return parseJson(text);
 }
