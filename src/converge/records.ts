@@ -3,6 +3,7 @@ import { z } from "zod";
 import type { Usage } from "../agents/contract.ts";
 import type { SecretPlace } from "../git/added-secrets.ts";
 import type { AgentIdentity } from "../records/runs.ts";
+import { feedbackSchema } from "./feedback.ts";
 import { type Issue, issueSchema } from "./issues/issue.ts";
 import { type Proof, stageOptions } from "./options.ts";
 import type { Citation, Finding, GuardedEdit, Review } from "./review/contract.ts";
@@ -11,12 +12,25 @@ import type { Contradiction, FileChange, TestReport, TraceEvidence } from "./tra
 /** The `output` of these tasks. Only our own code writes them, so they are typed here and not validated. */
 export const RECORD = z.unknown();
 
+/** How an issue begins from a commit that exists already. */
+const openingSchema = z.object({
+  /** The given commit, or its merge with the base, which has markers in `conflicts`. */
+  from: z.string(),
+  parents: z.array(z.string()),
+  conflicts: z.array(z.string()),
+  kind: z.enum(["work", "merge"]),
+  feedback: feedbackSchema.optional(),
+});
+export type Opening = z.infer<typeof openingSchema>;
+
 /** Fixed before any agent starts. It holds no path of this machine, so any clone of the repository can serve it. */
 export const planSchema = z.object({
   /** Keeps this convergence's folders, refs and branches apart from all others. */
   key: z.string().regex(/^\w+$/),
   issues: z.array(issueSchema).min(1),
   base: z.string().regex(/^[0-9a-f]+$/),
+  /** By the id of each issue that does not begin from the base. */
+  openings: z.record(z.string(), openingSchema).optional(),
   /** Where in the repository the checks run: empty, or with a slash at its end. */
   folder: z.string(),
   /** Labels. A workflow may bring agents of its own in their place. */
@@ -84,7 +98,7 @@ export interface CheckRun {
 export type Baseline = Record<string, CheckRun[]>;
 
 export interface Candidate {
-  /** Its only parent is the round's base. */
+  /** Its only parent is the round's base, unless the round's start names others. */
   commit: string;
   tree: string;
 }
@@ -171,6 +185,8 @@ export interface Start {
   base: string;
   /** The commit whose files it begins with. */
   from: string;
+  /** The parents of its commit, where commits that exist already are to be kept. Default: the base. */
+  parents?: string[];
   /** `merge`: no worker runs, and `from` is proven again as it is. */
   kind: "work" | "merge";
   /** Counting this one. */
@@ -274,7 +290,8 @@ export class Records {
   outline(plan: Plan, issue: Issue): RoundRecord[] {
     const { base, maxRounds } = plan;
     const rounds: RoundRecord[] = [];
-    let start: Start | undefined = { base, from: base, kind: "work", roundsLeft: maxRounds, stalled: [], fruitless: 0 };
+    const { from = base, kind = "work", parents } = plan.openings?.[issue.id] ?? {};
+    let start: Start | undefined = { base, from, parents, kind, roundsLeft: maxRounds, stalled: [], fruitless: 0 };
     while (start) {
       const number = rounds.length + 1;
       const verdict = this.output("verdict", issue, number);

@@ -164,14 +164,20 @@ export class Repository {
     return /^worktree (.*)/.exec(worktrees.find((entry) => entry.split("\n").includes(`branch ${ref}`)) ?? "")?.[1];
   }
 
-  async commit(tree: string, parent: string, message: string, { sign = false } = {}): Promise<Candidate> {
+  async commit(
+    tree: string,
+    parent: string | readonly string[],
+    message: string,
+    { sign = false } = {},
+  ): Promise<Candidate> {
     const identity = (await this.ask(["var", "GIT_COMMITTER_IDENT"])) ? [] : AS_SMITHERS;
-    const args = [...identity, "commit-tree", sign ? "--gpg-sign" : "--no-gpg-sign", tree, "-p", parent];
+    const parents = [parent].flat().flatMap((each) => ["-p", each]);
+    const args = [...identity, "commit-tree", sign ? "--gpg-sign" : "--no-gpg-sign", tree, ...parents];
     return { tree, commit: await this.git(args, { input: `${redact(message).trim()}\n` }) };
   }
 
   /** The same commit with a signature, if the user's own commits have one. */
-  async signed({ tree, commit }: Candidate, parent: string): Promise<string> {
+  async signed({ tree, commit }: Candidate, parent: string | readonly string[]): Promise<string> {
     if (!(await this.config()).isOn("commit.gpgsign")) return commit;
     const made = await this.commit(tree, parent, await this.messageOf(commit), { sign: true }).catch((error) => {
       if (!SmithersError.is(error, "GIT_FAILED")) throw error;

@@ -1,4 +1,5 @@
 // One round, as its tasks see it.
+import { type Feedback, withFeedback } from "./feedback.ts";
 import type { Issue } from "./issues/issue.ts";
 import type { CheckRun, Plan, Records, RoundRecord } from "./records.ts";
 import { withChecksOf } from "./requirements.ts";
@@ -11,6 +12,8 @@ export interface Round extends RoundRecord {
   baseline: CheckRun[];
   /** The files that conflicted when the change was put on that base. */
   conflicts: string[];
+  /** All that has been said before this round. `issue` holds it too. */
+  feedback: Feedback[];
 }
 
 export function roundOf(records: Records, plan: Plan, issue: Issue, number: number): Round {
@@ -18,8 +21,11 @@ export function roundOf(records: Records, plan: Plan, issue: Issue, number: numb
   const own = earlier.pop();
   if (own?.number !== number) throw new Error(`Round ${number} of ${issue.id} was reached before the one ahead ended.`);
   const moves = earlier.flatMap(({ merge }) => (merge?.kind === "moved" ? merge : []));
-  const { baseline = records.baseline()?.[issue.id] ?? [], conflicts = [] } = moves.at(-1) ?? {};
+  const opening = plan.openings?.[issue.id];
+  const { baseline = records.baseline()?.[issue.id] ?? [], conflicts = opening?.conflicts ?? [] } = moves.at(-1) ?? {};
   // On the target branch it may have to pass checks of issues that have landed there.
   const commands = baseline.map(({ command }) => command);
-  return { ...own, plan, issue: withChecksOf(plan.issues, issue, commands), earlier, baseline, conflicts };
+  const feedback = opening?.feedback ? [opening.feedback] : [];
+  const whole = withFeedback(withChecksOf(plan.issues, issue, commands), feedback, plan.review);
+  return { ...own, plan, issue: whole, earlier, baseline, conflicts, feedback };
 }

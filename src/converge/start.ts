@@ -7,11 +7,11 @@ import { type BaseCheck, summaryOf } from "./checks/describe.ts";
 import { type Caller, withContext } from "./context.ts";
 import { CONVERGE_KIND } from "./job.ts";
 import { DEFAULTS, type Options, withAgents } from "./options.ts";
-import { makePlan } from "./plan/plan.ts";
+import { type Circumstances, type GivenTask, makePlan } from "./plan/plan.ts";
 import type { Plan } from "./records.ts";
 
-export interface Request {
-  task: string;
+export interface Request extends Pick<Circumstances, "base" | "noWorker"> {
+  task: GivenTask;
   cwd: string;
   options: Options;
   /** How many issues are worked on at once, and the budget. */
@@ -31,22 +31,29 @@ export async function startConverge<T>(
   request: Request,
   launch: (job: ConvergeJob, plan: Plan) => T | Promise<T>,
 ): Promise<T> {
-  const { task, cwd, options, limits: { maxConcurrency = DEFAULTS.issuesAtOnce, budget } = {} } = request;
+  const {
+    task,
+    cwd,
+    options,
+    base,
+    noWorker,
+    limits: { maxConcurrency = DEFAULTS.issuesAtOnce, budget } = {},
+  } = request;
   if (options.reviewers && options.review === false) {
     throw invalidInput("Reviewers are named, and the review is off. These contradict each other: give only one.");
   }
   const settings = settingsOf({ maxConcurrency, budget });
-  const plan = await makePlan(task, cwd, withAgents(options));
+  const plan = await makePlan(task, cwd, withAgents(options), { base, noWorker });
   return launch({ kind: "start", file: CONVERGE_KIND, cwd, input: { ...plan, notices: [] }, settings }, plan);
 }
 
 /** Runs the set-up and the checks on the base, as a convergence begins by doing. It leaves only warm caches behind. */
 export async function rehearse(
-  { task, cwd, options }: Request,
+  { task, cwd, options, base }: Request,
   caller: Caller,
   onPlan: (plan: Plan) => void,
 ): Promise<BaseCheck[]> {
-  const plan = await makePlan(task, cwd, withAgents(options), { rehearsal: true });
+  const plan = await makePlan(task, cwd, withAgents(options), { base, rehearsal: true });
   onPlan(plan);
   return withContext(plan, { ...caller, rootDir: cwd }, (context) =>
     takeBaseline(context)

@@ -18,6 +18,17 @@ export interface IssueOptions {
   review?: boolean;
 }
 
+/** An issue that is in no file, such as a forge's. */
+export interface IssueText {
+  /** It names the branch and the tasks, as a slug. Default: the title's. */
+  id?: string;
+  title: string;
+  /** Markdown, which is read as a file's is. */
+  body: string;
+  /** Its author may not run commands here, so none that it names becomes a check or a set-up. */
+  untrusted?: boolean;
+}
+
 const MOST = { bytes: 100_000, issues: 500, constraints: 100, idLength: 40, titleLength: 100 };
 const NOT_AN_ISSUE = /^[._~]|^(readme|index|(issue[-_])?template)\./i;
 
@@ -47,6 +58,19 @@ export function readIssues(input: string, options: IssueOptions = {}): Issue[] {
 export function issueOf(text: string, options: IssueOptions = {}): Issue {
   if (Buffer.byteLength(text) > MOST.bytes) throw tooLarge("The task");
   return build(text, options);
+}
+
+/** One issue for each text, in their order. */
+export function issuesFrom(texts: readonly IssueText[], options: IssueOptions = {}): Issue[] {
+  if (texts.length === 0 || texts.length > MOST.issues)
+    throw invalidInput(`There are ${texts.length} issues, and a run takes from 1 to ${MOST.issues}.`);
+  const issues = texts.map(({ body, ...given }) => {
+    if (Buffer.byteLength(body) > MOST.bytes) throw tooLarge(`The issue "${shorten(given.title)}"`);
+    return build(body, { ...options, given });
+  });
+  const twice = issues.find(({ id }, at) => issues.findIndex((other) => other.id === id) < at);
+  if (twice) throw invalidInput(`Two issues have the id "${twice.id}". Give each one its own.`);
+  return issues;
 }
 
 /** A mistyped path must not become the task. "issues/leap days.md" is a path, and "Update docs/setup.md" is not. */
@@ -84,10 +108,18 @@ function readText(file: string): string {
   }
 }
 
-function build(text: string, options: IssueOptions, file?: string, propose = proposeCheck): Issue {
+function build(
+  text: string,
+  options: IssueOptions & { given?: Omit<IssueText, "body"> },
+  file?: string,
+  propose = proposeCheck,
+): Issue {
   const where = file ?? "The task";
   const cwd = resolve(options.cwd ?? ".");
   const parsed = parseIssue(stripVTControlCharacters(text), (path) => existsSync(join(cwd, path)));
+  const { given } = options;
+  if (given) Object.assign(parsed, { id: given.id, title: stripVTControlCharacters(given.title).trim() || undefined });
+  if (given?.untrusted) Object.assign(parsed, { checks: [], setup: [] });
   if (!parsed.body && !parsed.title) throw invalidInput(`${where} is empty. Say what should change.`);
   const merge = (what: string, given: readonly string[] = [], found: string[]) => {
     if (given.some((value) => !value.trim()))

@@ -133,7 +133,7 @@ async function anotherRound(
   broken: string[],
 ): Promise<Landing> {
   const { repository, plan } = context;
-  const { base, commit, conflicts } = placed;
+  const { base, commit, conflicts, parents } = placed;
   await repository.publish(repository.refOf(round.issue.id, `${round.number}-moved`), commit);
   const owners = landed
     .map(({ issue }) => issue)
@@ -143,7 +143,15 @@ async function anotherRound(
   const kind = conflicts.length > 0 ? "work" : "merge";
   return {
     kind: "moved",
-    start: { base, from: commit, kind, roundsLeft: plan.maxRounds, stalled: round.start.stalled, fruitless: 0 },
+    start: {
+      base,
+      from: commit,
+      parents,
+      kind,
+      roundsLeft: plan.maxRounds,
+      stalled: round.start.stalled,
+      fruitless: 0,
+    },
     conflicts,
     baseline: await runChecks(inPhase(context, `on ${plan.mergeInto}`), job),
   };

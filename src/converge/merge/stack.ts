@@ -2,7 +2,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { entriesOf } from "../../git/git.ts";
-import { SmithersError } from "../../system/errors.ts";
+import { invalidInput, SmithersError } from "../../system/errors.ts";
 import type { Candidate } from "../records.ts";
 import type { Repository } from "../repository.ts";
 
@@ -17,20 +17,58 @@ export interface Placed extends Candidate {
   base: string;
   /** These files hold conflict markers. */
   conflicts: string[];
+  /** Set if it keeps other commits below it: those that a commit in its place must have as parents. */
+  parents?: string[];
 }
 
-/** `target` names the other side in conflict markers. */
+/** One commit on its base is made anew, and a longer history is kept. `target` names the other side in conflict markers. */
 export async function putOn(repository: Repository, tip: string, change: Change, target: string): Promise<Placed> {
-  const { id, base, commit } = change;
-  if (tip === base)
-    return { base, commit, tree: await repository.git(["rev-parse", `${commit}^{tree}`]), conflicts: [] };
+  const { base, commit } = change;
+  const [tree = "", ...parents] = (await repository.git(["rev-parse", `${commit}^{tree}`, `${commit}^@`])).split("\n");
+  if (parents.join() !== base) return joinWith(repository, tip, change, target);
+  if (tip === base) return { base, commit, tree, conflicts: [] };
+  const merged = await mergeTrees(repository, [base], tip, change, target);
+  const moved = await repository.commit(merged.tree, tip, await repository.messageOf(commit));
+  return { ...merged, commit: await repository.signed(moved, tip), base: tip };
+}
+
+/** A commit that descends from both, as `git merge` would make it. */
+export async function joinWith(
+  repository: Repository,
+  tip: string,
+  change: Omit<Change, "base">,
+  target: string,
+): Promise<Placed> {
+  const { id, commit } = change;
+  const bases = (await repository.ask(["merge-base", "--all", tip, commit]))?.split("\n");
+  if (!bases) {
+    const next = "If the clone is shallow, run: git fetch --unshallow";
+    throw invalidInput(`The commit ${commit.slice(0, 12)} has no history in common with ${target}. ${next}`);
+  }
+  if (bases.includes(tip)) {
+    const tree = await repository.git(["rev-parse", `${commit}^{tree}`]);
+    return { base: tip, commit, tree, conflicts: [], parents: [commit] };
+  }
+  const parents = [commit, tip];
+  const merged = await mergeTrees(repository, bases, tip, change, target);
+  const joined = await repository.commit(merged.tree, parents, `Merge ${target} into ${id}`);
+  return { ...merged, commit: await repository.signed(joined, parents), base: tip, parents };
+}
+
+function mergeTrees(
+  repository: Repository,
+  bases: string[],
+  tip: string,
+  { id, commit }: Omit<Change, "base">,
+  target: string,
+): Promise<Pick<Placed, "tree" | "conflicts">> {
   return repository.withScratch(async (scratch) => {
     // Git writes only the files that it merges, and takes the others for unchanged.
     const files = { dir: join(scratch, "files"), index: join(scratch, "index") };
     mkdirSync(files.dir);
     await repository.over(files, ["read-tree", tip]);
     const env = { [`GITHEAD_${tip}`]: target, [`GITHEAD_${commit}`]: id, GIT_LFS_SKIP_SMUDGE: "1" };
-    const refusal = await repository.over(files, ["merge-recursive", base, "--", tip, commit], { env }).then(
+    const refusal = await repository.over(files, ["merge-recursive", ...bases, "--", tip, commit], { env }).then(
       () => undefined,
       (error: unknown) => (SmithersError.is(error, "GIT_FAILED") ? error : Promise.reject(error)),
     );
@@ -38,8 +76,6 @@ export async function putOn(repository: Repository, tip: string, change: Change,
     const conflicts = [...new Set(unmerged.map((entry) => entry.slice(entry.indexOf("\t") + 1)))];
     if (refusal && conflicts.length === 0) throw refusal;
     if (refusal) await repository.stage(files, conflicts);
-    const [tree, message] = await Promise.all([repository.over(files, ["write-tree"]), repository.messageOf(commit)]);
-    const moved = await repository.commit(tree, tip, message);
-    return { tree, commit: await repository.signed(moved, tip), base: tip, conflicts };
+    return { tree: await repository.over(files, ["write-tree"]), conflicts };
   });
 }

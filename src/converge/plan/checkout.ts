@@ -9,7 +9,14 @@ import { pathspecsOf } from "../issues/protected-paths.ts";
 import { checksOf } from "../requirements.ts";
 import { SETTINGS_FILE } from "./settings.ts";
 
-export async function locate(cwd: string) {
+export async function commitOf(dir: string, revision: string): Promise<string> {
+  const commit = await askGit(dir, ["rev-parse", "--quiet", "--verify", "--end-of-options", `${revision}^{commit}`]);
+  if (commit && /^[0-9a-f]+$/.test(commit)) return commit;
+  throw invalidInput(`This repository has no commit "${revision}". Check the name, or fetch it first.`);
+}
+
+/** `revision` is the base. Default: the last commit. */
+export async function locate(cwd: string, revision?: string) {
   const { ok, stdout, stderr } = await tryGit(cwd, ["rev-parse", "--show-toplevel", "--show-prefix"]);
   if (!ok && !/not a git repository/i.test(stderr)) throw invalidInput(`Git cannot work in ${cwd}:\n${stderr}`);
   if (!ok) {
@@ -18,7 +25,9 @@ export async function locate(cwd: string) {
     throw invalidInput(`${cwd} is not in a git repository, and a change is made as a branch. ${next}`);
   }
   const [root = cwd, folder = ""] = stdout.toString().split("\n");
-  const base = await askGit(cwd, ["rev-parse", "--quiet", "--verify", "HEAD^{commit}"]);
+  const base = await (revision === undefined
+    ? askGit(cwd, ["rev-parse", "--quiet", "--verify", "HEAD^{commit}"])
+    : commitOf(cwd, revision));
   if (!base) {
     throw invalidInput(
       "This repository has no commits to start from. Make one with: git add -A && git commit -m 'First commit'",

@@ -8,26 +8,44 @@ import { type Chain, listOf, usableAgents } from "../agents.ts";
 import { ArchitectureDocWatcher } from "../architecture/watcher.ts";
 import type { Issue } from "../issues/issue.ts";
 import { proposeSetup } from "../issues/project-commands.ts";
-import { readIssues } from "../issues/read-issues.ts";
+import { type IssueText, issuesFrom, readIssues } from "../issues/read-issues.ts";
 import { type ConvergeOptions, DEFAULTS, stageOptions } from "../options.ts";
-import type { Plan } from "../records.ts";
+import type { Opening, Plan } from "../records.ts";
 import { Repository } from "../repository.ts";
 import { checksOf } from "../requirements.ts";
 import { accessOf } from "./access.ts";
 import { checkUncommitted, doubtfulConstraints, locate } from "./checkout.ts";
+import { type GivenOpening, openingOf } from "./opening.ts";
 import { readSettings, withSettings } from "./settings.ts";
 
-/** A rehearsal needs no agent, and makes no commit. `outerHosts` are those of an enclosing `<Sandbox>`. */
+export interface GivenIssue extends IssueText {
+  opening?: GivenOpening;
+}
+
+/** A sentence, the path of a Markdown file or of a folder of them, or the issues themselves. */
+export type GivenTask = string | readonly GivenIssue[];
+
+export interface Circumstances {
+  /** The revision to start from, whatever the checkout holds. Default: its last commit. */
+  base?: string;
+  /** No worker is looked for or called: each issue's opening is proven as it is. */
+  noWorker?: boolean;
+  /** It needs no agent, and makes no commit. */
+  rehearsal?: boolean;
+  /** Those of an enclosing `<Sandbox>`. */
+  outerHosts?: readonly string[];
+}
+
 export async function makePlan(
-  task: string,
+  task: GivenTask,
   dir: string,
   given: ConvergeOptions,
-  { rehearsal = false, outerHosts }: { rehearsal?: boolean; outerHosts?: readonly string[] } = {},
+  { base: revision, noWorker = false, rehearsal = false, outerHosts }: Circumstances = {},
 ): Promise<Plan> {
-  if (typeof task !== "string")
+  if (typeof task !== "string" && !Array.isArray(task))
     throw invalidInput("There is no task. Give a sentence, a Markdown file or a folder of them.");
   const cwd = realpathSync(dir);
-  const { root, folder, base, branch } = await locate(cwd);
+  const { root, folder, base, branch } = await locate(cwd, revision);
   const settings = await readSettings(root, cwd);
   const options = withSettings(given, settings);
   const { worker, reviewer, merge, remote = process.env.SMITHERS_GIT_REMOTE || undefined } = options;
@@ -35,11 +53,12 @@ export async function makePlan(
   const review = reviewer !== false;
 
   const { checks, constraints, protect } = options;
-  const issues = readIssues(task, { cwd, checks, constraints, protect, review });
+  const reading = { cwd, checks, constraints, protect, review };
+  const issues = typeof task === "string" ? readIssues(task, reading) : issuesFrom(task, reading);
   const { notices, ...access } = await accessOf(root, cwd, base, options, outerHosts);
   const copied = access.copy.map(({ to }) => to);
   notices.push(
-    ...(await checkUncommitted(root, folder, issues, copied, options.allowDirty)),
+    ...(revision === undefined ? await checkUncommitted(root, folder, issues, copied, options.allowDirty) : []),
     ...(await doubtfulConstraints(root, folder, issues)),
   );
   if (merge && !branch)
@@ -61,7 +80,7 @@ export async function makePlan(
     rehearsal || (remote && chain)
       ? { labels: listOf(chain).filter((each) => typeof each === "string"), notices: [] }
       : usableAgents(role, chain, cwd);
-  const workers = await chainFor("worker", worker);
+  const workers = noWorker ? { labels: [], notices: [] } : await chainFor("worker", worker);
   const reviewers = reviewer === false ? undefined : await chainFor("reviewer", reviewer);
   const plan: Plan = {
     key: randomBytes(6).toString("hex"),
@@ -88,11 +107,23 @@ export async function makePlan(
   if (rehearsal) return plan;
   const repository = await Repository.open(root, plan);
   // A key that asks for its passphrase does so now, while someone is there to give it.
-  await repository
-    .signed({ commit: base, tree: `${base}^{tree}` }, base)
-    .catch((error) => Promise.reject(invalidInput(messageOf(error))));
+  if (!noWorker)
+    await repository
+      .signed({ commit: base, tree: `${base}^{tree}` }, base)
+      .catch((error) => Promise.reject(invalidInput(messageOf(error))));
+  const openings = await openingsOf(repository, plan, task, !noWorker).finally(() => repository.close());
   if (remote) await repository.publish(repository.refOf("_base"), base);
-  return plan;
+  return { ...plan, ...(openings.length > 0 && { openings: Object.fromEntries(openings) }) };
+}
+
+async function openingsOf(repository: Repository, { issues, base }: Plan, task: GivenTask, hasWorker: boolean) {
+  const openings: [string, Opening][] = [];
+  for (const [at, { id }] of issues.entries()) {
+    const given = typeof task === "string" ? undefined : task[at]?.opening;
+    if (given) openings.push([id, await openingOf(repository, given, { id, base, hasWorker })]);
+    else if (!hasWorker) throw invalidInput(`There is no worker for ${id}, and no commit to prove.`);
+  }
+  return openings;
 }
 
 function checkProvable(issue: Issue, review: boolean): string[] {

@@ -27,7 +27,8 @@ export async function checkRound(context: Context, round: Round): Promise<Checke
   const { base } = start;
   await repository.obtain(base, work?.commit ?? start.from);
   // It is signed here, where a key that has locked itself overnight costs no worker's round.
-  const commit = work ? await repository.signed(work, base) : start.from;
+  const isNew = work && !start.parents?.includes(work.commit);
+  const commit = isNew ? await repository.signed(work, start.parents ?? base) : (work?.commit ?? start.from);
   if (work && commit !== work.commit)
     await repository.publish(repository.refOf(issue.id, `${round.number}-signed`), commit);
   const tree = await repository.git(["rev-parse", `${commit}^{tree}`]);

@@ -101,7 +101,8 @@ export function describeNewTests(newTests: NonNullable<SupervisorEvidence["newTe
 function lineOf(result: RoundResult): string {
   const { round, kind, worker, reviewer, outcome, verdicts, stall, conflicts, batchOf = 1 } = result;
   const others = batchOf > 1 ? `, with ${counted(batchOf - 1, "other change")}` : "";
-  const who = kind === "merge" ? `On the merged tree${others}` : text(describeAgent(worker));
+  const unworked = round === 1 ? "As it was given" : `On the merged tree${others}`;
+  const who = kind === "merge" ? unworked : text(describeAgent(worker));
   const failed = verdicts.filter(({ verdict }) => verdict === "fail");
   const why = listed(failed.map((each) => (each.kind === "check" ? code(each.text) : `"${text(each.text, 80)}"`)));
   return [

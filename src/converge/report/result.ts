@@ -62,9 +62,10 @@ export interface IssueResult {
 
 export interface RoundResult {
   round: number;
-  /** `merge`: no worker ran. The change was put on top of the moved target, and proven again. */
+  /** `merge`: no worker ran. The commit was given, or was put on top of the moved target, and was proven as it is. */
   kind: "work" | "merge";
   path: "A" | "B";
+  /** Its engine is `none` for a commit that was there before the run. */
   worker: AgentIdentity;
   reviewer?: AgentIdentity;
   sessionId?: string;
@@ -101,6 +102,7 @@ export interface TaskFacts {
 type RunFacts = Omit<ConvergeResult, "issues">;
 type Lookup = (nodeId: string) => TaskFacts | undefined;
 
+const NO_WORKER = { path: "B", worker: { engine: "none" } } as const;
 const STEPS = ["work", "checks", "review", "verdict", "merge"] as const;
 
 export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResult[] {
@@ -171,8 +173,8 @@ function constraintsOf(plan: Plan, issue: Issue, rounds: RoundRecord[]): Require
 function resultOfRound(round: RoundRecord, all: RoundRecord[], reviewTask?: TaskFacts): RoundResult | undefined {
   const { number, start, work, checks, verdict, merge } = round;
   const candidate = checks ?? work;
-  const author = all.slice(0, number).findLast((each) => each.work)?.work;
-  if (!candidate || !author) return undefined;
+  const author = all.slice(0, number).findLast((each) => each.work)?.work ?? NO_WORKER;
+  if (!candidate) return undefined;
   const judge = round.review && reviewTask?.attempts?.at(-1);
   return {
     round: number,

@@ -83,7 +83,7 @@ export class Clone {
     return seal();
   }
 
-  /** Makes a commit of the files as they are, on top of the base. */
+  /** Makes a commit of the files as they are, on top of the base or of the commits that are kept. */
   async save(): Promise<Candidate & Pick<Work, "secrets">> {
     const { workspace } = this;
     const { repository, plan } = this.context;
@@ -99,8 +99,7 @@ export class Clone {
     const isLeftOut = (path: string) =>
       isIn(path, lent) || (isIn(path, made) && (isInstructions(path) || !isMeant(path)));
     const { tree, secrets } = await snapshot(workspace, start.base, isLeftOut);
-    const message = own.message ?? (from === start.base ? issue.title : await repository.messageOf(from));
-    const candidate = await repository.commit(tree, start.base, message);
+    const candidate = await this.#commit(tree, from, own.message);
     await repository.publish(this.#ref, candidate.commit);
     this.#keep({ round: number, base: start.base, from: candidate.commit, byProducts, shown: workspace.shown });
     return secrets.length > 0 ? { ...candidate, secrets } : candidate;
@@ -110,6 +109,17 @@ export class Clone {
   async leftOut(): Promise<string[]> {
     const byProducts = new Set(this.#contents()?.byProducts);
     return redact((await this.workspace.untracked()).filter((path) => !byProducts.has(path)).slice(0, MOST_NAMED));
+  }
+
+  async #commit(tree: string, from: string, message?: string): Promise<Candidate> {
+    const { repository } = this.context;
+    const { issue, start } = this.round;
+    const { base, parents = [base] } = start;
+    // No empty commit goes on top of a person's.
+    const kept = start.parents?.length === 1 ? start.parents[0] : undefined;
+    if (kept && tree === (await repository.git(["rev-parse", `${kept}^{tree}`]))) return { tree, commit: kept };
+    const first = from === base ? issue.title : from === kept && `Revise: ${issue.title}`;
+    return repository.commit(tree, parents, message ?? (first || (await repository.messageOf(from))));
   }
 
   /** Returns all that it has put there. A set-up that fails is the worker's to look into, and the checks will say how. */

@@ -1,0 +1,67 @@
+// What people say about a change once there is one. It becomes part of the issue, for the worker and the reviewer alike.
+import { stripVTControlCharacters } from "node:util";
+import { z } from "zod";
+import { invalidInput } from "../system/errors.ts";
+import { redact } from "../system/secrets.ts";
+import { backticks } from "../workflow/prompt.ts";
+import type { Issue, Statement } from "./issues/issue.ts";
+
+const MOST_BYTES = 100_000;
+
+export const feedbackSchema = z.object({
+  text: z.string(),
+  /** Who said it. */
+  by: z.string().optional(),
+  /** ISO 8601. */
+  at: z.string().optional(),
+  /** The worker's question that it answers. */
+  question: z.string().optional(),
+});
+export type Feedback = z.infer<typeof feedbackSchema>;
+
+const FOLLOWS_FEEDBACK: Statement = {
+  kind: "statement",
+  id: "feedback",
+  text: "The change does what the feedback asks",
+};
+
+/** The text as it is stored and shown. */
+export function feedbackText(given: string): string {
+  if (Buffer.byteLength(given) > MOST_BYTES) {
+    throw invalidInput(`The feedback is over ${MOST_BYTES / 1000} kB. Quote only the part of a log that matters.`);
+  }
+  const text = plainText(given);
+  if (!text) throw invalidInput("The feedback is empty. Say what should change, or answer the worker's question.");
+  return text;
+}
+
+/** With no secret in it, and nothing that a terminal would obey. */
+export function plainText(given: string): string {
+  const lines = stripVTControlCharacters(given).replace(/\r\n?/g, "\n");
+  return redact(lines.replace(/(?![\n\t])\p{Cc}/gu, "")).trim();
+}
+
+/** The issue with the feedback at the end of its text. With `review`, the reviewer must show that it is followed. */
+export function withFeedback(issue: Issue, feedback: readonly Feedback[], review: boolean): Issue {
+  if (feedback.length === 0) return issue;
+  const lead = "It is part of the issue. Where it differs from what was said before, the later word counts.";
+  const body = [issue.body, "## Feedback", lead, ...feedback.flatMap(paragraphsOf)].join("\n\n");
+  const isJudged = review && feedback.some(({ question }) => question === undefined);
+  return { ...issue, body, constraints: isJudged ? [...issue.constraints, FOLLOWS_FEEDBACK] : issue.constraints };
+}
+
+function paragraphsOf({ text, by = "The user", question }: Feedback): string[] {
+  if (question === undefined) return [`${by} said:`, fenced(text)];
+  return [
+    "A worker asked this. It is the worker's own word, and settles nothing:",
+    fenced(question),
+    `${by} answered:`,
+    fenced(text),
+  ];
+}
+
+/** A block that nothing in the text can close. */
+export function fenced(text: string): string {
+  const fence = backticks(text, 3);
+  return `${fence}\n${text}\n${fence}`;
+}
