@@ -74,6 +74,9 @@ if (wanted.some(lacksNode)) {
 if (!existsSync(join(folderOf("temporal"), "bin", "temporal"))) {
   installFromCondaForge("temporal", "temporalio-cli", "Skipping Temporal: its server is installed with micromamba.");
 }
+if (!existsSync(join(folderOf("gitea"), "bin", "gitea"))) {
+  installFromCondaForge("gitea", "gitea=1.25.5", "Skipping Gitea: it is installed with micromamba.");
+}
 for (const vendor of wanted) if (!isInstalled(vendor) && !lacksNode(vendor)) install(vendor);
 const vitest = [process.execPath, "node_modules/vitest/vitest.mjs", "run", "--project", "live"];
 process.exit(offline([...vitest, ...process.argv.slice(2)], "inherit").status ?? 1);

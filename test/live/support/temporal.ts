@@ -11,20 +11,13 @@ import { afterAll, beforeAll, beforeEach, onTestFinished } from "vitest";
 import { Cluster } from "../../../src/runs/temporal/cluster.ts";
 import { settingsFor } from "../../../src/runs/temporal/settings.ts";
 import { CLI } from "../../support/cli.ts";
+import { freePort } from "./ports.ts";
 import { folderOf } from "./vendors.mjs";
 
 const BINARY = join(folderOf("temporal"), "bin", "temporal");
 const BUNDLES = fileURLToPath(new URL("../../../.cache/bundles", import.meta.url));
 
 export const git = (cwd, ...args) => execFileSync("git", args, { cwd, encoding: "utf8", stdio: "pipe" }).trimEnd();
-
-export async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
 
 function launch(command, args, options) {
   const child = spawn(command, args, { ...options, stdio: ["ignore", "pipe", "pipe"] });

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, it } from "vitest";
 import { settingsFor } from "../../../src/runs/temporal/settings.ts";
-import { freePort } from "../../live/support/temporal.ts";
+import { freePort } from "../../live/support/ports.ts";
 import { smithers } from "../../support/cli.ts";
 import { scratch } from "../../support/scratch.ts";
 
