@@ -27,7 +27,10 @@ export async function registerRunner(url, token) {
   // Gitea hands out jobs in its own order. A commit has a job for each branch that it was pushed to.
   const taken = [];
   async function takeAll() {
-    for (let task; (task = (await call("FetchTask", {})).task); ) taken.push(task);
+    const { task } = await call("FetchTask", {});
+    if (!task) return;
+    taken.push(task);
+    await takeAll();
   }
 
   return async (commit, { name, state, log }) => {

@@ -18,7 +18,7 @@ const REVIEW_EVENTS = { approve: "APPROVED", "request-changes": "REQUEST_CHANGES
  * `ci` ends them. Any other name is a plain commit status, which has no log.
  */
 export function useGitea() {
-  let server;
+  let server = null;
   let made = 0;
   needs("tools", () => !existsSync(BINARY) && "Gitea is not installed. `npm run test:live` installs it.");
   beforeAll(async () => {
@@ -133,8 +133,10 @@ async function repositoryOn(server, name, { files = { "README.md": "# Project\n"
   for (const login of [LOGINS.bot, LOGINS.robot]) await api("PUT", `/collaborators/${login}`, { permission: "write" });
 
   const labels = {};
-  const labelId = async (label) =>
-    (await (labels[label] ??= api("POST", "/labels", { name: label, color: "#cccccc" }))).id;
+  async function labelId(label) {
+    labels[label] ??= api("POST", "/labels", { name: label, color: "#cccccc" });
+    return (await labels[label]).id;
+  }
   const finishJob =
     jobs.length > 0 &&
     (await registerRunner(server.url, (await api("POST", "/actions/runners/registration-token")).token));
