@@ -14,7 +14,7 @@ const SLOW = [
   "cli/{agents,bad-input,code,converge,field-reports,gc,requests,restore,sandbox-question,watch/live-view}",
   "coding-agent/patch/properties",
   "converge/{batches,cheats,checkout,commits,ecosystems,faithful,faults,hosts,installs,merge,released,sealed,strength}",
-  "converge/{seats,secrets}",
+  "converge/{seats,secrets,verify}",
   "docs/samples",
   "durability/{components,crash,owners}",
   "engine/{conformance,field-reports,runaway}",

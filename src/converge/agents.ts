@@ -14,6 +14,7 @@ import { accountsAndKeys, isCliAccount } from "../seats/account-agent.ts";
 import { agentsIn, wrapAgents } from "../seats/pool.ts";
 import { agentRuntime } from "../sessions/agent-runtime.ts";
 import { invalidInput, messageOf } from "../system/errors.ts";
+import { smithersHome } from "../system/home.ts";
 import type { Plan } from "./records.ts";
 
 /** Agents or labels, in order of preference. */
@@ -29,9 +30,11 @@ export interface Agents {
 
 /** A chain that is given takes the place of the plan's labels. */
 export function agentsOf(plan: Plan, given: { worker?: Chain; reviewer?: Chain; cwd?: string }): Agents {
+  // To look for a project's runtimes is to run its code, and that may be the change which is to be verified.
+  const cwd = plan.verifies ? smithersHome() : given.cwd;
   return {
-    workers: listOf(given.worker ?? plan.workers).map((each) => agentFor("worker", each, given.cwd)),
-    reviewers: listOf(given.reviewer ?? plan.reviewers).map((each) => agentFor("reviewer", each, given.cwd)),
+    workers: listOf(given.worker ?? plan.workers).map((each) => agentFor("worker", each, cwd)),
+    reviewers: listOf(given.reviewer ?? plan.reviewers).map((each) => agentFor("reviewer", each, cwd)),
   };
 }
 

@@ -148,7 +148,7 @@ function goOn(
 
   const failed = verdicts.filter(({ verdict }) => verdict === "fail");
   const left = `Still failing: ${listed(failed.map(({ text }) => `"${text}"`))}. ${failed[0]?.reason ?? ""}${adviceOn(round, checks)}`;
-  if (rungs === 0) return { next: stop(left) };
+  if (rungs === 0) return { next: stop(left.replace("Still failing", "It fails")) };
   if (stalled.length >= rungs) return { stall, next: stop(`Stalled. ${stall}, and no other worker is left. ${left}`) };
   if (roundsLeft === 0) {
     return { stall, next: stop(`The limit of ${counted(plan.maxRounds, "round")} was reached. ${left}`) };

@@ -29,13 +29,14 @@ function option<Schema extends z.ZodType>(flag: string, schema: Schema, meaning:
 
 const variable = text.regex(/^[A-Za-z_]\w*$/, "Give the name of a variable, and set its value in the environment");
 const paths = z.array(text.min(1));
+const MIN_PROOF = `--min-proof <${PROOFS.toReversed().join("|")}>`;
 const NOT_IN_FILE = { inFile: false };
 
 /** These go into the plan as they are given, so a stage reads one as `plan.NAME`. */
 export const stageOptions = z.object({
   knownFailures: option("--known-failures", z.boolean(), "Tests that fail on the base may go on failing, by name"),
   minProof: option(
-    `--min-proof <${PROOFS.toReversed().join("|")}>`,
+    MIN_PROOF,
     z.enum(PROOFS),
     "The weakest proof that is merged. Default: exercised, for a change to source",
   ),
@@ -97,6 +98,35 @@ export const optionsSchema = z.strictObject({
   ),
 });
 export type Options = z.infer<typeof optionsSchema>;
+
+/** Those that make sense with no worker. */
+export const verifyOptions = optionsSchema
+  .pick({
+    checks: true,
+    constraints: true,
+    protect: true,
+    setup: true,
+    env: true,
+    copy: true,
+    services: true,
+    hosts: true,
+    writable: true,
+    checkTimeoutMs: true,
+    reviewers: true,
+    review: true,
+    knownFailures: true,
+  })
+  .extend({
+    agents: option("--agent <label>", labels, "The reviewers, if no others are named"),
+    minProof: option(
+      MIN_PROOF,
+      z.enum(PROOFS),
+      "The weakest proof that passes. Default: any with a reviewer, and otherwise exercised for a change to source",
+    ),
+    allowDirty: option("--allow-dirty", z.boolean(), "Say nothing of uncommitted changes, which are never verified"),
+    remote: option("--remote <name>", text.min(1), "A git remote through which machines share the commits"),
+  });
+export type VerifyOptions = z.infer<typeof verifyOptions>;
 
 type ReadonlyLists<T> = { [Name in keyof T]: T[Name] extends string[] | undefined ? readonly string[] : T[Name] };
 

@@ -55,6 +55,8 @@ export const planSchema = z.object({
   /** If set, the only hosts that are reachable besides the agents' models, the services and the registries. */
   hosts: z.array(z.string()).optional(),
   ...stageOptions.shape,
+  /** There is no worker: each opening is proven as it is, and gets no branch. */
+  verifies: z.boolean().optional(),
   /** The branch that converged issues land on. */
   mergeInto: z.string().optional(),
   /** The git remote through which machines share commits. */

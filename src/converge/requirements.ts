@@ -1,6 +1,7 @@
 // Everything that must hold before an issue has converged.
 import type { Issue } from "./issues/issue.ts";
-import type { CheckedRound, Plan, Requirement, Verdict } from "./records.ts";
+import { PROOFS } from "./options.ts";
+import type { CheckedRound, Plan, Requirement, Strength, Verdict } from "./records.ts";
 
 const rule = (id: string, text: string): Requirement => ({ id, kind: "rule", text });
 
@@ -10,6 +11,8 @@ export const RULES = {
   secrets: rule("secrets", "The change adds no secret"),
   testTampering: rule("goalposts", "Tests and their runners are not weakened"),
   proof: rule("proof", "A check or a new test fails without the change"),
+  /** It takes the place of `proof` for a commit that is only verified, which may be a refactoring. */
+  strength: rule("proof", "The proof is strong enough"),
   findings: rule("findings", "No serious finding is open"),
 };
 
@@ -26,8 +29,16 @@ export function requirementsOf(plan: Plan, issue: Issue, guarded = false): Requi
     ...ofKind("protect"),
     ...ofKind("check"),
     ...(guarded || ofKind("check").length > 0 ? [RULES.testTampering] : []),
-    ...(plan.review ? [...ofKind("statement"), RULES.findings] : [RULES.proof]),
+    ...(!plan.review || (plan.verifies && plan.minProof) ? [plan.verifies ? RULES.strength : RULES.proof] : []),
+    ...(plan.review ? [...ofKind("statement"), RULES.findings] : []),
   ];
+}
+
+/** Why a proof is weaker than the plan asks for, if it is. */
+export function whyTooWeak({ minProof }: Plan, { proof, reason, changesSource }: Strength): string | undefined {
+  const least = minProof ?? (changesSource ? "exercised" : "reviewed");
+  if (PROOFS.indexOf(proof) >= PROOFS.indexOf(least)) return undefined;
+  return `Its proof is only "${proof}", and "${least}" is needed. ${reason}`;
 }
 
 export function checksOf(issue: Issue): { id: string; command: string }[] {

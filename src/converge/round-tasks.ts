@@ -95,6 +95,7 @@ export class RoundTasks {
         children: async (_: unknown, run: TaskRun) => {
           const round = read();
           const { best, ...decision } = decide(round, agents.workers.length);
+          if (plan.verifies) return decision;
           if (best?.round !== number) return { ...decision, best };
           const published = await withContext(plan, run, ({ repository }) => publishBest(repository, round, best));
           return { ...decision, best: published };

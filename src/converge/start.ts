@@ -14,6 +14,8 @@ export interface Request extends Pick<Circumstances, "base" | "noWorker"> {
   task: GivenTask;
   cwd: string;
   options: Options;
+  /** What the user should know, besides what the plan finds. */
+  notices?: string[];
   /** How many issues are worked on at once, and the budget. */
   limits?: Pick<RunSettings, "maxConcurrency" | "budget">;
 }
@@ -44,7 +46,8 @@ export async function startConverge<T>(
   }
   const settings = settingsOf({ maxConcurrency, budget });
   const plan = await makePlan(task, cwd, withAgents(options), { base, noWorker });
-  return launch({ kind: "start", file: CONVERGE_KIND, cwd, input: { ...plan, notices: [] }, settings }, plan);
+  const shown = { ...plan, notices: [...(request.notices ?? []), ...plan.notices] };
+  return launch({ kind: "start", file: CONVERGE_KIND, cwd, input: { ...plan, notices: [] }, settings }, shown);
 }
 
 /** Runs the set-up and the checks on the base, as a convergence begins by doing. It leaves only warm caches behind. */

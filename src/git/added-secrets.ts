@@ -72,14 +72,18 @@ export async function notInCommit<Seen extends SeenSecret>(
   return seen.filter((each) => !linesOf(each).every((line) => held.has(line)));
 }
 
-/** What a push of `commit` would publish beyond `base`, `screened` and the remotes' branches: in any version of a file, a name or a message. */
+/**
+ * What a push of `commit` would publish beyond `base`, `screened` and, unless `evenIfPushed`, the remotes' branches: in
+ * any version of a file, a name or a message.
+ */
 export async function secretsInCommits(
   dir: string,
   commit: string,
   base: string,
-  screened = base,
+  { screened = base, evenIfPushed = false } = {},
 ): Promise<SecretPlace[]> {
-  const listing = await git(dir, ["rev-list", "--objects", commit, "--not", base, screened, "--remotes"]);
+  const known = [base, screened, ...(evenIfPushed ? [] : ["--remotes"])];
+  const listing = await git(dir, ["rev-list", "--objects", commit, "--not", ...known]);
   const objects = listing.split("\n").filter(Boolean);
   const seen: SeenSecret[] = [];
   while (objects.length > 0) {

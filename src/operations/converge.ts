@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { optionsSchema } from "../converge/options.ts";
+import { optionsSchema, verifyOptions } from "../converge/options.ts";
 import type { ConvergeResult } from "../converge/report/result.ts";
 import { readConvergence } from "../converge/report/stored.ts";
 import type { Request } from "../converge/start.ts";
@@ -25,6 +25,14 @@ export async function placed(request: Request, temporal: string | undefined): Pr
   return { ...request, options: { ...request.options, remote } };
 }
 
+async function launch(runs: Runs, request: Request) {
+  const { startConverge } = await import("../converge/start.ts");
+  return startConverge(await placed(request, runs.temporal), async (job, { notices }) => {
+    const { runId, status } = await runs.launch(job);
+    return { runId, status, notices };
+  });
+}
+
 export const converge = operation(
   "Has agents work on a task in a git repository, round after round, until its checks and a reviewer accept the change. " +
     "It returns a run id at once. The change ends up on a branch.",
@@ -34,13 +42,24 @@ export const converge = operation(
     ...optionsSchema.shape,
     ...limits,
   },
-  async ({ runs }, { task, cwd, maxConcurrency, budget, ...options }) => {
-    const { startConverge } = await import("../converge/start.ts");
-    const request = { task, cwd: folderOf(cwd), options, limits: { maxConcurrency, budget } };
-    return startConverge(await placed(request, runs.temporal), async (job, { notices }) => {
-      const { runId, status } = await runs.launch(job);
-      return { runId, status, notices };
-    });
+  ({ runs }, { task, cwd, maxConcurrency, budget, ...options }) =>
+    launch(runs, { task, cwd: folderOf(cwd), options, limits: { maxConcurrency, budget } }),
+);
+
+export const verify = operation(
+  "Puts a commit that exists already to the proof: the checks in clean checkouts, the rules against weakened tests and, " +
+    "unless review is false, a reviewer. It changes nothing, and returns a run id at once. The run fails if the commit does.",
+  {
+    rev: word.optional().describe("The commit or branch. Default: HEAD"),
+    base: word.optional().describe("What it is to be merged into. Default: the default branch"),
+    issue: word.optional().describe("What was asked: a sentence or a Markdown file. Default: the commits' messages"),
+    cwd,
+    ...verifyOptions.shape,
+    budget: limits.budget,
+  },
+  async ({ runs }, { rev, base, issue, cwd, budget, ...options }) => {
+    const { requestFor } = await import("../converge/verify/request.ts");
+    return launch(runs, await requestFor({ rev, base, issue, cwd: folderOf(cwd), options, limits: { budget } }));
   },
 );
 

@@ -1,24 +1,13 @@
 import type { Command } from "commander";
 import { DEFAULTS } from "../../converge/options.ts";
-import { startConverge } from "../../converge/start.ts";
-import { checkRunId } from "../../engine/start.ts";
-import { placed } from "../../operations/converge.ts";
-import { withRuns } from "../../runs/open.ts";
 import { invalidInput } from "../../system/errors.ts";
-import { addBudgetFlags, type BudgetFlags, budgetOf } from "../budget-flags.ts";
-import { detachOnceBaseIsKnown } from "../converge/detach.ts";
+import { addBudgetFlags, budgetOf } from "../budget-flags.ts";
 import { addOptionFlags, optionsOf } from "../converge/option-flags.ts";
-import { planText } from "../converge/plan-text.ts";
-import { showRehearsal } from "../converge/rehearse.ts";
-import { addDriveFlags, type DriveFlags, terminalDriver } from "../drive.ts";
+import { type StartFlags, start } from "../converge/start.ts";
+import { addDriveFlags } from "../drive.ts";
 import { addTemporalFlag, wholeNumber } from "../flags.ts";
-import { divertStdout, print, say } from "../print.ts";
-import { askAboutSandbox } from "../sandbox-question.ts";
 
-interface Flags extends DriveFlags, BudgetFlags {
-  dryRun?: boolean;
-  rehearse?: boolean;
-  runId?: string;
+interface Flags extends StartFlags {
   maxConcurrency: number;
 }
 
@@ -32,24 +21,10 @@ export function define(command: Command): void {
 }
 
 async function converge(given: string | undefined, flags: Flags): Promise<void> {
-  const { runId, maxConcurrency, temporal } = flags;
   const task = given ?? (flags.rehearse && "A rehearsal");
   if (typeof task !== "string") {
     throw invalidInput("There is no task. Give a sentence in quotes, a Markdown file or a folder of them.");
   }
-  if (runId !== undefined) checkRunId(runId);
-  const limits = { maxConcurrency, budget: budgetOf(flags) };
-  const request = await placed({ task, cwd: ".", options: optionsOf(flags), limits }, temporal);
-  // The project's runtimes are loaded, and may print.
-  if (flags.json) divertStdout();
-  await askAboutSandbox();
-  if (flags.rehearse && !flags.dryRun) return showRehearsal(request, flags);
-
-  await startConverge(request, async (planned, plan) => {
-    if (flags.dryRun) return print(flags, { dryRun: true, ...plan }, (shown) => planText(shown, Infinity));
-    say(`${planText(plan)}\n`);
-    const job = { ...planned, runId };
-    if (flags.detach && temporal === undefined) return detachOnceBaseIsKnown(job, flags);
-    await withRuns(temporal, (runs) => runs.launch(job), terminalDriver(flags));
-  });
+  const limits = { maxConcurrency: flags.maxConcurrency, budget: budgetOf(flags) };
+  await start({ task, cwd: ".", options: optionsOf(flags), limits }, flags);
 }

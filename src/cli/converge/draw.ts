@@ -75,11 +75,14 @@ function roundNumbers({ rounds, current }: IssueResult): number[] {
 
 const markOf = ({ outcome }: RoundResult) => (outcome ? MARKS[outcome === "accepted" ? "pass" : "fail"] : PENDING);
 
-function issueStatusOf({ status, reason, current, merge, branch, proof }: IssueResult, activity: Activity): Mark {
+function issueStatusOf(issue: IssueResult, activity: Activity): Mark {
+  const { status, reason, current, merge, branch, proof, verifies } = issue;
   const doing = current && activity.get(current.nodeId);
   if (current && doing !== undefined) return [[STEPS[current.step], doing].filter(Boolean).join(" · "), "cyan"];
-  if (status !== "converged") return current ? ["waiting", "dim"] : [`not converged: ${reason}`, "red"];
+  if (status !== "converged")
+    return current ? ["waiting", "dim"] : [`not ${verifies ? "verified" : "converged"}: ${reason}`, "red"];
   const strength = proof ? ` · ${proof}` : "";
+  if (verifies) return [`verified${strength}`, "green"];
   if (merge?.problem) return [`converged on ${branch}, but not merged${strength}`, "yellow"];
   return [(merge?.merged ? `converged, and merged into ${merge.into}` : `converged on ${branch}`) + strength, "green"];
 }
@@ -87,6 +90,7 @@ function issueStatusOf({ status, reason, current, merge, branch, proof }: IssueR
 /** `3 of 4 issues converged, 2 merged`. */
 export function tally(issues: readonly IssueResult[]): string {
   const converged = issues.filter(({ status }) => status === "converged").length;
+  if (issues[0]?.verifies) return converged > 0 ? "verified" : "not verified";
   const merged = issues[0]?.merge ? `, ${issues.filter(({ merge }) => merge?.merged).length} merged` : "";
   return `${converged} of ${counted(issues.length, "issue")} converged${merged}`;
 }

@@ -4,18 +4,23 @@ import { type Options, optionsSchema, spellings } from "../../converge/options.t
 import { invalidInput } from "../../system/errors.ts";
 import { duration, repeated, wholeNumber } from "../flags.ts";
 
-const FLAGS = Object.entries(optionsSchema.shape).map(([name, optional]) => {
-  const flag = spellings.get(optional)?.flag ?? "";
-  return { name, flag, schema: optional.unwrap() };
-});
+type SomeOptions = { shape: Partial<typeof optionsSchema.shape> };
+
+const flagsOf = ({ shape }: SomeOptions) =>
+  Object.entries(shape).map(([name, optional]) => {
+    const flag = spellings.get(optional)?.flag ?? "";
+    return { name, flag, schema: optional.unwrap() };
+  });
+
+const FLAGS = flagsOf(optionsSchema);
 
 function parserOf(flag: string, { type }: { type: string }) {
   if (flag.endsWith("<time>")) return (text: string) => duration(text) || undefined;
   return type === "array" ? repeated : type === "number" ? wholeNumber(1) : undefined;
 }
 
-export function addOptionFlags(command: Command): Command {
-  for (const { name, flag, schema } of FLAGS) {
+export function addOptionFlags(command: Command, options: SomeOptions = optionsSchema): Command {
+  for (const { name, flag, schema } of flagsOf(options)) {
     const parse = parserOf(flag, schema);
     const [meaning = "", fallback] = (schema.description ?? "").split(". Default: ");
     const notes = [

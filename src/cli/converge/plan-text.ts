@@ -7,7 +7,7 @@ import { oneLine, paint, plain } from "../text.ts";
 /** Of more than `most` issues, only what they all have in common is shown. */
 export function planText(plan: Plan, most = 3): string {
   const { issues, workers, reviewers, choseReviewers, mergeInto, maxRounds } = plan;
-  const described = issues.map((issue) => [row("Issue", issue.title), ...termsOf(issue)]);
+  const described = issues.map((issue) => [row(plan.verifies ? "Change" : "Issue", issue.title), ...termsOf(issue)]);
   const common = described[0]?.filter((line) => described.every((lines) => lines.includes(line))) ?? [];
   const overview = [row("Issues", `${issues.length}, which --dry-run shows in full`), ...common];
   const order = choseReviewers || reviewers.length === 1 ? "" : " (another vendor than the worker's goes first)";
@@ -18,8 +18,12 @@ export function planText(plan: Plan, most = 3): string {
   return [
     ...(issues.length > most ? overview : described.flat()),
     ...accessOf(plan),
-    ...(workers.length > 0 ? agents : []),
-    row("From", `${plan.base.slice(0, 12)}, in at most ${counted(maxRounds, "round")}`),
+    ...(plan.verifies
+      ? [...agents.slice(1), row("Commits", `${plan.base.slice(0, 12)}..${issues[0]?.id}`)]
+      : [
+          ...(workers.length > 0 ? agents : []),
+          row("From", `${plan.base.slice(0, 12)}, in at most ${counted(maxRounds, "round")}`),
+        ]),
     ...(mergeInto
       ? [row("Merge into", `${mergeInto}, with a proof of ${plan.minProof ?? "exercised"} or stronger`)]
       : []),

@@ -25,6 +25,8 @@ export const issueSchema = z.object({
   title: z.string(),
   /** All that the person wrote, without front matter. */
   body: z.string(),
+  /** The change's own author wrote it, so it is a claim, and allows nothing. */
+  byAuthor: z.boolean().optional(),
   /** The file that it was read from. */
   file: z.string().optional(),
   /** A command that prepares a fresh checkout for the checks. */

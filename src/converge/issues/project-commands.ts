@@ -31,17 +31,20 @@ const DETECTORS: Detector[] = [
   makeTarget("check"),
 ];
 
-/** The repository's own test command, to be run in `dir`, and the file that shows it. `top` is the repository's root. */
-export function proposeCheck(dir: string, top?: string): Proposal | undefined {
-  return checkOf(openFolder(dir, top));
+/**
+ * The repository's own test command, to be run in `dir`, and the file that shows it. `top` is the repository's root.
+ * With `commit`, its files are read in place of the checkout's.
+ */
+export function proposeCheck(dir: string, top?: string, commit?: string): Proposal | undefined {
+  return checkOf(openFolder(dir, top, commit));
 }
 
 /**
  * What a fresh clone needs before its tests can run: the installs, and then any build, joined by ` && `. Go, Cargo,
  * Maven, CMake and Meson fetch and build as part of the test command, and need none.
  */
-export function proposeSetup(dir: string, top?: string): string | undefined {
-  const folder = openFolder(dir, top);
+export function proposeSetup(dir: string, top?: string, commit?: string): string | undefined {
+  const folder = openFolder(dir, top, commit);
   const { install, build } = nodeSetup(folder);
   const python =
     folder.files.some((file) => /\.py$|^(pyproject\.toml|poetry\.lock)$/.test(file)) &&

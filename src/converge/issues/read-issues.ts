@@ -16,6 +16,8 @@ export interface IssueOptions {
   protect?: readonly string[];
   /** With `false`, "The change does what the issue asks" is left out. */
   review?: boolean;
+  /** The commit whose test command is proposed. Default: the checkout. */
+  commit?: string;
 }
 
 /** An issue that is in no file, such as a forge's. */
@@ -27,6 +29,8 @@ export interface IssueText {
   body: string;
   /** Its author may not run commands here, so none that it names becomes a check or a set-up. */
   untrusted?: boolean;
+  /** The change's own author wrote it, so it sets no constraint at all. */
+  byAuthor?: boolean;
 }
 
 const MOST = { bytes: 100_000, issues: 500, constraints: 100, idLength: 40, titleLength: 100 };
@@ -35,14 +39,11 @@ const NOT_AN_ISSUE = /^[._~]|^(readme|index|(issue[-_])?template)\./i;
 /** The issues in a Markdown file or a folder of them. Anything else is the text of one issue. */
 export function readIssues(input: string, options: IssueOptions = {}): Issue[] {
   const path = resolve(options.cwd ?? ".", input);
-  if (!input.trim() || !existsSync(path)) {
-    if (!looksLikePath(input.trim())) return [issueOf(input, options)];
-    throw invalidInput(`There is no file or folder ${path}. Check the path, or describe the task in a sentence.`);
-  }
+  if (!input.trim() || !existsSync(path)) return [issueOf(textOfIssue(input, options.cwd), options)];
   const taken = new Set<string>();
   let proposal: [ReturnType<typeof proposeCheck>] | undefined;
-  const proposeOnce: typeof proposeCheck = (cwd) => {
-    proposal ??= [proposeCheck(cwd)];
+  const proposeOnce: typeof proposeCheck = (...where) => {
+    proposal ??= [proposeCheck(...where)];
     return proposal[0];
   };
   return (statSync(path).isDirectory() ? filesIn(path) : [path]).map((file) => {
@@ -52,6 +53,14 @@ export function readIssues(input: string, options: IssueOptions = {}): Issue[] {
     taken.add(id);
     return { ...issue, id };
   });
+}
+
+/** What a file holds, if `input` names one, and otherwise `input` itself. */
+export function textOfIssue(input: string, cwd = "."): string {
+  const path = resolve(cwd, input);
+  if (input.trim() && existsSync(path)) return readText(path);
+  if (!looksLikePath(input.trim())) return input;
+  throw invalidInput(`There is no file or folder ${path}. Check the path, or describe the task in a sentence.`);
 }
 
 /** One issue from a sentence or from Markdown. */
@@ -118,8 +127,10 @@ function build(
   const cwd = resolve(options.cwd ?? ".");
   const parsed = parseIssue(stripVTControlCharacters(text), (path) => existsSync(join(cwd, path)));
   const { given } = options;
-  if (given) Object.assign(parsed, { id: given.id, title: stripVTControlCharacters(given.title).trim() || undefined });
+  if (given)
+    Object.assign(parsed, { id: given.id, title: stripVTControlCharacters(given.title).trim() || parsed.title });
   if (given?.untrusted) Object.assign(parsed, { checks: [], setup: [] });
+  if (given?.byAuthor) Object.assign(parsed, { checks: [], setup: [], statements: [], protect: [] });
   if (!parsed.body && !parsed.title) throw invalidInput(`${where} is empty. Say what should change.`);
   const merge = (what: string, given: readonly string[] = [], found: string[]) => {
     if (given.some((value) => !value.trim()))
@@ -127,7 +138,7 @@ function build(
     return [...new Set([...given, ...found].map((value) => value.trim()))];
   };
   const commands = merge("check", options.checks, parsed.checks);
-  const proposed = commands.length === 0 ? propose(cwd) : undefined;
+  const proposed = commands.length === 0 ? propose(cwd, undefined, options.commit) : undefined;
   const checks = proposed
     ? [{ command: proposed.command, proposedFrom: proposed.from }]
     : commands.map((command) => ({ command }));
@@ -150,6 +161,7 @@ function build(
     id: slugOf(parsed.id) || slugOf(name) || slugOf(title) || "issue",
     title,
     body: parsed.body || title,
+    ...(given?.byAuthor && { byAuthor: true }),
     file,
     setup: parsed.setup.join(" && ") || undefined,
     constraints,

@@ -1,8 +1,8 @@
 // Which converged issues wait to be merged, and which have been.
 import { listed } from "../../system/wording.ts";
 import type { Issue } from "../issues/issue.ts";
-import { PROOFS } from "../options.ts";
 import type { Decision, Landing, Plan, Records, SupervisorEvidence } from "../records.ts";
+import { whyTooWeak } from "../requirements.ts";
 import type { Change } from "./stack.ts";
 
 export interface QueuedChange extends Change {
@@ -25,11 +25,9 @@ export function queueOf(records: Records, plan: Plan): QueuedChange[] {
 }
 
 /** Why a change that has converged is left for a person to merge, if it is. */
-export function whyHeld({ minProof }: Plan, { automation, strength }: SupervisorEvidence): string | undefined {
+export function whyHeld(plan: Plan, { automation, strength }: SupervisorEvidence): string | undefined {
   if (automation)
     return `It edits ${listed(automation)}, which says what CI, git or Smithers runs, so only a person merges it.`;
-  const least = minProof ?? (strength?.changesSource ? "exercised" : "reviewed");
-  if (!strength || PROOFS.indexOf(strength.proof) >= PROOFS.indexOf(least)) return undefined;
-  const next = `Merge it yourself, or give --min-proof ${strength.proof} next time.`;
-  return `Its proof is only "${strength.proof}", and "${least}" is needed. ${strength.reason} ${next}`;
+  const weak = strength && whyTooWeak(plan, strength);
+  return weak && `${weak} Merge it yourself, or give --min-proof ${strength.proof} next time.`;
 }

@@ -15,8 +15,8 @@ export async function commitOf(dir: string, revision: string): Promise<string> {
   throw invalidInput(`This repository has no commit "${revision}". Check the name, or fetch it first.`);
 }
 
-/** `revision` is the base. Default: the last commit. */
-export async function locate(cwd: string, revision?: string) {
+/** The top of the checkout, and the way from there to `cwd`. */
+export async function topOf(cwd: string) {
   const { ok, stdout, stderr } = await tryGit(cwd, ["rev-parse", "--show-toplevel", "--show-prefix"]);
   if (!ok && !/not a git repository/i.test(stderr)) throw invalidInput(`Git cannot work in ${cwd}:\n${stderr}`);
   if (!ok) {
@@ -25,6 +25,12 @@ export async function locate(cwd: string, revision?: string) {
     throw invalidInput(`${cwd} is not in a git repository, and a change is made as a branch. ${next}`);
   }
   const [root = cwd, folder = ""] = stdout.toString().split("\n");
+  return { root, folder };
+}
+
+/** `revision` is the base. Default: the last commit. */
+export async function locate(cwd: string, revision?: string) {
+  const { root, folder } = await topOf(cwd);
   const base = await (revision === undefined
     ? askGit(cwd, ["rev-parse", "--quiet", "--verify", "HEAD^{commit}"])
     : commitOf(cwd, revision));
@@ -35,16 +41,18 @@ export async function locate(cwd: string, revision?: string) {
   }
   if (folder && !(await askGit(root, ["ls-tree", base, folder]))) {
     throw invalidInput(
-      `The last commit has nothing in ${join(root, folder)}. Commit that folder, or run this from ${root}.`,
-    );
-  }
-  if (await askGit(cwd, ["rev-parse", "--quiet", "--verify", "refs/heads/smithers"])) {
-    throw invalidInput(
-      'The branch "smithers" is in the way of the branches under smithers/. Rename it with git branch -m.',
+      `The ${revision === undefined ? "last commit" : "base"} has nothing in ${join(root, folder)}. Commit that folder, or run this from ${root}.`,
     );
   }
   const branch = (await askGit(cwd, ["symbolic-ref", "--quiet", "HEAD"]))?.replace("refs/heads/", "");
   return { root, folder, base, branch };
+}
+
+export async function checkRoomForBranches(root: string): Promise<void> {
+  if (!(await askGit(root, ["rev-parse", "--quiet", "--verify", "refs/heads/smithers"]))) return;
+  throw invalidInput(
+    'The branch "smithers" is in the way of the branches under smithers/. Rename it with git branch -m.',
+  );
 }
 
 /** The work starts from the last commit, which may not be what the user has in mind. What `seen` names is read as it is. */

@@ -1,4 +1,5 @@
 // An issue whose work begins from a commit that exists already, such as the head of a pull request.
+import { describePlaces, secretsInCommits } from "../../git/added-secrets.ts";
 import { invalidInput } from "../../system/errors.ts";
 import { feedbackText } from "../feedback.ts";
 import { joinWith } from "../merge/stack.ts";
@@ -28,7 +29,12 @@ export async function openingOf(
     parents = [head],
     conflicts,
   } = await joinWith(repository, base, { id, commit: head }, "the base");
-  if (repository.plan.remote) await repository.publish(repository.refOf(id, "opening"), from);
+  if (repository.plan.remote) {
+    const secrets = await secretsInCommits(repository.root, head, base);
+    if (secrets.length > 0)
+      throw invalidInput(`${given.from} would be pushed with a secret: ${describePlaces(secrets)}. Take it out first.`);
+    await repository.publish(repository.refOf(id, "opening"), from);
+  }
   const feedback = text ? { text, by: given.by, at: new Date().toISOString() } : undefined;
   const kind = hasWorker && (feedback || conflicts.length > 0) ? "work" : "merge";
   return { from, parents, conflicts, kind, feedback };

@@ -4,6 +4,7 @@ import { realpathSync } from "node:fs";
 import { relative } from "node:path";
 import { shouldSandbox } from "../../sandbox/consent.ts";
 import { invalidInput, messageOf } from "../../system/errors.ts";
+import { homeFolder } from "../../system/home.ts";
 import { type Chain, listOf, usableAgents } from "../agents.ts";
 import { ArchitectureDocWatcher } from "../architecture/watcher.ts";
 import type { Issue } from "../issues/issue.ts";
@@ -14,7 +15,7 @@ import type { Opening, Plan } from "../records.ts";
 import { Repository } from "../repository.ts";
 import { checksOf } from "../requirements.ts";
 import { accessOf } from "./access.ts";
-import { checkUncommitted, doubtfulConstraints, locate } from "./checkout.ts";
+import { checkRoomForBranches, checkUncommitted, doubtfulConstraints, locate } from "./checkout.ts";
 import { type GivenOpening, openingOf } from "./opening.ts";
 import { readSettings, withSettings } from "./settings.ts";
 
@@ -28,7 +29,7 @@ export type GivenTask = string | readonly GivenIssue[];
 export interface Circumstances {
   /** The revision to start from, whatever the checkout holds. Default: its last commit. */
   base?: string;
-  /** No worker is looked for or called: each issue's opening is proven as it is. */
+  /** No worker is looked for or called: each issue's opening is proven as it is, with the base's settings. */
   noWorker?: boolean;
   /** It needs no agent, and makes no commit. */
   rehearsal?: boolean;
@@ -46,14 +47,17 @@ export async function makePlan(
     throw invalidInput("There is no task. Give a sentence, a Markdown file or a folder of them.");
   const cwd = realpathSync(dir);
   const { root, folder, base, branch } = await locate(cwd, revision);
-  const settings = await readSettings(root, cwd);
+  if (!noWorker) await checkRoomForBranches(root);
+  // The checkout may be the very change that is to be verified.
+  const commit = noWorker ? base : undefined;
+  const settings = await readSettings(root, cwd, commit);
   const options = withSettings(given, settings);
   const { worker, reviewer, merge, remote = process.env.SMITHERS_GIT_REMOTE || undefined } = options;
   const { maxRounds = DEFAULTS.maxRounds, checkTimeoutMs = DEFAULTS.checkTimeoutMs } = options;
   const review = reviewer !== false;
 
   const { checks, constraints, protect } = options;
-  const reading = { cwd, checks, constraints, protect, review };
+  const reading = { cwd, checks, constraints, protect, review, commit };
   const issues = typeof task === "string" ? readIssues(task, reading) : issuesFrom(task, reading);
   const { notices, ...access } = await accessOf(root, cwd, base, options, outerHosts);
   const copied = access.copy.map(({ to }) => to);
@@ -65,7 +69,7 @@ export async function makePlan(
     throw invalidInput("--merge lands on the current branch, and there is none. Check one out first.");
   for (const issue of issues) notices.push(...checkProvable(issue, review));
   const needsOne = (issue: Issue) => checksOf(issue).length > 0 && (options.setup ?? issue.setup) === undefined;
-  const usual = settings.setup ?? (issues.some(needsOne) && proposeSetup(cwd, root));
+  const usual = settings.setup ?? (issues.some(needsOne) && proposeSetup(cwd, root, commit));
   const setupOf = (issue: Issue) => {
     const setup = checksOf(issue).length > 0 && (options.setup ?? issue.setup ?? usual);
     return (setup || "").trim() || undefined;
@@ -79,7 +83,7 @@ export async function makePlan(
   const chainFor = (role: "worker" | "reviewer", chain?: Chain) =>
     rehearsal || (remote && chain)
       ? { labels: listOf(chain).filter((each) => typeof each === "string"), notices: [] }
-      : usableAgents(role, chain, cwd);
+      : usableAgents(role, chain, noWorker ? homeFolder() : cwd);
   const workers = noWorker ? { labels: [], notices: [] } : await chainFor("worker", worker);
   const reviewers = reviewer === false ? undefined : await chainFor("reviewer", reviewer);
   const plan: Plan = {
@@ -100,6 +104,7 @@ export async function makePlan(
     infersSetup: (options.setup ?? settings.setup) === undefined,
     ...access,
     ...stageOptions.parse(options),
+    ...(noWorker && { verifies: true }),
     mergeInto: merge ? branch : undefined,
     remote: rehearsal ? undefined : remote,
     notices: [...new Set([...notices, ...workers.notices, ...(reviewers?.notices ?? [])])],

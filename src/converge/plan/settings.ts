@@ -4,6 +4,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, relative, resolve } from "node:path";
 import { mayBeModelKey } from "../../agents/cli/variables.ts";
+import { git, tryGitSync } from "../../git/git.ts";
 import { mixedPaths } from "../../sandbox/mixed-files.ts";
 import { expandHome, secretPaths } from "../../sandbox/secret-paths.ts";
 import { readAccounts } from "../../seats/accounts.ts";
@@ -23,12 +24,24 @@ const KEYS = Object.entries(optionsSchema.shape).flatMap(([name, schema]) =>
 const LOGIN_VARIABLE = /^(GH|GITHUB|GITLAB|GLAB|GITEA|FORGEJO|CI_JOB|SMITHERS|TEMPORAL)_(\w+_)?(KEY|TOKEN)$/i;
 const isLogin = (name: string) => LOGIN_VARIABLE.test(name) || mayBeModelKey(name);
 
-/** The nearest file from `cwd` up to `root`, with its commands and paths as they are from `cwd`. */
-export async function readSettings(root: string, cwd: string): Promise<Options> {
-  const folder = foldersUpFrom(cwd).find((each) => isWithin(each, root) && existsSync(join(each, SETTINGS_FILE)));
+/**
+ * The nearest file from `cwd` up to `root`, with its commands and paths as they are from `cwd`. With `commit`, the file
+ * is that commit's, whatever the checkout holds.
+ */
+export async function readSettings(root: string, cwd: string, commit?: string): Promise<Options> {
+  const nameIn = (folder: string) => {
+    const path = join(folder, SETTINGS_FILE);
+    return commit ? `${commit}:${relative(root, path)}` : path;
+  };
+  const exists = (name: string) => (commit ? tryGitSync(root, ["cat-file", "-e", name], {}).ok : existsSync(name));
+  const folder = foldersUpFrom(cwd).find((each) => isWithin(each, root) && exists(nameIn(each)));
   if (!folder) return {};
-  const file = join(folder, SETTINGS_FILE);
-  const settings = await parse(file);
+  const file = nameIn(folder);
+  const settings = await parse(file, async () =>
+    commit
+      ? Buffer.from(await git(root, ["cat-file", "blob", file], { encoding: "latin1" }), "latin1")
+      : readFileSync(file),
+  );
   const paths = (given?: string[]) => given?.map((path) => resolve(folder, expandHome(path)));
   const placed = { ...settings, copy: paths(settings.copy), writable: paths(settings.writable) };
   const excess = beyondItsRights(placed, root);
@@ -38,12 +51,12 @@ export async function readSettings(root: string, cwd: string): Promise<Options> 
   return { ...placed, checks: settings.checks?.map(there), setup: settings.setup && there(settings.setup) };
 }
 
-async function parse(file: string): Promise<Options> {
+async function parse(file: string, read: () => Promise<Buffer>): Promise<Options> {
   const refuse = (problem: string) => invalidInput(`${file} ${problem}`);
   const toml = await import("smol-toml");
   let table: object;
   try {
-    table = toml.parse(new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file)));
+    table = toml.parse(new TextDecoder("utf-8", { fatal: true }).decode(await read()));
   } catch (error) {
     throw refuse(`cannot be read. Correct it, and save it as UTF-8.\n${messageOf(error).trim()}`);
   }

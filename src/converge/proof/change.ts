@@ -1,6 +1,6 @@
 // The rules that a change must meet whatever its checks say.
 import { join } from "node:path";
-import { describePlaces, type SecretPlace } from "../../git/added-secrets.ts";
+import { describePlaces, type SecretPlace, secretsInCommits } from "../../git/added-secrets.ts";
 import { counted, listed } from "../../system/wording.ts";
 import { pathspecsOf } from "../issues/protected-paths.ts";
 import type { CheckRun } from "../records.ts";
@@ -60,7 +60,17 @@ async function ownFolderIn({ repository, plan, base, added }: Subject): Promise<
   return (await repository.try(["grep", "--quiet", "--fixed-strings", "-e", root, base])).ok ? undefined : root;
 }
 
-export function refuseSecrets(secrets: readonly SecretPlace[]): Ruling {
+/** `marked` are those that were taken out of a worker's files. There is a ruling only if the rule is broken. */
+export async function judgeSecrets(subject: Subject, marked?: readonly SecretPlace[]): Promise<Ruling | undefined> {
+  const { repository, plan, base, commit } = subject;
+  if (!plan.verifies) return marked && refuseSecrets(marked);
+  const secrets = await secretsInCommits(repository.root, commit, base, { evenIfPushed: true });
+  if (secrets.length === 0) return undefined;
+  const remedy = "Revoke it, and rewrite the commits without it. For a made-up token in a test, put EXAMPLE in it.";
+  return ["fail", `The commits add a secret: ${describePlaces(secrets)}. ${remedy}`];
+}
+
+function refuseSecrets(secrets: readonly SecretPlace[]): Ruling {
   const remedy = [
     'In a text file, a "secret removed" mark now stands in its place. Leave no such mark:',
     "delete a file that is only a dump, and have code read the value from the environment.",

@@ -6,13 +6,21 @@ import { listed } from "../../system/wording.ts";
 import { countsOf, describeRun, failingIn, namesOf } from "../checks/describe.ts";
 import { runChecks } from "../checks/settle.ts";
 import type { Context } from "../context.ts";
-import type { CheckedRound, CheckRun, Requirement, SupervisorEvidence, TestEdit, Verdict } from "../records.ts";
-import { checksOf, RULES, requirementsOf } from "../requirements.ts";
+import type {
+  CheckedRound,
+  CheckRun,
+  Requirement,
+  Strength,
+  SupervisorEvidence,
+  TestEdit,
+  Verdict,
+} from "../records.ts";
+import { checksOf, RULES, requirementsOf, whyTooWeak } from "../requirements.ts";
 import type { GuardedEdit } from "../review/contract.ts";
 import type { Round } from "../round.ts";
 import { findContradictions } from "../trace/contradictions.ts";
 import { wordsOfFilters } from "../workspace/git-config.ts";
-import { judgeChange, judgeProtection, refuseSecrets } from "./change.ts";
+import { judgeChange, judgeProtection, judgeSecrets } from "./change.ts";
 import { isAutomation } from "./file-kinds.ts";
 import { strengthOf, tryNewTests, whatFailsWithout } from "./strength.ts";
 import { isWrittenBy, jobOf, type Ruling, runVariant, type Subject } from "./subject.ts";
@@ -77,8 +85,8 @@ async function inspect(subject: Subject, round: Round): Promise<Omit<CheckedRoun
   };
 
   const rulings = new Map<string, Ruling>([[RULES.change.id, await judgeChange(subject, runs, round.conflicts)]]);
-  const secrets = round.work?.secrets;
-  if (secrets) rulings.set(RULES.secrets.id, refuseSecrets(secrets));
+  const secrets = await judgeSecrets(subject, round.work?.secrets);
+  if (secrets) rulings.set(RULES.secrets.id, secrets);
   for (const run of checks) rulings.set(run.id, [run.ok ? "pass" : "fail", reasonFor(run)]);
   for (const constraint of issue.constraints) {
     if (constraint.kind === "protect") rulings.set(constraint.id, await judgeProtection(subject, constraint.glob));
@@ -168,6 +176,8 @@ async function judgeProof(
   newTests: SupervisorEvidence["newTests"],
   isLost: boolean,
 ) {
+  if (subject.plan.verifies)
+    return judgeStrength(subject, isLost ? undefined : await strengthOf(subject, runs, newTests));
   const tested = whatFailsWithout(subject, runs, newTests);
   // It failed for lack of the change's own test, which is worth something only if that test runs the change.
   const mended = subject.onBase.find(({ ok, suspect }, at) => !ok && !suspect && runs[at]?.exitCode === 0);
@@ -176,6 +186,13 @@ async function judgeProof(
   const reason = tested ?? (mended && strength?.proof === "exercised" && `Without the change, ${describeRun(mended)}.`);
   const ruling: Ruling = reason ? ["pass", reason] : ["fail", whyUnproven(newTests)];
   return { strength, ruling };
+}
+
+function judgeStrength({ plan }: Subject, strength: Strength | undefined): { strength?: Strength; ruling: Ruling } {
+  if (!strength) return { ruling: ["not-judged", "The tests go first."] };
+  const weak = whyTooWeak(plan, strength);
+  const next = `Add a test that fails without the change, or give --min-proof ${strength.proof}.`;
+  return { strength, ruling: weak ? ["fail", `${weak} ${next}`] : ["pass", `It is "${strength.proof}".`] };
 }
 
 function whyUnproven(newTests: SupervisorEvidence["newTests"]): string {

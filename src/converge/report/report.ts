@@ -23,15 +23,22 @@ function reportOnIssue(issue: IssueResult): string {
     `- Finding ${id} (${severity}): ${text(title)}${path ? `, in ${code(path)}` : ""}`;
   return [
     `## ${text(title)}`,
-    statusOf(issue, shown),
+    issue.verifies ? verificationOf(issue) : statusOf(issue, shown),
     proofOf(issue, shown),
     shown && tableOf(shown),
     notes.map(noteOf).join("\n"),
-    rounds.map(lineOf).join("\n"),
-    costOf(issue),
+    issue.verifies
+      ? shown?.reviewer && `Reviewed by ${text(describeAgent(shown.reviewer))}.`
+      : rounds.map(lineOf).join("\n"),
+    (!issue.verifies || shown?.reviewer) && costOf(issue),
   ]
     .filter(Boolean)
     .join("\n\n");
+}
+
+function verificationOf({ status, reason, base, commit }: IssueResult): string {
+  const range = code(`${base.slice(0, 12)}..${commit?.slice(0, 12)}`);
+  return status === "converged" ? `**Verified:** ${range}.` : `**Not verified:** ${range}. ${text(reason, 2_000)}`;
 }
 
 function statusOf({ status, reason, branch, merge, rounds }: IssueResult, shown?: RoundResult): string {

@@ -39,8 +39,10 @@ export interface IssueResult {
   /** An issue is `not-converged` until it is proven, so also while it is being worked on. */
   status: "converged" | "not-converged";
   reason: string;
-  /** How strong the evidence is, once the issue has converged. */
+  /** How strong the evidence is, once the issue has converged. A verified commit has it as soon as it is known. */
   proof?: Proof;
+  /** Set by `smithers verify`: `commit` was given, and there is no worker and no branch. */
+  verifies?: true;
   /** It holds the best round. Null if no round changed anything. */
   branch: string | null;
   commit: string | null;
@@ -132,9 +134,11 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
       id: issue.id,
       title: issue.title,
       ...outcome,
-      proof: outcome.status === "converged" ? rounds.at(-1)?.checks?.evidence.strength?.proof : undefined,
+      ...(plan.verifies && { verifies: true }),
+      proof:
+        outcome.status === "converged" || plan.verifies ? rounds.at(-1)?.checks?.evidence.strength?.proof : undefined,
       branch: best?.branch ?? null,
-      commit: merged?.commit ?? best?.commit ?? null,
+      commit: merged?.commit ?? best?.commit ?? (plan.verifies ? (rounds[0]?.start.from ?? null) : null),
       base: merged?.batch?.base ?? rounds[(best?.round ?? 1) - 1]?.start.base ?? plan.base,
       constraints: constraintsOf(plan, issue, rounds),
       rounds: [...results, ...roundOfBatch(results.at(-1), merged)],

@@ -138,7 +138,7 @@ function findingsOf(request: ReviewRequest, sources: Sources, answers: readonly 
     const late = sources.delta && !wasSerious && !sources.touchesDelta(citations, path);
     raise(late ? { ...raised, severity: "minor" } : raised);
   }
-  for (const { path, line } of injectionsIn(sources.files, request.issue.body)) {
+  for (const { path, line } of injectionsIn(sources.files, request.issue.byAuthor ? "" : request.issue.body)) {
     const citations = verify([{ source: `diff:${path}`, quote: line }], sources);
     raise({ severity: "serious", title: INJECTION, path, reason: `Remove it: ${line.slice(0, 200)}`, citations });
   }

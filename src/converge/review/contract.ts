@@ -20,7 +20,8 @@ export interface GuardedEdit {
 }
 
 export interface ReviewRequest {
-  issue: { title: string; body: string };
+  /** `byAuthor`: the change's own author wrote it, as with a commit's message. */
+  issue: { title: string; body: string; byAuthor?: boolean };
   /** The statements to judge. */
   constraints: readonly { id: string; text: string }[];
   /** The git tree under review. The verdicts hold for it alone. */

@@ -1,6 +1,6 @@
 import type { Reads, Writes } from "../../operations/api-types.ts";
 import * as code from "../../operations/code.ts";
-import { converge, getConvergence, getDiff } from "../../operations/converge.ts";
+import { converge, getConvergence, getDiff, verify } from "../../operations/converge.ts";
 import { listEvents } from "../../operations/events.ts";
 import { resumeRun, startRun } from "../../operations/launch.ts";
 import type { Operation } from "../../operations/operation.ts";
@@ -42,6 +42,7 @@ export const STREAMS: Record<string, Stream> = {
 export const WRITES: { [Path in keyof Writes]: Operation<Writes[Path][1]> } & Record<string, Operation> = {
   "/runs": startRun,
   "/converge": converge,
+  "/verify": verify,
   "/runs/:runId/approve": actions.approve,
   "/runs/:runId/deny": actions.deny,
   "/runs/:runId/answer": actions.answerTask,

@@ -1,4 +1,4 @@
-import { converge, convergenceSummary, getDiff } from "../../operations/converge.ts";
+import { converge, convergenceSummary, getDiff, verify } from "../../operations/converge.ts";
 import { listFewEvents } from "../../operations/events.ts";
 import { resumeRun, startRun } from "../../operations/launch.ts";
 import type { Operation } from "../../operations/operation.ts";
@@ -22,6 +22,7 @@ export const READ_TOOLS: Record<string, Operation> = {
 export const WRITE_TOOLS: Record<string, Operation> = {
   start_run: startRun,
   converge,
+  verify,
   resume_run: resumeRun,
   steer: actions.steer,
   approve: actions.approve,

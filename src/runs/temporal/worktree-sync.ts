@@ -100,7 +100,7 @@ export class WorktreeSync {
         if (this.#pushed.get(spec.path) === `${state.head} ${state.tree}`) return true;
         const commit = await this.#commit(path, state);
         const base = await git(this.cache.run.origin.cwd, ["rev-parse", "HEAD"]);
-        const secrets = await secretsInCommits(path, commit, base, this.#screened.get(spec.path));
+        const secrets = await secretsInCommits(path, commit, base, { screened: this.#screened.get(spec.path) });
         if (secrets.length > 0) throw new Error(`Its files or commits hold a secret: ${describePlaces(secrets)}.`);
         this.#screened.set(spec.path, commit);
         const update = `+${commit}:${this.#refOf(spec, this.machine)}`;

@@ -16,12 +16,13 @@ export interface Proposal {
 /** How deep files are looked for where there is no repository. */
 const DEEPEST = 4;
 
-export function openFolder(dir: string, given?: string): Folder {
+export function openFolder(dir: string, given?: string, commit?: string): Folder {
   const here = realPath(dir);
   const top = realPath(given ?? foldersUpToTop(here)?.at(-1) ?? here);
-  const tracked = existsSync(join(top, ".git")) ? askGit(top, "ls-files", "-z") : undefined;
+  const listing = commit ? ["ls-tree", "-r", "--name-only", "-z", commit] : ["ls-files", "-z"];
+  const tracked = existsSync(join(top, ".git")) ? askGit(top, ...listing) : undefined;
   const files = tracked === undefined ? filesOnDisk(top, DEEPEST) : entriesOf(tracked);
-  return new Folder(top, relative(top, here) || ".", new Set(files.sort()));
+  return new Folder(top, relative(top, here) || ".", new Set(files.sort()), commit);
 }
 
 export class Folder {
@@ -32,6 +33,8 @@ export class Folder {
     /** From the top of the repository, which is ".". */
     readonly path: string,
     private readonly all: ReadonlySet<string>,
+    /** Where its files are read. Default: on disk. */
+    private readonly commit = "",
   ) {}
 
   /** Those below it too. */
@@ -56,9 +59,10 @@ export class Folder {
     if (!this.has(file)) return "";
     const onDisk = this.locate(file);
     // A sparse checkout has some files only in its index.
-    const text = existsSync(onDisk)
-      ? readIfThere(onDisk)
-      : askGit(this.top, "cat-file", "blob", `:${posix.join(this.path, file)}`);
+    const text =
+      !this.commit && existsSync(onDisk)
+        ? readIfThere(onDisk)
+        : askGit(this.top, "cat-file", "blob", `${this.commit}:${posix.join(this.path, file)}`);
     return (text ?? "").replace(/^\uFEFF|\r/g, "");
   }
 
@@ -67,7 +71,7 @@ export class Folder {
   }
 
   at(path: string): Folder {
-    return new Folder(this.top, posix.join(this.path, path), this.all);
+    return new Folder(this.top, posix.join(this.path, path), this.all, this.commit);
   }
 
   /** Itself, and each folder above it up to the top. */
