@@ -19,6 +19,7 @@ const BAD_INPUT: readonly string[] = [
   "RUN_NOT_FOUND",
   "SESSION_NOT_FOUND",
   "RUN_OWNED",
+  "FORGE_REFUSED",
 ] satisfies ErrorCode[];
 
 const exitCodeOfError = (code = "") => (BAD_INPUT.includes(code) ? EXIT.usage : EXIT.failed);

@@ -14,19 +14,21 @@ export interface ForgeOptions {
   cwd: string;
   /** Default: what the host's name or its answers show. */
   kind?: ForgeKind;
-  /** Logins that count as writers, for where the forge cannot tell us: a Gitea organisation that we do not administer. */
+  /** Logins that count as writers, for where the forge does not tell us. Default: those in `SMITHERS_FORGE_WRITERS`. */
   writers?: readonly string[];
   /** Refuses a token that cannot push and open pull requests. Default: true. */
   mustWrite?: boolean;
   /** Ends every call, and every wait for a rate limit. */
   signal?: AbortSignal;
-  /** Hears of a wait for the forge, in a sentence. */
+  /** Hears of a wait for the forge, or of something that it will not tell us, in a sentence or two. */
   onWait?: (notice: string) => void;
 }
 
 export interface User {
   id: number;
   login: string;
+  /** Set where the forge says so in passing. Ask `isBot`. */
+  isApp?: boolean;
 }
 
 export interface ForgeIssue {
@@ -48,7 +50,7 @@ export interface Labelling {
   at: number;
 }
 
-/** The last edit of an issue's body. `by` is missing if the account is gone. */
+/** The last edit of an issue's title or body. `by` is missing if the account is gone. */
 export interface Edit {
   by?: User;
   at: number;
@@ -137,6 +139,8 @@ export type MergeOutcome =
   /** In a merge queue, which may still throw it out. To ask again does no harm. */
   | { kind: "queued" }
   | { kind: "head-moved" }
+  /** The forge's rules want the target's latest commit in the branch. */
+  | { kind: "behind" }
   /** The forge is still working out whether it can. */
   | { kind: "not-yet" }
   /** In the forge's words: a missing approval, a conflict, a draft, no right to merge. */
@@ -161,13 +165,17 @@ export interface Forge {
   readonly me: User;
   /** The most characters that a body or a comment may be given without being cut. */
   readonly longestText: number;
+  /** A signature that takes the token to make. A CI job's own token, and so its signature, is new in each job. */
+  sign(text: string): string;
 
   /** The open issues with this label, oldest first. */
   issues(label: string): Promise<ForgeIssue[]>;
+  /** The closed ones that have changed since a time. */
+  closedIssues(label: string, since: number): Promise<ForgeIssue[]>;
   /** Undefined if there is none, or the number is a pull request's. */
   issue(number: number): Promise<ForgeIssue | undefined>;
   labelling(issue: ForgeIssue, label: string): Promise<Labelling | undefined>;
-  /** Undefined if the body was never edited, and always on Gitea, which does not say. */
+  /** Undefined if it was never edited. Gitea tells only of edits to the title. */
   lastEdit(issue: ForgeIssue): Promise<Edit | undefined>;
   /** The issues of this repository, open or closed, that the forge says block this one. */
   blockers(issue: ForgeIssue): Promise<number[]>;

@@ -44,6 +44,10 @@ export type ErrorCode =
   | "NO_SNAPSHOT"
   /** Git is not installed, or one of its commands failed. */
   | "GIT_FAILED"
+  /** The forge is unknown, or refuses the token or a request, so a person has to act. */
+  | "FORGE_REFUSED"
+  /** The forge cannot be reached, fails or limits the rate. Details: `retryAtMs`, for the last. */
+  | "FORGE_UNAVAILABLE"
   /** The gateway resumed a run five times in a row, and no task ended. */
   | "RUN_CRASHED"
   /** A request to the gateway has no token, or a wrong one. */

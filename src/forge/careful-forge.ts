@@ -1,0 +1,188 @@
+// The promises of `Forge`, kept once for every adapter.
+import { createHmac } from "node:crypto";
+import { startOf } from "../system/clip.ts";
+import { withoutKeys } from "../system/secrets.ts";
+import { type Adapter, saidIn, sameName, type WholePull } from "./adapter.ts";
+import { branchesOf } from "./branches.ts";
+import { readableLog, stateOf } from "./ci.ts";
+import type {
+  Comment,
+  Feedback,
+  Forge,
+  ForgeIssue,
+  ForgeOptions,
+  Mark,
+  MergeOutcome,
+  Pull,
+  PullText,
+  Subject,
+} from "./forge.ts";
+import { statusOf, unless } from "./http/api.ts";
+import type { Place } from "./remote.ts";
+import { withoutHidden, withoutInvisible } from "./text/hidden.ts";
+import { fitted, inert } from "./text/inert.ts";
+import { markIn, markText } from "./text/mark.ts";
+
+/** Gitea cuts a title near 255 bytes, and says nothing. */
+const LONGEST_TITLE = 200;
+/** For a mark, and for what makes text inert. */
+const RESERVE = 12_000;
+const BOT_NAME = /(^|[-_[])bot\]?$/i;
+
+const sameText = (one: string, other: string) => one.replaceAll("\r", "").trim() === other.trim();
+const withoutBody = ({ body: _, ...pull }: WholePull): Pull => pull;
+
+export function carefulForge(adapter: Adapter, { kind, site }: Place, options: ForgeOptions): Forge {
+  const { me, transport } = adapter;
+  const url = `${site}/${adapter.path}`;
+
+  const markOf = ({ author, body }: Comment) => (author.id === me.id ? markIn(body) : undefined);
+  const shown = <Said extends Comment>(said: Said): Said => ({
+    ...said,
+    body: withoutKeys(withoutHidden(said.body)),
+    ...(markOf(said) && { mark: markOf(said) }),
+  });
+  const shownIssue = (issue: ForgeIssue): ForgeIssue =>
+    withoutKeys({ ...issue, title: withoutInvisible(issue.title).trim(), body: withoutHidden(issue.body) });
+
+  /** Our own line comes first, where nothing in the text can swallow it. */
+  const posted = (first: string, text: string) => fitted(`${first}\n\n${inert(text)}`.trim(), adapter.longestText);
+  const bodyOf = (body: string, closes?: number) => posted(closes === undefined ? "" : `Closes #${closes}.`, body);
+
+  async function issues(label: string, closedSince?: string): Promise<ForgeIssue[]> {
+    // Gitea answers a label that it does not know with every issue. One that is opened between two pages comes twice.
+    const all = await adapter.issues(label, closedSince);
+    const labelled = all.filter(({ labels }) => labels.some((each) => sameName(each, label)));
+    const byNumber = new Map(labelled.map((issue) => [issue.number, issue]));
+    return [...byNumber.values()].sort((a, b) => a.number - b.number).map(shownIssue);
+  }
+
+  async function putComment(on: Subject, text: string, mark: Mark): Promise<Comment> {
+    const body = posted(markText(mark), text);
+    let ours: Comment | undefined;
+    const look = async () => {
+      const [first, ...twins] = (await adapter.comments(on)).filter((each) => markOf(each)?.key === mark.key);
+      // Two watchers that looked at the same moment have both written. Each keeps the older one.
+      for (const { id } of twins) await unless([404], adapter.deleteComment(on, id));
+      ours = first;
+      return first && sameText(first.body, body) ? first : undefined;
+    };
+    const act = async () => {
+      if (ours) return adapter.editComment(on, ours.id, body);
+      const added = await adapter.addComment(on, body);
+      return (await look()) ?? ours ?? added;
+    };
+    return shown(await transport.once(look, act));
+  }
+
+  async function findPull(branch: string): Promise<Pull | undefined> {
+    const all = (await adapter.pulls(branch))
+      .filter((each) => each.branch === branch)
+      .sort((a, b) => b.number - a.number);
+    const found = all.find(({ state }) => state === "open") ?? all[0];
+    // A list leaves out whether it conflicts.
+    return found && withoutBody(await adapter.pull(found.number));
+  }
+
+  async function openPull({ title, body, closes, branch, target }: PullText & { branch: string; target: string }) {
+    const add = () => adapter.addPull({ title: titleOf(title), body: bodyOf(body, closes), branch, target });
+    // If it is refused as a duplicate, another process was quicker.
+    const orTheirs = async (error: unknown) => (statusOf(error) ? await findPull(branch) : undefined) ?? Promise.reject(error);
+    return transport.once(
+      () => findPull(branch),
+      () => add().then(withoutBody, orTheirs),
+    );
+  }
+
+  async function feedback(pull: Pull): Promise<Feedback[]> {
+    const comments = await adapter.comments({ pull: pull.number });
+    const plain = comments.map((each): Feedback => ({ ...each, kind: "comment", resolved: false }));
+    const all = new Map([...plain, ...(await adapter.reviews(pull))].map((each) => [each.id, each]));
+    // Comments on lines come in a review, which has nothing of its own to say.
+    const said = [...all.values()].filter(({ kind, body, verdict }) => kind !== "review" || body || verdict);
+    return said.sort((a, b) => a.createdAt - b.createdAt).map(shown);
+  }
+
+  async function merge({ number }: Pull, commit: string): Promise<MergeOutcome> {
+    let now: Pull;
+    const look = async (): Promise<MergeOutcome | undefined> => {
+      now = await adapter.pull(number);
+      if (now.state === "closed") return { kind: "refused", reason: "it is closed" };
+      if (now.head !== commit) return { kind: "head-moved" };
+      return now.state === "merged" ? { kind: "merged" } : undefined;
+    };
+    const orRefusal = async (error: unknown): Promise<MergeOutcome> => {
+      if (!statusOf(error) || statusOf(error) === 401) throw error;
+      return (await look()) ?? { kind: "refused", reason: saidIn(error) };
+    };
+    return transport.once(look, () => adapter.merge(now, commit).catch(orRefusal));
+  }
+
+  return {
+    kind,
+    url,
+    me,
+    defaultBranch: adapter.defaultBranch,
+    longestText: adapter.longestText - RESERVE,
+    sign: (text) => createHmac("sha256", transport.token.value).update(text).digest("base64url"),
+    ...branchesOf(`${url}.git`, transport, options),
+
+    issues: (label) => issues(label),
+    closedIssues: (label, since) => issues(label, new Date(since).toISOString().replace(/\.\d+/, "")),
+    async issue(number) {
+      const found = await adapter.issue(number);
+      return found && shownIssue(found);
+    },
+    labelling: adapter.labelling,
+    lastEdit: async (issue) =>
+      (await adapter.edits(issue)).filter((edit) => edit !== undefined).sort((a, b) => b.at - a.at)[0],
+    blockers: adapter.blockers,
+
+    canWrite: async (user) =>
+      user.id > 0 && (options.writers?.some((login) => sameName(login, user.login)) || adapter.canWrite(user)),
+    isBot: async (user) => user.isApp || user.id < 0 || BOT_NAME.test(user.login) || (adapter.isBot?.(user) ?? false),
+
+    comments: async (issue) => (await adapter.comments({ issue })).map(shown),
+    putComment,
+
+    findPull,
+    pull: async (number) => withoutBody(await adapter.pull(number)),
+    openPull,
+    async editPull(number, { title, body, closes, target }) {
+      const wanted = { title: title && titleOf(title), body: body === undefined ? body : bodyOf(body, closes), target };
+      const isDone = async () => {
+        const now = await adapter.pull(number);
+        return (
+          (["title", "body", "target"] as const).every((part) =>
+            sameText(now[part], wanted[part] ?? now[part].replaceAll("\r", "")),
+          ) || undefined
+        );
+      };
+      await transport.once<unknown>(isDone, () => adapter.editPull(number, wanted));
+    },
+    feedback,
+    async reply(pull, { thread }, text, mark) {
+      if (thread === undefined) return void (await putComment({ pull: pull.number }, text, mark));
+      await transport.once<unknown>(
+        async () => (await adapter.reviews(pull)).find((each) => markOf(each)?.key === mark.key),
+        () => adapter.replyInThread(pull, thread, posted(markText(mark), text)),
+      );
+    },
+
+    async ci(pull) {
+      const checks = await adapter.checks(pull);
+      return { ...checks, state: stateOf(checks) };
+    },
+    async branchCi(branch) {
+      const checks = await adapter.branchChecks(branch);
+      return { ...checks, state: stateOf(checks) };
+    },
+    log: async ({ logId, summary }) => readableLog((logId && (await adapter.log(logId))) || summary),
+    merge,
+  };
+}
+
+function titleOf(text: string): string {
+  const title = inert(text.replace(/\s+/g, " ").trim());
+  return title.length > LONGEST_TITLE ? `${startOf(title, LONGEST_TITLE - 1)}…` : title;
+}
