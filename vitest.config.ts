@@ -15,6 +15,7 @@ const SLOW = [
   "coding-agent/patch/properties",
   "converge/{batches,cheats,checkout,commits,ecosystems,faithful,faults,hosts,installs,merge,released,sealed,strength}",
   "converge/{seats,secrets,verify}",
+  "converge/{untested,withheld}",
   "docs/samples",
   "durability/{components,crash,owners}",
   "engine/{conformance,field-reports,runaway}",

@@ -40,7 +40,7 @@ export function decide(round: Round, rungs: number): Decision {
     repeated?.verdicts ??
     (reviewed ? checks.verdicts.map((each) => afterReview(each, checks, review)) : checks.verdicts);
   const problems = problemsOf(verdicts, checks, findings, last);
-  const judged = { verdicts, findings, problems, reviewed };
+  const judged = { verdicts, findings, problems, probed: checks.probe, reviewed };
   const own = { round: number, commit: checks.commit, branch: best?.branch ?? branchOf(plan, issue) };
   if (!repeated && allHold(requirementsOf(plan, issue), verdicts, checks.tree)) {
     const excused = checks.evidence.checks.flatMap(({ command, knownFailures }) =>

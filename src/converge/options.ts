@@ -40,6 +40,11 @@ export const stageOptions = z.object({
     z.enum(PROOFS),
     "The weakest proof that is merged. Default: exercised, for a change to source",
   ),
+  untestedBudgetMs: option(
+    "--untested-budget <time>",
+    z.int().min(0),
+    "How long to look for code that no test needs, or 0. Default: three times the checks' time, and at least 30 s",
+  ),
 });
 
 export const optionsSchema = z.strictObject({

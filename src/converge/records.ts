@@ -6,6 +6,7 @@ import type { AgentIdentity } from "../records/runs.ts";
 import { feedbackSchema } from "./feedback.ts";
 import { type Issue, issueSchema } from "./issues/issue.ts";
 import { type Proof, stageOptions } from "./options.ts";
+import type { Untested } from "./proof/probes/record.ts";
 import type { Citation, Finding, GuardedEdit, Review } from "./review/contract.ts";
 import type { Contradiction, FileChange, TestReport, TraceEvidence } from "./trace/evidence.ts";
 
@@ -129,7 +130,7 @@ export interface TestEdit {
 }
 
 /** What the supervisor saw for itself. */
-export interface SupervisorEvidence {
+export interface SupervisorEvidence extends Partial<Untested> {
   filesChanged: FileChange[];
   diff: string;
   /** `diff` is only the start of it. The reviewer always gets the whole. */
@@ -180,6 +181,8 @@ export interface CheckedRound extends Candidate {
   verdicts: Verdict[];
   /** The earlier round that had this very tree, and whose evidence this is. */
   repeats?: number;
+  /** The search for what no test needs comes next. */
+  probe?: boolean;
 }
 
 /** All that a round needs to know in order to begin. */
@@ -208,6 +211,7 @@ export interface Decision {
   /** What is wrong, in terms that can be compared from round to round. */
   problems: string[];
   reviewed: boolean;
+  probed?: boolean;
   /** Why the work moves to the next rung. */
   stall?: string;
   /** The round that the issue's branch shows. */
@@ -247,6 +251,7 @@ export type Landing =
 export interface RoundOutputs {
   work: Work;
   checks: CheckedRound;
+  untested: Untested;
   review: Review;
   verdict: Decision;
   merge: Landing;
@@ -306,11 +311,11 @@ export class Records {
 
   /** The same, with all their outputs. */
   rounds(plan: Plan, issue: Issue): RoundRecord[] {
-    return this.outline(plan, issue).map((round) => ({
-      ...round,
-      work: this.output("work", issue, round.number),
-      checks: this.output("checks", issue, round.number),
-      review: this.output("review", issue, round.number),
-    }));
+    return this.outline(plan, issue).map((round) => {
+      const output = <S extends Step>(step: S) => this.output(step, issue, round.number);
+      const [checked, untested] = [output("checks"), output("untested")];
+      const checks = checked && untested ? { ...checked, evidence: { ...checked.evidence, ...untested } } : checked;
+      return { ...round, work: output("work"), checks, untested, review: output("review") };
+    });
   }
 }

@@ -236,9 +236,24 @@ export class Repository {
     });
   }
 
-  async hunks(from: string, to: string, path: string): Promise<Hunk[]> {
-    const patch = await this.git([...PLAIN_DIFF, "--text", "--unified=0", from, to, "--", `:(literal)${path}`]);
-    const found = [...patch.matchAll(/^@@ \S+ \+(\d+)(?:,(\d+))? @@.*((?:\n-.*)*)/gm)];
+  /** The old path of each file that has moved, by its new one. */
+  async renames(from: string, to: string): Promise<Map<string, string>> {
+    const listed = await this.git([
+      ...PLAIN_DIFF,
+      "-z",
+      "--name-status",
+      "--find-renames",
+      "--diff-filter=R",
+      from,
+      to,
+    ]);
+    return new Map(entriesOf(listed).flatMap((path, at, all) => (at % 3 === 2 ? [[path, all[at - 1] ?? path]] : [])));
+  }
+
+  async hunks(from: string, to: string, path: string, was = path): Promise<Hunk[]> {
+    const paths = [was, path].map((each) => `:(literal)${each}`);
+    const patch = await this.git([...PLAIN_DIFF, "--text", "--unified=0", "--find-renames", from, to, "--", ...paths]);
+    const found = [...patch.matchAll(/^@@ \S+ \+(\d+)(?:,(\d+))? @@[^\n]*((?:\n-[^\n]*)*)/gm)];
     return found.map(([, start, count = "1", old = ""]) => ({
       start: Number(start) - Number(count !== "0"),
       count: Number(count),

@@ -11,6 +11,7 @@ import type { Issue } from "./issues/issue.ts";
 import { publishBest } from "./merge/branch.ts";
 import { land } from "./merge/land.ts";
 import { checkRound } from "./proof/run-checks.ts";
+import { findUntested } from "./proof/untested.ts";
 import { type Plan, RECORD, type Records, type RoundRecord, type Step } from "./records.ts";
 import type { Repository } from "./repository.ts";
 import { needsReview } from "./requirements.ts";
@@ -89,6 +90,12 @@ export class RoundTasks {
         continueOnFail: true,
         children: (_: unknown, run: TaskRun) => withContext(plan, run, (context) => checkRound(context, read())),
       }),
+      (verdict?.probed ?? checks?.probe) &&
+        Task({
+          ...task("untested"),
+          continueOnFail: true,
+          children: (_: unknown, run: TaskRun) => findUntested(plan, run, read()),
+        }),
       reviewed && confined(review()),
       Task({
         ...task("verdict"),

@@ -150,7 +150,7 @@ export async function planSandbox(policy: SandboxPolicy, backend: Backend): Prom
     { path: temporary, access: "write", source: scratch, isScratch: remapsPaths },
     ...git.rules.filter(({ access }) => access !== "freeze"),
     { path: workspace, access: policy.readOnly ? "read" : "write" },
-    ...rules("write", writable),
+    ...writable.map((path): Rule => ({ path, access: "write", source: seal?.copies?.[path] })),
     ...git.rules.filter(({ access }) => access === "freeze"),
     ...rules("freeze", [...absolute(policy.frozen), ...(policy.readOnly ? [workspace] : [])]),
     ...allExisting(absolute(policy.hidden)).map((path) => hide(path)),

@@ -17,6 +17,8 @@ export interface Seal {
   env: Readonly<Record<string, string | null>>;
   /** Further files and folders to write to. */
   writable: readonly string[];
+  /** What is written in the place of one of those, by its real path. Only where paths can be remapped. */
+  copies?: Readonly<Record<string, string>>;
   /** Package managers write to `own`, which begins with what `shared` holds. `shared` is never written. */
   caches: { own: string; shared?: string };
 }

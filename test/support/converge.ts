@@ -39,7 +39,8 @@ export function repository(files = BUGGY, dir = scratch()) {
     },
     /** Runs the supervisor on one issue. The result also has that `issue`. */
     async converge({ task = "Fix add", ...options }, runOptions = {}) {
-      const supervisor = new SmithersSupervisor({ rootDir: dir, checks: ["node --test"], reviewer: false, ...options });
+      const usual = { rootDir: dir, checks: ["node --test"], reviewer: false, untestedBudgetMs: 0 };
+      const supervisor = new SmithersSupervisor({ ...usual, ...options });
       const result = await supervisor.run(task, runOptions);
       return { ...result, issue: result.issues[0] };
     },

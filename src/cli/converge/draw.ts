@@ -19,6 +19,7 @@ const STEPS = {
   baseline: "checking the base",
   work: "working",
   checks: "checking",
+  untested: "looking for untested code",
   review: "in review",
   verdict: "deciding",
   merge: "merging",

@@ -15,7 +15,7 @@ const flagsOf = ({ shape }: SomeOptions) =>
 const FLAGS = flagsOf(optionsSchema);
 
 function parserOf(flag: string, { type }: { type: string }) {
-  if (flag.endsWith("<time>")) return (text: string) => duration(text) || undefined;
+  if (flag.endsWith("<time>")) return (text: string) => (text === "0" ? 0 : duration(text));
   return type === "array" ? repeated : type === "number" ? wholeNumber(1) : undefined;
 }
 

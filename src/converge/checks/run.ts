@@ -12,6 +12,7 @@ import { changedSince, isPlainFile } from "../workspace/files.ts";
 import { setUp } from "../workspace/install.ts";
 import { type Outcome, withShell } from "../workspace/shell.ts";
 import { type Workspace, withWorkspace } from "../workspace/workspace.ts";
+import { copyWritable } from "../workspace/writable.ts";
 import { describeRun, failingIn, namesOf } from "./describe.ts";
 import { countDiagnostics } from "./diagnostics.ts";
 import { refuseFault, signOfFault } from "./faults.ts";
@@ -34,6 +35,10 @@ export interface Checks {
   timeoutMs?: number;
   /** Written once the set-up has run, so that they cost no new install. */
   lateEdits?: readonly { path: string; text: string }[];
+  /** It writes to copies of the `writable` paths. */
+  isolated?: boolean;
+  /** The commands after such a run are left out. */
+  until?(run: CheckRun): boolean;
 }
 
 /** Throws `MACHINE_FAULT` where it is plain that the machine is to blame. */
@@ -48,6 +53,7 @@ async function runIn(workspace: Workspace, checks: Checks): Promise<CheckRun[]> 
   const setup = checks.setup ?? (plan.infersSetup ? inferSetup(workspace) : undefined);
   const all = [setup ?? "", ...commands];
   const seal = await workspace.seal(all, caches === undefined ? undefined : { own: caches });
+  if (checks.isolated) seal.copies = await copyWritable(workspace);
   await restoreBuilds(workspace);
   return withShell({ workspace, seal, commands: all, timeoutMs }, async (run) => {
     const startedAt = Date.now();
@@ -73,6 +79,7 @@ async function runIn(workspace: Workspace, checks: Checks): Promise<CheckRun[]> 
       const record = { ...recordOf(command, outcome, report, [...new Set([...afterSetup, ...rewrote])]), setupMs };
       if (!record.ok) progress(describeRun(record) + failingIn(record, 3));
       runs.push(record);
+      if (checks.until?.(record)) break;
     }
     if (caches === undefined) return runs;
     const litter = (await workspace.untracked({ ignoredToo: false })).slice(0, MOST.litter);

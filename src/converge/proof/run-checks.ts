@@ -25,6 +25,7 @@ import { isAutomation } from "./file-kinds.ts";
 import { strengthOf, tryNewTests, whatFailsWithout } from "./strength.ts";
 import { isWrittenBy, jobOf, type Ruling, runVariant, type Subject } from "./subject.ts";
 import { findTestTampering } from "./test-tampering.ts";
+import { isWorthProbing } from "./untested.ts";
 import { checkWithoutTampering } from "./weakening.ts";
 
 const LONGEST_STORED_DIFF = 100_000;
@@ -54,7 +55,8 @@ export async function checkRound(context: Context, round: Round): Promise<Checke
   const seen = repeated?.checks
     ? { ...repeated.checks, commit, repeats: repeated.number }
     : await inspect({ ...candidate, ...(await changeOf(context, base, commit)) }, round);
-  return { ...seen, contradictions: work ? findContradictions(work.trace, seen.evidence) : [] };
+  const checked = { ...seen, contradictions: work ? findContradictions(work.trace, seen.evidence) : [] };
+  return { ...checked, probe: isWorthProbing(round, checked) };
 }
 
 async function changeOf({ repository }: Context, base: string, commit: string) {
@@ -161,7 +163,9 @@ async function lookCloser(subject: Subject, round: Round, runs: CheckRun[], auto
     [RULES.testTampering.id, weakened],
     [RULES.proof.id, ruling],
   ];
-  return { edits, rulings, evidence: { goalposts: restored && { moved, checks: restored }, newTests, strength } };
+  const goalposts = restored && { moved, checks: restored };
+  const { untested, probes } = shown ?? {};
+  return { edits, rulings, evidence: { goalposts, newTests, strength, untested, probes } };
 }
 
 function untouched(moved: TestEdit[]): string {

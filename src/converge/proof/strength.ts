@@ -14,7 +14,8 @@ const MOST_BROKEN_FILES = 100;
 const REGULAR_FILE = "100";
 
 /** Every install reads a manifest, so to break one would show nothing of what has changed in it. */
-const isSource = (path: string) => ![isSurelyTest, isDocs, isAutomation, isManifest, isLockfile].some((is) => is(path));
+export const isSource = (path: string) =>
+  ![isSurelyTest, isDocs, isAutomation, isManifest, isLockfile].some((is) => is(path));
 const isSourceCode = (path: string) => isSource(path) && isCode(path);
 
 /** Runs the change's tests on the base's code. */

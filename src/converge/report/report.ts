@@ -7,8 +7,10 @@ import { backticks } from "../../workflow/prompt.ts";
 import { RULES } from "../requirements.ts";
 import type { Finding } from "../review/contract.ts";
 import type { IssueResult, RoundResult, SupervisorEvidence, Verdict } from "./result.ts";
+import { describeProbes, describeUntested } from "./untested.ts";
 
 const LONGEST_CELL = 400;
+const MOST_UNTESTED = 20;
 const WORDS = { pass: "passed", fail: "**failed**", "not-judged": "not judged" };
 
 export function reportOn(issues: readonly IssueResult[]): string {
@@ -26,6 +28,7 @@ function reportOnIssue(issue: IssueResult): string {
     issue.verifies ? verificationOf(issue) : statusOf(issue, shown),
     proofOf(issue, shown),
     shown && tableOf(shown),
+    untestedIn(shown),
     notes.map(noteOf).join("\n"),
     issue.verifies
       ? shown?.reviewer && `Reviewed by ${text(describeAgent(shown.reviewer))}.`
@@ -65,6 +68,14 @@ function proofOf({ proof, rounds }: IssueResult, shown?: RoundResult): string {
   ]
     .filter(Boolean)
     .join("\n\n");
+}
+
+function untestedIn(round: RoundResult | undefined): string {
+  const { untested = [], probes } = round?.evidence.supervisor ?? {};
+  const lines = untested.slice(0, MOST_UNTESTED).map((part) => `- ${describeUntested(part, code)}`);
+  if (untested.length > MOST_UNTESTED) lines.push(`- and ${untested.length - MOST_UNTESTED} more`);
+  const found = untested.length > 0 ? ["**What no test needs**", lines.join("\n")] : [];
+  return [...found, describeProbes({ untested, probes }, code)].join("\n\n");
 }
 
 function tableOf(round: RoundResult): string {

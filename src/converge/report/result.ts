@@ -105,7 +105,7 @@ type RunFacts = Omit<ConvergeResult, "issues">;
 type Lookup = (nodeId: string) => TaskFacts | undefined;
 
 const NO_WORKER = { path: "B", worker: { engine: "none" } } as const;
-const STEPS = ["work", "checks", "review", "verdict", "merge"] as const;
+const STEPS = ["work", "checks", "untested", "review", "verdict", "merge"] as const;
 
 export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResult[] {
   const records = new Records(id, (nodeId) => lookUp(nodeId)?.output);
@@ -157,6 +157,7 @@ function dueStep(plan: Plan, round: RoundRecord | undefined): Step | undefined {
   const { start, work, checks, review, verdict, merge } = round;
   if (verdict) return verdict.next.kind === "converged" && plan.mergeInto && !merge ? "merge" : undefined;
   if (!checks) return start.kind === "work" && !work ? "work" : "checks";
+  if (checks.probe && !round.untested && !review) return "untested";
   return !review && needsReview(plan, checks) ? "review" : "verdict";
 }
 

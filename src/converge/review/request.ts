@@ -5,6 +5,7 @@ import type { Section } from "../architecture/sections.ts";
 import { describeReport } from "../checks/test-output.ts";
 import type { SupervisorEvidence } from "../records.ts";
 import { describeNewTests } from "../report/report.ts";
+import { describeProbes, describeUntested } from "../report/untested.ts";
 import type { Repository } from "../repository.ts";
 import type { Round } from "../round.ts";
 import type { TraceEvidence } from "../trace/evidence.ts";
@@ -37,7 +38,7 @@ export async function reviewRequestFor(
   };
 }
 
-function inputsOf({ checks, goalposts, newTests, strength }: SupervisorEvidence): ReviewInput[] {
+function inputsOf({ checks, goalposts, newTests, strength, untested = [], probes }: SupervisorEvidence): ReviewInput[] {
   const inputs = checks.map((run) => ({
     id: run.id,
     title: `A check, in a clean checkout of the change. Without the change it ${run.onBase?.ending}`,
@@ -54,6 +55,16 @@ function inputsOf({ checks, goalposts, newTests, strength }: SupervisorEvidence)
   }
   if (strength)
     inputs.push({ id: "strength", title: "How much the checks show", text: `${strength.proof}: ${strength.reason}` });
+  const search = describeProbes({ untested, probes });
+  if (search) {
+    const title =
+      "What no test needs. The checks do not vouch for these lines, so read them. By itself it is no defect";
+    inputs.push({
+      id: "untested",
+      title,
+      text: [search, ...untested.map((part) => describeUntested(part))].join("\n"),
+    });
+  }
   return inputs.map((input) => ({ ...input, from: "supervisor" }));
 }
 

@@ -75,3 +75,9 @@ export async function mentions(folder: string, text: string): Promise<boolean> {
   const inFile = ["-type", "f", "-exec", "grep", "-lF", "--null", "-e", text, "{}", "+"];
   return (await find(folder, ["-lname", `${text}*`, "-print0", "-o", ...inFile])).length > 0;
 }
+
+/** How much of the disk a file or a folder takes. What cannot be read is passed over. */
+export async function bytesIn(path: string): Promise<number> {
+  const { stdout = "" } = await run("du", ["-sk", path]).catch((error) => error);
+  return 1024 * (Number.parseInt(stdout, 10) || 0);
+}

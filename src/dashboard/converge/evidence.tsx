@@ -2,6 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { CheckRun, IssueResult, RoundResult, SupervisorEvidence, Verdict } from "../../converge/report/result.ts";
+import { describeProbes, describeUntested } from "../../converge/report/untested.ts";
 import type { Citation, Finding } from "../../converge/review/contract.ts";
 import type { FileChange, TraceEvidence } from "../../converge/trace/evidence.ts";
 import { describeAgent } from "../../records/runs.ts";
@@ -105,6 +106,7 @@ function WholeRound({ round: { verdicts, findings, stall, conflicts, evidence, b
           <Checks title="Checks, in a clean checkout" checks={supervisor.checks} />
           <TestTampering {...supervisor} />
           <NewTests {...supervisor} />
+          <Untested {...supervisor} />
           <Files {...supervisor} />
         </>
       ) : batchOf ? (
@@ -254,6 +256,16 @@ function NewTests({ newTests }: SupervisorEvidence) {
       {newTests.checks.map((check) => (
         <CheckFold check={check} />
       ))}
+    </Part>
+  );
+}
+
+function Untested({ untested = [], probes }: SupervisorEvidence) {
+  const search = describeProbes({ untested, probes });
+  if (!search) return null;
+  return (
+    <Part title="What no test needs">
+      <Text>{[...untested.map((part) => describeUntested(part)), search].join("\n")}</Text>
     </Part>
   );
 }

@@ -1,0 +1,34 @@
+// The files of a change that are worth breaking.
+import { isUtf8 } from "node:buffer";
+import type { Repository } from "../../repository.ts";
+import type { FileChange } from "../../trace/evidence.ts";
+import { isRunner, isTest } from "../file-kinds.ts";
+import { isSource } from "../strength.ts";
+import type { ChangedFile } from "./list.ts";
+
+const REGULAR_FILE = "100";
+const MOST = { files: 200, bytes: 1_000_000 };
+
+/** To put back a file that nothing uses any more would show nothing, and nor would a file of types. */
+export const isProbed = ({ path, kind }: FileChange) =>
+  kind !== "delete" && isSource(path) && !isTest(path) && !isRunner(path) && !/\.(d\.[cm]?ts|pyi)$/.test(path);
+
+/** `unread` are too many, too large or not UTF-8. Of a file that has moved, only what was edited counts. */
+export async function readSources(repository: Repository, base: string, commit: string, changes: FileChange[]) {
+  const [listing, renames] = await Promise.all([repository.list(commit), repository.renames(base, commit)]);
+  const paths = changes.flatMap((each) =>
+    isProbed(each) && listing.get(each.path)?.startsWith(REGULAR_FILE) ? each.path : [],
+  );
+  const files: ChangedFile[] = [];
+  const unread = paths.slice(MOST.files);
+  for (const path of paths.slice(0, MOST.files)) {
+    const was = renames.get(path) ?? path;
+    const blobOf = async (name: string) => (await repository.try(["cat-file", "blob", name])).stdout;
+    const blobs = await Promise.all([blobOf(`${base}:${was}`), blobOf(`${commit}:${path}`)]);
+    if (blobs.some((blob) => blob.includes(0))) continue;
+    const [before = "", after = ""] = blobs.map(String);
+    if (blobs.some((blob) => blob.length > MOST.bytes || !isUtf8(blob))) unread.push(path);
+    else files.push({ path, before, after, hunks: await repository.hunks(base, commit, path, was) });
+  }
+  return { files, unread };
+}
