@@ -30,16 +30,16 @@ export class AgentSupervisor extends Supervisor {
     this.transcript = new Transcript((event, size, stored) => storage.log(event, size, stored));
   }
 
-  /**
-   * Call this within `run`. An agent that has lost the session to resume is called again without it. `request` is added to
-   * and not copied, since a copy shows in the time of a run of instant tasks.
-   */
+  /** Call this within `run`. It adds to `request`. An agent that has lost the session to resume is called again without it. */
   call<Request extends GenerateArgs, T>(request: Request, generate: (args: Request) => Promise<T>): Promise<T> {
-    request.abortSignal = this.signal;
-    request.steering = this.steering;
-    request.processTag = this.tag;
-    request.onEvent = (event) => this.#guarded(() => this.#hear(event));
-    request.onProcess = (report) => this.#guarded(() => this.#track(report));
+    // V8 puts a function that is assigned to a property straight in the old heap, where it would keep the whole attempt.
+    Object.assign(request, {
+      abortSignal: this.signal,
+      steering: this.steering,
+      processTag: this.tag,
+      onEvent: (event: AgentEvent) => this.#guarded(() => this.#hear(event)),
+      onProcess: (report: ProcessReport) => this.#guarded(() => this.#track(report)),
+    });
     if (!request.resumeSession) return generate(request);
     return generate(request).catch((error: unknown) => {
       if (codeOf(error) !== "AGENT_SESSION_LOST") throw error;
