@@ -65,10 +65,11 @@ function enclose(bwrap: string, plan: SandboxPlan): Enclosure {
       ? [...ALL_BUT_USERS, ...(isOffline ? ["--unshare-net"] : [])]
       : ["--unshare-all", ...(isOffline ? [] : ["--share-net"])];
   // Test tools such as nyc make a folder in the home, and what passes in a clone has to pass in a sealed workspace.
-  const mounts = mountsFor([...plan.rules, ...(network?.rules ?? [])], view && realPath(homedir()));
-  const flags = [...namespaces, ...ISOLATION, ...SYSTEM, ...mounts];
+  const openFolder = view && realPath(homedir());
   return {
     wrap({ command, args, cwd, env }) {
+      const mounts = mountsFor([...plan.rules, ...plan.added, ...(network?.rules ?? [])], plan.listings, openFolder);
+      const flags = [...namespaces, ...ISOLATION, ...SYSTEM, ...mounts];
       const layers = caches?.layers();
       const bridge = network?.bridge(env, plan.pathOf(process.execPath));
       const inside = [...(bridge?.prefix ?? []), command, ...args];

@@ -1,10 +1,10 @@
 // What each package manager has downloaded or built, and how a private cache can begin with the user's.
-import { copyFileSync, existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { orUndefined } from "../system/errors.ts";
-import { isWithin, readIfThere, realPath } from "../system/paths.ts";
+import { entriesIn, isWithin, readIfThere, realPath } from "../system/paths.ts";
 import { mavenRepository, usualPlace } from "./caches.ts";
 import { neededOfNpm } from "./npm-cache.ts";
 import { npmSettings } from "./registries.ts";
@@ -190,9 +190,4 @@ export async function linkIn(download: Download, into: string, files: readonly s
     mkdirSync(dirname(join(into, path)), { recursive: true });
     take(path, true);
   }
-}
-
-/** None if it is not a folder that this user can read. */
-export function entriesIn(folder: string) {
-  return orUndefined(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 }

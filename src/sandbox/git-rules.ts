@@ -6,7 +6,7 @@ import { holdPrivateCopy, type PrivateCopy, worktreeAround } from "../git/privat
 import type { Environment } from "../system/child-process.ts";
 import { orUndefined, SmithersError } from "../system/errors.ts";
 import { isWithin, readIfThere } from "../system/paths.ts";
-import { holdPlaceholder, MARKS } from "./placeholder.ts";
+import { holdCommonDir, MARKS } from "./git-placeholder.ts";
 import type { Rule } from "./rules.ts";
 
 /** `commondir` says where the configuration and hooks are. `modules` and `worktrees` hold other checkouts' own. */
@@ -47,7 +47,7 @@ export async function gitRules(workspace: string, readOnly: boolean, offLimits: 
   const visible = reading(repository.top, repository.common);
   const settingFiles = settingFilesOf(repository.common, repository);
   if (readOnly) return { rules: visible, settingFiles };
-  const release = holdPlaceholder(repository.common);
+  const release = holdCommonDir(repository.common);
   return { ...writing(repository, visible), settingFiles, release };
 }
 

@@ -4,10 +4,10 @@ import { mkdirSync, mkdtempSync, renameSync, rmSync, statSync, symlinkSync } fro
 import { basename, dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { type Environment, startChild } from "../system/child-process.ts";
-import { isWithin, realPath } from "../system/paths.ts";
+import { entriesIn, isWithin, realPath } from "../system/paths.ts";
 import { removeFolder } from "../system/remove-folder.ts";
 import type { Backend } from "./backend.ts";
-import { downloads, entriesIn, linkIn, PNPM } from "./downloads.ts";
+import { downloads, linkIn, PNPM } from "./downloads.ts";
 import type { Rule } from "./rules.ts";
 import type { Seal } from "./seal.ts";
 import { OWN_FOLDER } from "./sealed-view.ts";

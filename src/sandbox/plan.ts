@@ -1,12 +1,12 @@
 // Decides what a sandbox can see and write, and prepares its scratch folder.
-import { mkdirSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { withSettings } from "../git/git.ts";
 import type { Environment } from "../system/child-process.ts";
 import { messageOf, orUndefined, setupError } from "../system/errors.ts";
-import { isEnvName } from "../system/find-env-files.ts";
+import { foldersUpFrom } from "../system/folders-up.ts";
 import { smithersHome } from "../system/home.ts";
 import { isWithin, realPath } from "../system/paths.ts";
 import { makePrivateFolder } from "../system/private-folders.ts";
@@ -16,10 +16,13 @@ import { moveCaches } from "./caches.ts";
 import { seedScratch } from "./downloads.ts";
 import { envFiles, harmlessVersionOf, ignoring } from "./env-files.ts";
 import { type GitAccess, gitRules, withoutSigning } from "./git-rules.ts";
+import type { Protection, Secret } from "./guard.ts";
 import { hostProblem, localHosts } from "./hosts.ts";
 import { type KeptCaches, keepCaches } from "./kept-caches.ts";
-import { mixedFiles, PATH_COPY } from "./mixed-files.ts";
+import { mixedFiles, mixedPaths, PATH_COPY } from "./mixed-files.ts";
+import { listingsOf } from "./mounts.ts";
 import type { Reach } from "./outbound.ts";
+import { holdSettings, isFileName, type Setting } from "./placeholders.ts";
 import type { Rule } from "./rules.ts";
 import { parseService, type Seal } from "./seal.ts";
 import { installationOf, SealedView } from "./sealed-view.ts";
@@ -41,6 +44,8 @@ export interface SandboxPolicy {
   readable?: readonly string[];
   /** Read-only although they lie in a writable folder. */
   frozen?: readonly string[];
+  /** Frozen too, and a command cannot create one that is missing. */
+  settings?: readonly Setting[];
   /** Hidden besides the usual secrets. */
   hidden?: readonly string[];
   /** Programs that are not on `PATH`. Each stays visible with the installation that it is part of. */
@@ -59,8 +64,7 @@ export interface SandboxPolicy {
   keychain?: boolean;
 }
 
-export interface SandboxPlan {
-  rules: Rule[];
+export interface SandboxPlan extends Protection {
   /** The machine's own network, none, or a way out through a proxy. */
   network: "shared" | "none" | Reach;
   /** What the proxy has said to requests for hosts that are not allowed. */
@@ -81,7 +85,6 @@ export interface SandboxPlan {
 
 const MOST_REFUSALS = 20;
 const IGNORE_FILE = ".git-ignore";
-const FILE_NAME = /\.(jsonc?|toml|ya?ml|xml|ini|cfg|conf|properties|txt|log|db|sqlite3?|pem)$|^\.(\w+rc|gitconfig)$/i;
 /** Smithers's own programs, such as `apply-patch`, run in the sandbox too. */
 const OWN_PACKAGE = dirname(fileURLToPath(import.meta.url)).replace(/\/(dist(\/[^/]+)?|src\/sandbox)$/, "");
 
@@ -108,8 +111,10 @@ export async function planSandbox(policy: SandboxPolicy, backend: Backend): Prom
   if (link)
     throw setupError(`${link} is a link that leads out of the workspace. Put its target in "writable" instead.`);
   // A folder in the place of a missing `.env` or `~/.npmrc` would break the user's own tools.
-  const isFileName = (name: string) => FILE_NAME.test(name) || isEnvName(name);
   const writable = granted.filter((path) => existing(path) || !isFileName(basename(path))).map(provided);
+  const expected = [...secretPaths(), ...mixedPaths()].map(realPath);
+  // Before the secrets are looked for, so that none can come in between.
+  const listings = remapsPaths ? listingsOf(foldersInHomeAround(expected)) : [];
   const secrets = allExisting(secretPaths());
   // Sockets in these, such as Docker's, tmux's and the session bus, start processes outside the sandbox.
   const shared = allExisting(["/run", "/var/tmp", "/tmp", tmpdir()]);
@@ -119,7 +124,8 @@ export async function planSandbox(policy: SandboxPolicy, backend: Backend): Prom
   // A harness may keep such a file in its own folder. To write to a project's folder is no reason to read its secrets.
   const ownFolders = writable.filter((path) => secrets.includes(path) || path.startsWith(`${realPath(homedir())}/.`));
   const isShown = (path: string) => writable.includes(path) || ownFolders.includes(dirname(path));
-  const projectSecrets = (await envFiles(workspace, !!seal)).filter((path) => !isShown(path));
+  const findProjectSecrets = async () => (await envFiles(workspace, !!seal)).filter((path) => !isShown(path));
+  let projectSecrets = await findProjectSecrets();
   const ignored = await ignoring(workspace, projectSecrets);
 
   const searched = (policy.path ?? process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
@@ -140,11 +146,19 @@ export async function planSandbox(policy: SandboxPolicy, backend: Backend): Prom
     writeFileSync(source, content);
     return { path, access: "hide", source };
   };
+  const secretsNow = (): Secret[] => [
+    ...allExisting(secretPaths()).map((path) => ({ path })),
+    ...mixedFiles(workspace, git.settingFiles),
+    ...projectSecrets.map((path) => ({ path, harmless: harmlessVersionOf(path), isLoose: true })),
+  ];
+  const cover = ({ path, harmless, isLoose }: Secret): Rule => ({
+    ...hide(path, harmless),
+    ...(isLoose && { isLoose }),
+  });
+  const settings = holdSettings(policy.settings ?? [], writable, remapsPaths ? own : undefined);
   const usual: Rule[] = [
     ...rules("read", [...programs, installationOf(OWN_PACKAGE), homedir(), "/etc/resolv.conf"]),
-    ...secrets.map((path) => hide(path)),
-    ...mixedFiles(workspace, git.settingFiles).map(({ path, harmless }) => hide(path, harmless)),
-    ...projectSecrets.map((path): Rule => ({ ...hide(path, harmlessVersionOf(path)), isLoose: true })),
+    ...secretsNow().map(cover),
     ...rules("read", toShow(policy.readable)),
     ...rules("hide", shared),
     { path: temporary, access: "write", source: scratch, isScratch: remapsPaths },
@@ -153,11 +167,13 @@ export async function planSandbox(policy: SandboxPolicy, backend: Backend): Prom
     ...writable.map((path): Rule => ({ path, access: "write", source: seal?.copies?.[path] })),
     ...git.rules.filter(({ access }) => access === "freeze"),
     ...rules("freeze", [...absolute(policy.frozen), ...(policy.readOnly ? [workspace] : [])]),
+    ...settings.rules,
     ...allExisting(absolute(policy.hidden)).map((path) => hide(path)),
   ];
   const moved = moveCaches(scratch, temporary, writable);
   let caches: KeptCaches | undefined;
   async function remove() {
+    settings.release();
     await Promise.all([git.release?.(), removeFolder(own), caches?.close()]);
   }
   let all: Rule[];
@@ -180,6 +196,17 @@ export async function planSandbox(policy: SandboxPolicy, backend: Backend): Prom
   };
   return {
     rules: all,
+    added: [],
+    listings,
+    expected: [...expected, ...foldersUpFrom(workspace).map((folder) => join(folder, ".env"))],
+    // Seatbelt's rules follow a path, whichever file is there.
+    frozen: remapsPaths ? [...allExisting(git.settingFiles ?? []), ...settings.guarded] : undefined,
+    unseen: seal?.at,
+    secrets: secretsNow,
+    async search() {
+      projectSecrets = await findProjectSecrets();
+    },
+    cover,
     network,
     refusals,
     folder: own,
@@ -216,6 +243,13 @@ function networkOf(policy: SandboxPolicy, onRefusal: Reach["onRefusal"]): Sandbo
   const services = [...(seal?.services ?? []), ...localHosts(hosts ?? [])].map(parseService);
   if (policy.network === false) return "none";
   return hosts || (seal && !policy.sharesNetwork) ? { services, endpoints, hosts, onRefusal } : "shared";
+}
+
+/** The home folder, and then those in it that hold one of `paths` or would come to. */
+function foldersInHomeAround(paths: readonly string[]): string[] {
+  const home = realPath(homedir());
+  const around = paths.flatMap((path) => foldersUpFrom(dirname(path)).find(existsSync) ?? []);
+  return home === "/" ? [] : allExisting([home, ...around.filter((folder) => isWithin(folder, home))]);
 }
 
 function rules(access: Rule["access"], paths: readonly string[]): Rule[] {

@@ -1,5 +1,6 @@
 // What a sandbox can read and write. No I/O: every path is absolute and has no symbolic link above it.
 import { dirname, join, relative } from "node:path";
+import { isWithin } from "../system/paths.ts";
 
 export interface Rule {
   path: string;
@@ -42,6 +43,11 @@ export function settle(rules: readonly Rule[]): Rule[] {
   }
 
   return [...settled.values()];
+}
+
+/** The one of the `settled` rules that decides for a path. */
+export function ruleAt(settled: readonly Rule[], path: string): Rule {
+  return settled.findLast((rule) => isWithin(path, rule.path)) ?? { path: "/", access: "read" };
 }
 
 /** Outermost first. */

@@ -1,8 +1,10 @@
 // Confines commands. Ask `shouldSandbox`, open one sandbox for a piece of work, and wrap each command.
+import type { ChildProcess } from "node:child_process";
 import { realpathSync } from "node:fs";
-import { type SmithersError, setupError } from "../system/errors.ts";
+import { orUndefined, type SmithersError, setupError } from "../system/errors.ts";
 import type { Confined, Launch, Probe } from "./backend.ts";
 import { probeBubblewrap } from "./bubblewrap.ts";
+import { guard } from "./guard.ts";
 import { SWITCH, sandboxMode } from "./mode.ts";
 import { planSandbox, type SandboxPolicy } from "./plan.ts";
 import { probeSeatbelt } from "./seatbelt/seatbelt.ts";
@@ -24,8 +26,10 @@ export interface Sandbox {
   wrap<Given extends Launch>(launch: Given): Omit<Given, keyof Launch> & Launch & Confined;
   /** Where commands find one of the policy's `programs`, or Node. That is its own path, unless a seal covers it. */
   pathOf(program: string): string;
-  /** A sentence for each host that `hosts` has kept commands from, since this was last called. */
+  /** A sentence for each host that `hosts` has kept commands from, and any `interruption`, since this was last called. */
   takeRefusals(): string[];
+  /** Why commands were last killed, if any were: a file that they must not read or write had changed under them. */
+  readonly interruption: string | undefined;
   /** Removes the scratch folder, which the commands of one sandbox share as `$TMPDIR`. */
   close(): Promise<void>;
 }
@@ -77,11 +81,29 @@ export async function openSandbox(policy: SandboxPolicy): Promise<Sandbox> {
     await plan.remove();
     throw error;
   });
+  const running = new Set<ChildProcess>();
+  let interruption: string | undefined;
+  const stopGuard = guard(plan, (path) => {
+    if (running.size === 0) return;
+    interruption = `${path} has changed outside the sandbox, which can protect it only from a command's start. So what was running was stopped, and can be run again.`;
+    plan.refusals.add(interruption);
+    // A gentler signal would leave time to read it, and to exit as if all had gone well.
+    for (const { pid } of running) if (pid) orUndefined(() => process.kill(-pid, "SIGKILL"));
+  });
   return {
     wrap(launch) {
       const { command, args, cwd, env } = launch;
       const located = { command: plan.pathOf(command), args, cwd: realpathSync.native(cwd) };
-      return { ...launch, ...enclosure.wrap({ ...located, env: plan.environment(env) }) };
+      const confined = enclosure.wrap({ ...located, env: plan.environment(env) });
+      function watch(child: ChildProcess) {
+        running.add(child);
+        child.once("exit", () => running.delete(child));
+        confined.watch?.(child);
+      }
+      return { ...launch, ...confined, watch };
+    },
+    get interruption() {
+      return interruption;
     },
     pathOf: plan.pathOf,
     takeRefusals() {
@@ -90,6 +112,7 @@ export async function openSandbox(policy: SandboxPolicy): Promise<Sandbox> {
       return taken;
     },
     async close() {
+      stopGuard();
       await enclosure.close?.();
       await plan.remove();
     },

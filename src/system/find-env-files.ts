@@ -1,8 +1,7 @@
 // Finds the files in which projects keep their secrets, such as `.env`.
-import { readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { orUndefined } from "./errors.ts";
+import { entriesIn } from "./paths.ts";
 
 const NAME = /^(\.env([.-].+)?|.+\.env|\.envrc(\..+)?|\.dev\.vars(\..+)?|secrets\.toml|master\.key|\.npmrc|\.netrc)$/i;
 /** Templates, and the settings without which a Go toolchain downloads nothing. */
@@ -28,7 +27,7 @@ export function findEnvFiles(root: string, levels = MOST.levels, isWanted = isEn
     (folder === home && (OF_PROGRAMS.test(name) || (process.platform === "darwin" && GUARDED.test(name))));
   for (const { folder, level } of queue) {
     // What this user cannot list, a command cannot either.
-    for (const entry of orUndefined(() => readdirSync(folder, { withFileTypes: true })) ?? []) {
+    for (const entry of entriesIn(folder)) {
       const { name } = entry;
       if (!entry.isDirectory()) {
         if (isWanted(name)) found.push(join(folder, name));

@@ -16,6 +16,9 @@ export function readIfThere(path: string): string {
 /** None if there is no such folder. */
 export const namesIn = (folder: string) => (existsSync(folder) ? readdirSync(folder) : []);
 
+/** None if it is not a folder that this user can read. */
+export const entriesIn = (folder: string) => orUndefined(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+
 /** Both are absolute, and no link is followed. A folder is within itself. */
 export function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);

@@ -130,14 +130,14 @@ export async function withBroker<T>(
 export function policyFor(
   request: CliRequest,
   { readOnly, demanded }: Confinement,
-  { state, settings = [], logins = [], keychain }: Footprint,
+  { state, settings = [], blanks, busy, logins = [], keychain }: Footprint,
   options: CliAgentOptions,
   own: { binary: string; folder: string },
 ): SandboxPolicy {
   const { flags, env, hostPath } = request;
   const cwd = hostPath(request.cwd);
-  const located = (paths: readonly string[]) =>
-    paths.map((path) => resolve(request.configDir ?? cwd, expandHome(path, env.HOME)));
+  const locate = (path: string) => resolve(request.configDir ?? cwd, expandHome(path, env.HOME));
+  const located = (paths: readonly string[]) => paths.map(locate);
   const servers = Object.values(options.mcpServers ?? {}).flatMap((server) =>
     "command" in server ? [server.command, ...(server.args ?? [])] : [],
   );
@@ -167,7 +167,7 @@ export function policyFor(
     ],
     // A path that the user gave to this agent is one that it is meant to read.
     readable: [...outsideState, ...[...flags, ...ownValues, ...tokenFiles].filter(isAbsolute)],
-    frozen: located(settings),
+    settings: settings.map((name) => ({ path: locate(name), blank: blanks?.[name], isBusy: busy?.includes(name) })),
     hidden: request.apiKey ? located(logins) : [],
     keychain: keychain && !request.apiKey,
     programs: [

@@ -4,6 +4,10 @@ export interface Footprint {
   state: readonly string[];
   /** Readable but never writable, since the harness obeys them outside the sandbox too. */
   settings?: readonly string[];
+  /** While it runs, an empty file or `{}` stands in for each missing setting. These are for those that need more. */
+  blanks?: Record<string, string>;
+  /** Settings that the harness replaces all the time. Any other that is replaced meanwhile restarts it. */
+  busy?: readonly string[];
   /** Hidden when a key pays. */
   logins?: readonly string[];
   /** On macOS, its login is in the Keychain, which it then gets unless a key pays. */

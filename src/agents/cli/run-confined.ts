@@ -1,5 +1,6 @@
 // The steps from a request to a harness that runs in the sandbox, in their order.
 import { openSandbox, type Sandbox } from "../../sandbox/sandbox.ts";
+import { SmithersError } from "../../system/errors.ts";
 import type { CliRequest, Harness } from "./adapter.ts";
 import { withAllowList } from "./allow-list.ts";
 import { type Confinement, confinesItself, policyFor, withBroker, withoutOwnSandbox } from "./confinement.ts";
@@ -56,6 +57,7 @@ export function runConfined<T>(
     try {
       return await run(brokered, confine);
     } catch (error) {
+      if (sandbox?.interruption) throw new SmithersError("MACHINE_FAULT", sandbox.interruption);
       throw blameHosts(error, tellRefusals(), brokered, route);
     } finally {
       tellRefusals();

@@ -76,7 +76,11 @@ async function enclose(program: string, plan: SandboxPlan): Promise<Enclosure> {
       const { variables, closedPorts } = proxy?.serve(env) ?? {};
       return {
         command: program,
-        args: [...profileFlags({ rules, network: reach, closedPorts, keychains }), command, ...args],
+        args: [
+          ...profileFlags({ rules: [...rules, ...plan.added], network: reach, closedPorts, keychains }),
+          command,
+          ...args,
+        ],
         env: { ...env, ...variables },
         watch: reaper.watch,
       };

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import {
   AcpAgent,
@@ -47,6 +47,25 @@ describe("a vendor CLI", () => {
     await run({ sandbox });
     expect([join(dir, "inside"), inHome("outside")].map(existsSync)).toEqual(written);
     expect(notices(events)).toEqual([]);
+  });
+
+  test("cannot create the settings that it lacks", async () => {
+    const configDir = inHome("seat");
+    const plant = `cd ${configDir}; { echo x >settings.json; mkdir -p hooks; echo x >hooks/h; } 2>/dev/null; touch own`;
+    await fakeCli(ClaudeCodeAgent, `${plant}; echo "$OK"`, { configDir }).run();
+    expect(readdirSync(configDir)).toEqual(["own"]);
+  });
+
+  test("is stopped, at no cost to its task, when the user replaces a file that it must not read", async () => {
+    const { run, dir } = fakeCli(AmpAgent, "touch started; exec sleep 600");
+    writeFiles(dir, { ".env": "A=old", next: "A=new" });
+    const failure = run().catch((error) => error);
+    await expect.poll(() => existsSync(join(dir, "started")), { timeout: 60_000 }).toBe(true);
+    renameSync(join(dir, "next"), join(dir, ".env"));
+    expect(await failure).toMatchObject({
+      code: "MACHINE_FAULT",
+      message: expect.stringContaining(".env has changed"),
+    });
   });
 
   test("is confined whatever its options once the process requires it", async () => {

@@ -1,4 +1,6 @@
+import { expandHome } from "../../../sandbox/secret-paths.ts";
 import { setupError } from "../../../system/errors.ts";
+import { readIfThere } from "../../../system/paths.ts";
 import { USUAL_CLI } from "../../capabilities.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../../cli/adapter.ts";
 import { BaseCliAgent } from "../../cli/base-cli-agent.ts";
@@ -91,7 +93,11 @@ export class AmpAgent extends BaseCliAgent<AmpAgentOptions> {
   protected override footprint({ env }: CliRequest): Footprint {
     const config = `${env.XDG_CONFIG_HOME ?? "~/.config"}/amp`;
     const settings = ["settings.json", "settings.jsonc", "AGENTS.md", "plugins", "tools"];
-    return { state: ["amp", config], settings: settings.map((name) => `${config}/${name}`) };
+    // It takes either name, so a blank under one could shadow the other.
+    const [json, jsonc] = [`${config}/settings.json`, `${config}/settings.jsonc`];
+    const saved = [json, jsonc].map((path) => readIfThere(expandHome(path, env.HOME))).find(Boolean) ?? "{}";
+    const blanks = { [json]: saved, [jsonc]: saved };
+    return { state: ["amp", config], settings: settings.map((name) => `${config}/${name}`), blanks };
   }
 
   protected override createReader(turn: CliTurn, request: CliRequest): CliReader {

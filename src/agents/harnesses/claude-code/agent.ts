@@ -61,7 +61,7 @@ export interface ClaudeCodeAgentOptions extends CliAgentOptions {
 
 const READING = ["Read", "Glob", "Grep", "WebFetch", "WebSearch"];
 const WRITING = ["Bash", "Edit", "Write", "NotebookEdit"];
-const SETTINGS = ["settings.json", "CLAUDE.md", "agents", "commands", "hooks", "local", "plugins", "skills"];
+const SETTINGS = ["settings.json", "CLAUDE.md", "agents", "commands", "hooks", "local", "plugins", "rules", "skills"];
 const UNPREFIXED = String.raw`DISABLE_(ERROR_REPORTING|(AUTO_)?COMPACT) API_TIMEOUT_MS MAX_THINKING_TOKENS
   MAX_MCP_OUTPUT_TOKENS BASH_(DEFAULT|MAX)_TIMEOUT_MS BASH_MAX_OUTPUT_LENGTH (DISABLE|ENABLE)_PROMPT_CACHING\w*
   ENABLE_TOOL_SEARCH USE_BUILTIN_RIPGREP`;
@@ -189,6 +189,7 @@ export class ClaudeCodeAgent extends BaseCliAgent<ClaudeCodeAgentOptions> {
     return {
       state: folders,
       settings: [general, ...inEach(SETTINGS)],
+      busy: [general],
       logins: inEach([".credentials.json"]),
       keychain: !env.CLAUDE_CODE_OAUTH_TOKEN,
       // The broker has no client certificate to show.

@@ -1,8 +1,9 @@
 // The overrides of `config.toml` that go to Codex as `--config key=value`.
-import { createRequire } from "node:module";
+
 import { setupError } from "../../../system/errors.ts";
 import { TAG_VARIABLE } from "../../../system/processes.ts";
 import { shellCommand } from "../../../system/shell-quote.ts";
+import { toml } from "../../../system/toml.ts";
 import type { CliRequest } from "../../cli/adapter.ts";
 import { RETRIES } from "../../cli/retries.ts";
 
@@ -58,12 +59,12 @@ function checkVariables(server: string, names: string[]): void {
 }
 
 export function overrides(settings: Record<string, unknown>): string[] {
-  return Object.entries(settings).flatMap(([key, value]) => (value == null ? [] : `${key}=${toml(value)}`));
+  return Object.entries(settings).flatMap(([key, value]) => (value == null ? [] : `${key}=${tomlValue(value)}`));
 }
 
 /** A value has to be on one line, and `smol-toml` writes a table so only inside a list of lists. */
-function toml(value: unknown): string {
-  const { stringify }: typeof import("smol-toml") = createRequire(import.meta.url)("smol-toml");
+function tomlValue(value: unknown): string {
+  const { stringify } = toml();
   // TOML has no null.
   const given: unknown = JSON.parse(JSON.stringify(value, (_, item) => item ?? undefined));
   return stringify({ value: [[given]] })

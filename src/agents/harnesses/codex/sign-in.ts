@@ -1,10 +1,10 @@
 // Codex's ways to pay other than its saved login and `apiKey`.
 
-import { createRequire } from "node:module";
 import { join } from "node:path";
 import { z } from "zod";
 import { orUndefined } from "../../../system/errors.ts";
 import { readIfThere } from "../../../system/paths.ts";
+import { toml } from "../../../system/toml.ts";
 import { eventShape, text } from "../../cli/event-shape.ts";
 import { headlessLogin, type SignIn, type SignInSources } from "../../cli/sign-in.ts";
 import { awsSignIn, BEDROCK } from "../../providers/aws/sign-in.ts";
@@ -31,7 +31,7 @@ export function codexSignIn({ options, configDir, all, choosing }: SignInSources
 function configIn(configDir: string): z.infer<typeof Config> {
   const settings = readIfThere(join(configDir, "config.toml")).trim();
   if (!settings.includes("env_key") && !settings.includes(AMAZON)) return {};
-  const { parse }: typeof import("smol-toml") = createRequire(import.meta.url)("smol-toml");
+  const { parse } = toml();
   // If it cannot be read, Codex says what is wrong with it.
   return orUndefined(() => Config.parse(parse(settings))) ?? {};
 }

@@ -39,6 +39,7 @@ const COPILOT: AcpDescriptor = {
     // It runs the newest copy of itself that it finds in `pkg`.
     settings: `settings.json mcp-config.json lsp-config.json copilot-instructions.md agents extensions hooks
       installed-plugins instructions pkg skills`.split(/\s+/),
+    blanks: { "lsp-config.json": '{ "lspServers": {} }' },
     logins: ["config.json"],
     keychain: !baseUrl,
     endpoint: baseUrl,

@@ -108,6 +108,7 @@ export class CursorAgent extends BaseCliAgent<CursorAgentOptions> {
     return {
       state: [".", `${env.XDG_CONFIG_HOME ?? "~/.config"}/cursor`],
       settings: ["hooks.json", "mcp.json"],
+      blanks: { "hooks.json": '{ "version": 1, "hooks": {} }' },
       keychain: true,
     };
   }

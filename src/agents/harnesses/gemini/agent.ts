@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
+import { toml } from "../../../system/toml.ts";
 import { ENFORCES_READ_ONLY, USUAL_CLI } from "../../capabilities.ts";
 import type { CliCommand, CliReader, CliRequest, CliTurn, Harness } from "../../cli/adapter.ts";
 import { BaseCliAgent } from "../../cli/base-cli-agent.ts";
@@ -131,7 +131,7 @@ export class GeminiAgent extends BaseCliAgent<GeminiAgentOptions> {
 
 function permissionFlags({ permissions, isSandboxed, configDir = "", mcpServers, file }: CliRequest): string[] {
   const policy = (rule: object[]) => {
-    const { stringify }: typeof import("smol-toml") = createRequire(import.meta.url)("smol-toml");
+    const { stringify } = toml();
     return file("policy.toml", stringify({ rule }));
   };
   if (permissions === "full") return ["--approval-mode", "yolo"];

@@ -104,7 +104,13 @@ export class PiAgent extends MultiProviderAgent<PiAgentOptions> {
   protected override footprint(request: CliRequest): Footprint {
     const settings = ["settings.json", "models.json", "AGENTS.md", "extensions", "skills"];
     const route = this.route(request, [readIfThere(join(request.configDir ?? "", "models.json"))]);
-    return { state: ["."], settings, logins: ["auth.json"], ...route };
+    return {
+      state: ["."],
+      settings,
+      blanks: { "models.json": '{ "providers": {} }' },
+      logins: ["auth.json"],
+      ...route,
+    };
   }
 
   protected override createReader(turn: CliTurn): CliReader {

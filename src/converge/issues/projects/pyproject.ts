@@ -1,7 +1,8 @@
 // What a pyproject.toml says of a project's dependencies, in the standard tables and in Poetry's and uv's.
-import { createRequire } from "node:module";
+
 import { z } from "zod";
 import { invalidInput, messageOf } from "../../../system/errors.ts";
+import { toml } from "../../../system/toml.ts";
 import type { Folder } from "./folder.ts";
 
 export type Pyproject = ReturnType<typeof pyprojectIn>;
@@ -78,7 +79,7 @@ export const nameOf = (requirement: string) => /^[a-z\d][\w.-]*/i.exec(requireme
 
 function tomlIn(folder: Folder): unknown {
   if (!folder.has("pyproject.toml")) return {};
-  const { parse }: typeof import("smol-toml") = createRequire(import.meta.url)("smol-toml");
+  const { parse } = toml();
   try {
     return parse(folder.read("pyproject.toml"));
   } catch (error) {

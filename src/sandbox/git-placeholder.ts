@@ -1,11 +1,10 @@
 // A `commondir` that names its own folder keeps a command from writing one that names another. Removing it would lift
 // the mounts on it, so each sandbox leaves a mark, and the last to close takes it away.
 import { spawn } from "node:child_process";
-import { randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { orUndefined } from "../system/errors.ts";
-import { identify, isAlive } from "../system/processes.ts";
+import { newMark, removeLastMark } from "./marks.ts";
 
 export const MARKS = "smithers-sandboxes";
 const SELF = "./\n";
@@ -14,10 +13,9 @@ const WATCHER = `read _; rmdir "$1" ${MARKS} && [ "$(cat commondir)" = ./ ] && r
   [ -d ${MARKS} ] && echo ./ >commondir`;
 
 /** Gives the function that releases it. */
-export function holdPlaceholder(common: string): () => void {
+export function holdCommonDir(common: string): () => void {
   const [placeholder, marks] = [join(common, "commondir"), join(common, MARKS)];
-  const owner = encodeURIComponent(identify(process.pid)?.started ?? "");
-  const mark = join(marks, [process.pid, owner, randomUUID()].join("_"));
+  const mark = newMark(marks);
   const watcher = spawn("/bin/sh", ["-c", WATCHER, "sh", mark], {
     cwd: common,
     env: { PATH: "/usr/bin:/bin" },
@@ -31,19 +29,12 @@ export function holdPlaceholder(common: string): () => void {
   orUndefined(place);
   return () => {
     orUndefined(() => {
-      rmdirSync(mark);
-      // A power cut ends the watcher too.
-      for (const name of readdirSync(marks).filter(isAbandoned)) rmdirSync(join(marks, name));
-      rmdirSync(marks);
+      // A power cut ends the watcher too, and leaves its mark.
+      removeLastMark(mark);
       if (readFileSync(placeholder, "utf8") === SELF) rmSync(placeholder);
       // Another process has opened a sandbox in this very moment.
       if (existsSync(marks)) place();
     });
     watcher.kill();
   };
-}
-
-function isAbandoned(mark: string): boolean {
-  const [pid, started = ""] = mark.split("_");
-  return !isAlive({ pid: Number(pid), started: decodeURIComponent(started) });
 }
