@@ -16,6 +16,7 @@ const SLOW = [
   "converge/{batches,cheats,checkout,commits,ecosystems,faithful,faults,hosts,installs,merge,released,sealed,strength}",
   "converge/{seats,secrets,verify}",
   "converge/{untested,withheld}",
+  "converge/backlog/*",
   "docs/samples",
   "durability/{components,crash,owners}",
   "engine/{conformance,field-reports,runaway}",

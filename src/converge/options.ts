@@ -88,6 +88,7 @@ export const optionsSchema = z.strictObject({
     `Give up on an issue after this many rounds. Default: ${DEFAULTS.maxRounds}`,
   ),
   merge: option("--merge", z.boolean(), "Land converged issues on the current branch", NOT_IN_FILE),
+  redo: option("--redo", z.boolean(), "Also work on issues that an earlier run has proven or merged", NOT_IN_FILE),
   ...stageOptions.shape,
   allowDirty: option(
     "--allow-dirty",

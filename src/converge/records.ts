@@ -28,7 +28,9 @@ export type Opening = z.infer<typeof openingSchema>;
 export const planSchema = z.object({
   /** Keeps this convergence's folders, refs and branches apart from all others. */
   key: z.string().regex(/^\w+$/),
-  issues: z.array(issueSchema).min(1),
+  issues: z.array(issueSchema),
+  /** By the id of each issue that an earlier run has proven. */
+  earlier: z.record(z.string(), z.custom<Earlier>()).optional(),
   base: z.string().regex(/^[0-9a-f]+$/),
   /** By the id of each issue that does not begin from the base. */
   openings: z.record(z.string(), openingSchema).optional(),
@@ -223,9 +225,34 @@ export interface Decision {
   next: Next;
 }
 
+/** Where an issue begins, if not at the plan's base. */
+export interface Origin extends Pick<Start, "base" | "from" | "parents"> {
+  /** These files of `from` hold markers. */
+  conflicts: string[];
+  /** Its checks and those of its dependencies, on `base`. */
+  baseline: CheckRun[];
+  /** The commits of its dependencies. */
+  builtOn: string[];
+}
+
+/** The accepted round of an earlier run, which stands as round 1 of this one. `origin.from` is its commit. */
+export interface Earlier {
+  runId: string;
+  author?: Pick<Work, "path" | "worker">;
+  origin: Origin;
+  checks: CheckedRound;
+  verdict: Decision;
+  merge?: Merged;
+  /** The branch that it was merged into. */
+  into?: string;
+  hasBranch?: boolean;
+}
+
 export interface Merged {
   kind: "merged";
   commit: string;
+  /** Of one that followed another: its round that landed. */
+  round?: number;
   /** Set if the change was proven again with others on top of it or below it. */
   batch?: {
     /** The parent and the tree of `commit`. */
@@ -275,9 +302,10 @@ export class Records {
   ) {}
 
   idOf(step: "plan" | "baseline"): string;
+  idOf(step: "start", issue: Issue): string;
   idOf(step: Step, issue: Issue, round: number): string;
   idOf(step: string, issue?: Issue, round?: number): string {
-    return (issue ? [this.id, issue.id, round, step] : [this.id, step]).join("/");
+    return [this.id, issue?.id, round, step].filter((part) => part !== undefined).join("/");
   }
 
   // The casts hold because `Converge` gives each of these ids to the one task that outputs that type.
@@ -290,14 +318,32 @@ export class Records {
   }
 
   output<S extends Step>(step: S, issue: Issue, round: number): RoundOutputs[S] | undefined {
-    return this.read(this.idOf(step, issue, round)) as RoundOutputs[S] | undefined;
+    const inherited: Partial<RoundOutputs> | undefined = round === 1 ? this.earlier(issue) : undefined;
+    return inherited?.[step] ?? (this.read(this.idOf(step, issue, round)) as RoundOutputs[S] | undefined);
+  }
+
+  earlier({ id }: Issue): Earlier | undefined {
+    const all = this.plan()?.earlier;
+    return all && Object.hasOwn(all, id) ? all[id] : undefined;
+  }
+
+  origin(issue: Issue): Origin | undefined {
+    const found = issue.dependsOn && (this.read(this.idOf("start", issue)) as Origin | undefined);
+    return this.earlier(issue)?.origin ?? found;
+  }
+
+  /** An issue's checks where it began. */
+  baselineOf(issue: Issue): CheckRun[] {
+    return this.origin(issue)?.baseline ?? this.baseline()?.[issue.id] ?? [];
   }
 
   /** The rounds that have begun or are due, with only the small outputs that steer them. */
   outline(plan: Plan, issue: Issue): RoundRecord[] {
-    const { base, maxRounds } = plan;
+    const { maxRounds } = plan;
+    const origin = this.origin(issue);
+    const { base } = origin ?? plan;
     const rounds: RoundRecord[] = [];
-    const { from = base, kind = "work", parents } = plan.openings?.[issue.id] ?? {};
+    const { from = base, kind = "work", parents }: Partial<Start> = origin ?? plan.openings?.[issue.id] ?? {};
     let start: Start | undefined = { base, from, parents, kind, roundsLeft: maxRounds, stalled: [], fruitless: 0 };
     while (start) {
       const number = rounds.length + 1;

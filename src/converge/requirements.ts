@@ -16,13 +16,17 @@ export const RULES = {
   findings: rule("findings", "No serious finding is open"),
 };
 
-/** The issue's own constraints, and the rules that apply to them. A check's text is its command. `guarded`: an edit needs approval. */
-export function requirementsOf(plan: Plan, issue: Issue, guarded = false): Requirement[] {
-  const own = issue.constraints.map((constraint): Requirement => {
+export function ownRequirementsOf(issue: Issue): Requirement[] {
+  return issue.constraints.map((constraint): Requirement => {
     const { id, kind } = constraint;
     if (kind === "check") return { id, kind, text: constraint.command };
     return { id, kind, text: kind === "protect" ? `${constraint.glob} is left alone` : constraint.text };
   });
+}
+
+/** The issue's own constraints, and the rules that apply to them. A check's text is its command. `guarded`: an edit needs approval. */
+export function requirementsOf(plan: Plan, issue: Issue, guarded = false): Requirement[] {
+  const own = ownRequirementsOf(issue);
   const ofKind = (kind: Requirement["kind"]) => own.filter((each) => each.kind === kind);
   return [
     RULES.change,
@@ -35,7 +39,10 @@ export function requirementsOf(plan: Plan, issue: Issue, guarded = false): Requi
 }
 
 /** Why a proof is weaker than the plan asks for, if it is. */
-export function whyTooWeak({ minProof }: Plan, { proof, reason, changesSource }: Strength): string | undefined {
+export function whyTooWeak(
+  { minProof }: Pick<Plan, "minProof">,
+  { proof, reason, changesSource }: Strength,
+): string | undefined {
   const least = minProof ?? (changesSource ? "exercised" : "reviewed");
   if (PROOFS.indexOf(proof) >= PROOFS.indexOf(least)) return undefined;
   return `Its proof is only "${proof}", and "${least}" is needed. ${reason}`;

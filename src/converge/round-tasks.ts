@@ -5,11 +5,14 @@ import { Parallel, Sandbox, Sequence, Task, type TaskRun } from "../workflow/com
 import type { Children } from "../workflow/element.ts";
 import { type Agents, preferOtherVendor } from "./agents.ts";
 import { ArchitectureDocWatcher } from "./architecture/watcher.ts";
+import { remember } from "./backlog/memory.ts";
+import { findOrigin } from "./backlog/origin.ts";
+import { nextTurnOf, type Standing, standingsOf } from "./backlog/standing.ts";
 import { withContext } from "./context.ts";
 import { decide } from "./decide.ts";
 import type { Issue } from "./issues/issue.ts";
 import { publishBest } from "./merge/branch.ts";
-import { land } from "./merge/land.ts";
+import { mergeQueue, mergeTask } from "./merge/tasks.ts";
 import { checkRound } from "./proof/run-checks.ts";
 import { findUntested } from "./proof/untested.ts";
 import { type Plan, RECORD, type Records, type RoundRecord, type Step } from "./records.ts";
@@ -28,24 +31,35 @@ export class RoundTasks {
     private readonly agents: Agents,
   ) {}
 
-  /** All issues are worked on at once. Then they land in turn, each with whatever further rounds that takes. */
+  /** All issues are worked on at once, each as soon as its dependencies allow. Merges get a free slot first. */
   all(maxConcurrency?: number): Children {
-    const working: Children[] = [];
-    const landing: Children[] = [];
-    for (const issue of this.plan.issues) {
-      const rounds = this.records.outline(this.plan, issue);
-      const isProven = (round: RoundRecord) => round.verdict?.next.kind === "converged";
-      const first = rounds.findIndex(isProven);
-      const own = first < 0 ? rounds : rounds.slice(0, first + 1);
-      working.push(Sequence({ label: issue.id, children: own.map((round) => this.#round(issue, round)) }));
-      if (first < 0 || !this.plan.mergeInto) continue;
+    const { records, plan } = this;
+    const standings = [...standingsOf(records, plan).values()];
+    const issues = standings.map((standing) => standing.phase !== "blocked" && this.#issue(standing));
+    const merges = plan.mergeInto && mergeQueue(records, plan, standings);
+    return Parallel({ children: [merges, Parallel({ label: "issues", maxConcurrency, children: issues })] });
+  }
 
-      const children = rounds.slice(first).map((round, at) => {
-        return [at > 0 && this.#round(issue, round), isProven(round) && this.#merge(issue, round.number)];
-      });
-      landing.push(Sequence({ label: `merge ${issue.id}`, children }));
-    }
-    return [Parallel({ label: "issues", maxConcurrency, children: working }), landing];
+  #issue({ issue, rounds, awaited }: Standing): Children {
+    const { records, plan } = this;
+    const earlier = records.earlier(issue);
+    const children = rounds.map((round) => {
+      const isInherited = earlier && round.number === 1;
+      const wasMerged = round.merge && !(isInherited && earlier.merge);
+      return [!isInherited && this.#round(issue, round), wasMerged && mergeTask(records, plan, issue, round.number)];
+    });
+    if (earlier || !issue.dependsOn) return Sequence({ label: issue.id, children });
+    const start = Task({
+      id: records.idOf("start", issue),
+      label: "start from its dependencies",
+      output: RECORD,
+      dependsOn: awaited.map((parent) => nextTurnOf(records, parent)),
+      noRetry: true,
+      continueOnFail: true,
+      children: (_: unknown, run: TaskRun) => withContext(plan, run, (context) => findOrigin(context, records, issue)),
+    });
+    // The first round is there from the outset, or the engine would take a long chain for a tree that grows without end.
+    return Sequence({ label: issue.id, children: [start, Sequence({ skipIf: !records.origin(issue), children })] });
   }
 
   #round(issue: Issue, { number, start, verdict }: RoundRecord): Children {
@@ -103,9 +117,12 @@ export class RoundTasks {
           const round = read();
           const { best, ...decision } = decide(round, agents.workers.length);
           if (plan.verifies) return decision;
-          if (best?.round !== number) return { ...decision, best };
-          const published = await withContext(plan, run, ({ repository }) => publishBest(repository, round, best));
-          return { ...decision, best: published };
+          return withContext(plan, run, async ({ repository }) => {
+            const published = best?.round === number ? await publishBest(repository, round, best) : best;
+            const verdict = { ...decision, best: published };
+            await remember(repository, records, round, { runId: run.runId, verdict });
+            return verdict;
+          });
         },
       }),
     ];
@@ -118,18 +135,6 @@ export class RoundTasks {
     const soFar = this.records.rounds(this.plan, issue).slice(0, number);
     const author = soFar.findLast(({ work }) => work)?.work;
     return preferOtherVendor(reviewers, author?.worker ?? {});
-  }
-
-  #merge(issue: Issue, number: number): Children {
-    const { records, plan } = this;
-    return Task({
-      id: records.idOf("merge", issue, number),
-      label: `merge into ${plan.mergeInto}`,
-      output: RECORD,
-      continueOnFail: true,
-      children: (_: unknown, run: TaskRun) =>
-        withContext(plan, run, (context) => land(context, records, roundOf(records, plan, issue, number))),
-    });
   }
 }
 

@@ -22,7 +22,8 @@ export function roundOf(records: Records, plan: Plan, issue: Issue, number: numb
   if (own?.number !== number) throw new Error(`Round ${number} of ${issue.id} was reached before the one ahead ended.`);
   const moves = earlier.flatMap(({ merge }) => (merge?.kind === "moved" ? merge : []));
   const opening = plan.openings?.[issue.id];
-  const { baseline = records.baseline()?.[issue.id] ?? [], conflicts = opening?.conflicts ?? [] } = moves.at(-1) ?? {};
+  const { baseline = records.baselineOf(issue), conflicts = (records.origin(issue) ?? opening)?.conflicts ?? [] } =
+    moves.at(-1) ?? {};
   // On the target branch it may have to pass checks of issues that have landed there.
   const commands = baseline.map(({ command }) => command);
   const feedback = opening?.feedback ? [opening.feedback] : [];

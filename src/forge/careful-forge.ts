@@ -87,7 +87,8 @@ export function carefulForge(adapter: Adapter, { kind, site }: Place, options: F
   async function openPull({ title, body, closes, branch, target }: PullText & { branch: string; target: string }) {
     const add = () => adapter.addPull({ title: titleOf(title), body: bodyOf(body, closes), branch, target });
     // If it is refused as a duplicate, another process was quicker.
-    const orTheirs = async (error: unknown) => (statusOf(error) ? await findPull(branch) : undefined) ?? Promise.reject(error);
+    const orTheirs = async (error: unknown) =>
+      (statusOf(error) ? await findPull(branch) : undefined) ?? Promise.reject(error);
     return transport.once(
       () => findPull(branch),
       () => add().then(withoutBody, orTheirs),

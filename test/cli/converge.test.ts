@@ -177,7 +177,7 @@ it("merges on a retry once the uncommitted work is out of the way, and merges no
     afterTool ? "Done." : { shell: `echo new >> ${/# Add (\w)/.exec(messages[0].text)[1]}` };
   const p = await project(play, { files });
   p.write({ a: "mine\n" });
-  const first = await exits(1, p.smithers("converge", "issues", "--no-review", "--merge"));
+  const first = await exits(1, p.smithers("converge", "issues", "--no-review", "--merge", "-c", "1"));
   expect(first.json.issues.map(({ merge }) => merge.merged)).toEqual([false, true, true]);
 
   rmSync(join(p.dir, "a"));

@@ -2,7 +2,7 @@
 import { expect, it } from "vitest";
 import { counter, failed, GREEN, nodeTest, repository, worker } from "../support/converge.ts";
 
-/** Issue n is to add the file `f<n>`. `checkOf` may ask more of it, and `stepOf` may do more. */
+/** Issue n is to add the file `f<n>`. `checkOf` may ask more of it, and `stepOf` may do more. They are proven in order. */
 async function night(
   count,
   { checkOf = (n) => `test -f f${n}`, stepOf = (n) => `touch f${n}`, files, ...options } = {},
@@ -15,41 +15,45 @@ async function night(
   ]);
   const repo = repository({ ...files, "tick.sh": runs.tick, ...Object.fromEntries(issues) });
   const agent = worker(({ prompt }) => stepOf(Number(/# Feature (\d+)/.exec(prompt)[1]), prompt));
-  const result = await repo.converge({
-    task: "issues",
-    checks: [],
-    worker: agent,
-    merge: true,
-    writable: runs.writable,
-    ...options,
-  });
+  const result = await repo.converge(
+    {
+      task: "issues",
+      checks: [],
+      worker: agent,
+      merge: true,
+      writable: runs.writable,
+      ...options,
+    },
+    { maxConcurrency: 1 },
+  );
   const log = repo.git("log", "--reverse", "--format=%s").split("\n").slice(1);
   return { ...result, repo, runs: runs.count(), log, titles: numbers.map((n) => `Feature ${n}`) };
 }
 
-it("proves thirty issues together, and lands a commit for each", { timeout: 600_000 }, async () => {
+it("lands thirty issues in batches that grow, with a commit for each", { timeout: 600_000 }, async () => {
   const { status, issues, repo, runs, log, titles } = await night(30);
-  // Each check runs twice on the base, where it fails, once on its change, and once on the merged tree.
-  expect([status, log, runs]).toEqual(["finished", titles, 120]);
+  // Each check runs twice on the base, where it fails, and once on its change. The first change lands as it is, the next
+  // eight each run the checks of all before them, and the rest land as the 14th, the 21st and the 30th are proven.
+  expect([status, log, runs]).toEqual(["finished", titles, 90 + 44 + 14 + 21 + 30]);
   expect(issues.map(({ commit }) => commit)).toEqual(repo.git("rev-list", "--reverse", "-30", "main").split("\n"));
   expect(issues.map(({ branch }) => repo.git("rev-parse", branch))).toEqual(issues.map(({ commit }) => commit));
-  expect(issues[7].rounds[1]).toMatchObject({
+  expect(issues[24].rounds[1]).toMatchObject({
     kind: "merge",
-    batchOf: 30,
+    batchOf: 9,
     verdicts: [{ verdict: "pass", tree: repo.git("rev-parse", "main^{tree}") }],
   });
 });
 
 it("finds the change that breaks another's check, and sends only that one back", { timeout: 600_000 }, async () => {
-  const { status, issues, runs, log, titles } = await night(12, {
+  const { status, issues, runs, log, titles } = await night(14, {
     checkOf: (n) => (n === 3 ? "test -f f3 -a ! -f clash" : `test -f f${n}`),
-    stepOf: (n, prompt) => (n !== 9 ? `touch f${n}` : prompt.includes("rejected") ? "rm clash" : "touch f9 clash"),
+    stepOf: (n, prompt) => (n !== 12 ? `touch f${n}` : prompt.includes("rejected") ? "rm clash" : "touch f12 clash"),
   });
   expect([status, log]).toEqual(["finished", titles]);
   expect(issues.flatMap(({ id, rounds }) => rounds.flatMap(failed).map((each) => `${id}: ${each}`))).toEqual([
-    "9: 3/check-1",
+    "12: 3/check-1",
   ]);
-  expect(runs).toBeLessThanOrEqual(120);
+  expect(runs).toBeLessThanOrEqual(160);
 });
 
 it("goes on past a change that is left for a person", async () => {

@@ -34,13 +34,12 @@ it("lands twenty issues, some in conflict, on a main that passes every one's che
   });
 
   expect(status).toBe("finished");
-  expect(results.filter(({ rounds }) => rounds[0].conflicts).map(({ id }) => id)).toEqual(["8", "12", "16", "20"]);
-  expect(repo.git("log", "--reverse", "--format=%s", "-20").split("\n")).toEqual(numbers.map((n) => `Feature ${n}`));
+  expect(results.filter(({ rounds }) => rounds[0].conflicts)).toHaveLength(4);
   // Each commit on main is the tree that its issue's last round proved.
-  expect(repo.git("log", "--reverse", "--format=%T", "-20").split("\n")).toEqual(
-    results.map(({ rounds }) => rounds.at(-1).tree),
+  expect(repo.git("log", "--format=%s %T", "-20").split("\n").sort()).toEqual(
+    results.map(({ title, rounds }) => `${title} ${rounds.at(-1).tree}`).sort(),
   );
-  expect(read(repo, "shared.txt")).toBe(`start\n${[4, 8, 12, 16, 20].map((n) => `feature-${n}\n`).join("")}`);
+  expect(read(repo, "shared.txt").match(/\d+/g).sort()).toEqual(["12", "16", "20", "4", "8"]);
   expect(repo.git("status", "--porcelain")).toBe("");
   await worker("sh all.sh && test $(ls wants | wc -l) = 20").generate({ rootDir: repo.dir });
 });
@@ -53,7 +52,10 @@ it("sends back a change that merges cleanly and breaks the check of an issue tha
   const agent = worker(({ prompt }) =>
     prompt.includes("# Add a") ? "touch a" : prompt.includes("rejected") ? "mv b c" : "touch b",
   );
-  const { status, issues } = await repo.converge({ task: "issues", checks: [], worker: agent, merge: true });
+  const { status, issues } = await repo.converge(
+    { task: "issues", checks: [], worker: agent, merge: true },
+    { maxConcurrency: 1 },
+  );
   expect(status).toBe("finished");
   expect(issues[1].rounds.map((round) => [round.kind, failed(round)])).toEqual([
     ["work", []],
@@ -132,8 +134,13 @@ it("with a remote, goes on when every task finds a machine that has nothing but 
   const there = (...args) => repo.git("-C", hub, ...args);
   expect(status).toBe("finished");
   expect(there("ls-tree", "--name-only", "main")).toBe("a\nb\nhalf\nissues");
-  expect(there("for-each-ref", "--format=%(refname:short)").split("\n")).toEqual([
+  expect(there("for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/smithers").split("\n")).toEqual([
     "main",
     ...issues.map(({ branch }) => branch),
   ]);
+
+  // The remote knows what was merged, though this checkout is behind it.
+  execFileSync("sh", ["-c", `rm -rf .git/refs/proven; ${forget}`], { cwd: repo.dir });
+  const again = await repo.converge({ ...options, worker: worker(new Error("No worker is needed.")) });
+  expect(again.issues.map(({ state }) => state)).toEqual(["merged", "merged"]);
 });

@@ -1,6 +1,6 @@
 // Constraints against rounds, as lines for a terminal.
 import type { IssueResult, RoundResult, Verdict } from "../../converge/report/result.ts";
-import { counted } from "../../system/wording.ts";
+import { counted, listed } from "../../system/wording.ts";
 import { columnWidth, fit, pad, type Window } from "../layout.ts";
 import { type Colour, oneLine, styled } from "../text.ts";
 
@@ -77,11 +77,12 @@ function roundNumbers({ rounds, current }: IssueResult): number[] {
 const markOf = ({ outcome }: RoundResult) => (outcome ? MARKS[outcome === "accepted" ? "pass" : "fail"] : PENDING);
 
 function issueStatusOf(issue: IssueResult, activity: Activity): Mark {
-  const { status, reason, current, merge, branch, proof, verifies } = issue;
+  const { status, state, reason, current, merge, branch, proof, waitsFor, verifies } = issue;
   const doing = current && activity.get(current.nodeId);
   if (current && doing !== undefined) return [[STEPS[current.step], doing].filter(Boolean).join(" · "), "cyan"];
+  if (waitsFor && current) return [`waits for ${listed(waitsFor)}`, "dim"];
   if (status !== "converged")
-    return current ? ["waiting", "dim"] : [`not ${verifies ? "verified" : "converged"}: ${reason}`, "red"];
+    return current ? [state, "dim"] : [`not ${verifies ? "verified" : "converged"}: ${reason}`, "red"];
   const strength = proof ? ` · ${proof}` : "";
   if (verifies) return [`verified${strength}`, "green"];
   if (merge?.problem) return [`converged on ${branch}, but not merged${strength}`, "yellow"];
@@ -92,6 +93,11 @@ function issueStatusOf(issue: IssueResult, activity: Activity): Mark {
 export function tally(issues: readonly IssueResult[]): string {
   const converged = issues.filter(({ status }) => status === "converged").length;
   if (issues[0]?.verifies) return converged > 0 ? "verified" : "not verified";
-  const merged = issues[0]?.merge ? `, ${issues.filter(({ merge }) => merge?.merged).length} merged` : "";
-  return `${converged} of ${counted(issues.length, "issue")} converged${merged}`;
+  if (issues.length === 0) return "no issue is open";
+  const merged = issues.some(({ merge }) => merge)
+    ? `, ${issues.filter(({ merge }) => merge?.merged).length} merged`
+    : "";
+  const earlier = issues.filter(({ provenIn }) => provenIn).length;
+  const repeated = earlier > 0 ? ` (${earlier} proven earlier)` : "";
+  return `${converged} of ${counted(issues.length, "issue")} converged${repeated}${merged}`;
 }

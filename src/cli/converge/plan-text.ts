@@ -1,12 +1,18 @@
 // What a convergence is about to do.
 import type { Constraint, Issue } from "../../converge/issues/issue.ts";
 import type { Plan } from "../../converge/records.ts";
-import { counted } from "../../system/wording.ts";
+import { counted, listed } from "../../system/wording.ts";
 import { oneLine, paint, plain } from "../text.ts";
 
 /** Of more than `most` issues, only what they all have in common is shown. */
 export function planText(plan: Plan, most = 3): string {
-  const { issues, workers, reviewers, choseReviewers, mergeInto, maxRounds } = plan;
+  const { workers, reviewers, choseReviewers, mergeInto, maxRounds } = plan;
+  const earlier = new Map(Object.entries(plan.earlier ?? {}));
+  const issues = plan.issues.filter(({ id }) => !earlier.has(id));
+  const settled = (isMerged: boolean) => [...earlier].flatMap(([id, { merge }]) => (!!merge === isMerged ? id : []));
+  const before = Object.entries({ Merged: settled(true), Proven: settled(false) }).flatMap(([name, ids]) =>
+    ids.length > 0 ? row(name, `${listed(ids, most)}, by an earlier run (--redo works on them again)`) : [],
+  );
   const described = issues.map((issue) => [row(plan.verifies ? "Change" : "Issue", issue.title), ...termsOf(issue)]);
   const common = described[0]?.filter((line) => described.every((lines) => lines.includes(line))) ?? [];
   const overview = [row("Issues", `${issues.length}, which --dry-run shows in full`), ...common];
@@ -17,6 +23,7 @@ export function planText(plan: Plan, most = 3): string {
   ];
   return [
     ...(issues.length > most ? overview : described.flat()),
+    ...before,
     ...accessOf(plan),
     ...(plan.verifies
       ? [...agents.slice(1), row("Commits", `${plan.base.slice(0, 12)}..${issues[0]?.id}`)]
@@ -44,8 +51,12 @@ function accessOf({ env = [], copy = [], services = [], writable, outside = [], 
   return Object.entries(lists).flatMap(([name, list]) => (list.length > 0 ? row(name, list.join(", ")) : []));
 }
 
-function termsOf({ setup, constraints }: Issue): string[] {
-  return [...(setup ? [row("  Set-up", setup)] : []), ...constraints.map(termOf)];
+function termsOf({ setup, constraints, dependsOn }: Issue): string[] {
+  return [
+    ...(dependsOn ? [row("  After", dependsOn.join(", "))] : []),
+    ...(setup ? [row("  Set-up", setup)] : []),
+    ...constraints.map(termOf),
+  ];
 }
 
 function termOf(constraint: Constraint): string {

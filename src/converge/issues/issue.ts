@@ -32,5 +32,9 @@ export const issueSchema = z.object({
   /** A command that prepares a fresh checkout for the checks. */
   setup: z.string().optional(),
   constraints: z.array(constraintSchema),
+  /** The ids of the issues in this run whose result it starts from. */
+  dependsOn: z.array(z.string()).optional(),
+  /** Stands for what its file asks, so that a later run knows it again. */
+  digest: z.string().optional(),
 });
 export type Issue = z.infer<typeof issueSchema>;

@@ -1,11 +1,15 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { basename, extname, join, resolve } from "node:path";
+import { basename, dirname, extname, join, resolve } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { codeOf, invalidInput, messageOf, SmithersError } from "../../system/errors.ts";
+import { fingerprint } from "../../system/secrets.ts";
+import { listed } from "../../system/wording.ts";
+import { finderOf, parentsFirst } from "./dependencies.ts";
 import { type Constraint, DOES_WHAT_IS_ASKED, type Issue } from "./issue.ts";
 import { MARKDOWN } from "./markdown.ts";
 import { parseIssue } from "./parse-issue.ts";
 import { proposeCheck } from "./project-commands.ts";
+import { type Tracking, trackingOf } from "./tracking.ts";
 
 export interface IssueOptions {
   /** Where a relative path starts, and whose test command an issue with no check gets. Default: the working directory. */
@@ -18,6 +22,13 @@ export interface IssueOptions {
   review?: boolean;
   /** The commit whose test command is proposed. Default: the checkout. */
   commit?: string;
+  /** Hears of the files that are left out, or are added because the given one depends on them. */
+  notify?(notice: string): void;
+}
+
+interface IssueFile extends Tracking {
+  file: string;
+  text: string;
 }
 
 /** An issue that is in no file, such as a forge's. */
@@ -33,26 +44,89 @@ export interface IssueText {
   byAuthor?: boolean;
 }
 
-const MOST = { bytes: 100_000, issues: 500, constraints: 100, idLength: 40, titleLength: 100 };
+const MOST = { bytes: 100_000, issues: 500, files: 10_000, constraints: 100, idLength: 40, titleLength: 100 };
 const NOT_AN_ISSUE = /^[._~]|^(readme|index|(issue[-_])?template)\./i;
 
-/** The issues in a Markdown file or a folder of them. Anything else is the text of one issue. */
+/** The issues in a Markdown file or a folder of them, but for those marked done. Anything else is the text of one issue. */
 export function readIssues(input: string, options: IssueOptions = {}): Issue[] {
   const path = resolve(options.cwd ?? ".", input);
   if (!input.trim() || !existsSync(path)) return [issueOf(textOfIssue(input, options.cwd), options)];
-  const taken = new Set<string>();
+  const needs = statSync(path).isDirectory() ? openIn(path, options) : withNeeded(path, options);
+  if (needs.size > MOST.issues) {
+    throw invalidInput(
+      `${path} holds ${needs.size} issues, and a run takes ${MOST.issues}. Split it into several folders.`,
+    );
+  }
   let proposal: [ReturnType<typeof proposeCheck>] | undefined;
   const proposeOnce: typeof proposeCheck = (...where) => {
     proposal ??= [proposeCheck(...where)];
     return proposal[0];
   };
-  return (statSync(path).isDirectory() ? filesIn(path) : [path]).map((file) => {
-    const issue = build(readText(file), options, file, proposeOnce);
-    let id = issue.id;
-    for (let n = 2; taken.has(id); n++) id = `${issue.id}-${n}`;
-    taken.add(id);
-    return { ...issue, id };
+  const [uniqueId, uniqueDigest] = [numbering(), numbering()];
+  const issues = new Map<IssueFile, Issue>();
+  for (const each of needs.keys()) {
+    const issue = build(each.text, options, each.file, proposeOnce);
+    const digest = uniqueDigest(fingerprint(`${issue.title}\n${each.digest}`));
+    issues.set(each, { ...issue, id: uniqueId(issue.id), digest });
+  }
+  const linked = [...issues].map(([each, issue]) => {
+    const dependsOn = needs.get(each)?.flatMap((parent) => issues.get(parent)?.id ?? []);
+    return dependsOn?.length ? { ...issue, dependsOn } : issue;
   });
+  // This refuses a cycle.
+  parentsFirst(linked);
+  return linked;
+}
+
+/** Each file that is to be worked on, with those of them that it depends on. */
+type Needs = Map<IssueFile, IssueFile[]>;
+
+function openIn(folder: string, options: IssueOptions): Needs {
+  const all = filesIn(folder).map(readFile);
+  return needsOf(withoutDone(all, options), all);
+}
+
+/** The issues that one file depends on are looked for beside it. */
+function withNeeded(file: string, options: IssueOptions): Needs {
+  const own = withoutDone([readFile(file)], options);
+  const others = own[0]?.needs.length ? filesIn(dirname(file)).filter((each) => each !== file) : [];
+  const needs = needsOf(own, [...own, ...others.map(readFile)]);
+  const added = [...needs.keys()].slice(1).map((each) => basename(each.file));
+  if (added.length > 0) options.notify?.(`The run also takes what ${basename(file)} depends on: ${listed(added, 10)}.`);
+  return needs;
+}
+
+function withoutDone(files: IssueFile[], { notify }: IssueOptions): IssueFile[] {
+  const done = files.flatMap(({ file, isDone }) => (isDone ? basename(file) : []));
+  if (done.length > 0) notify?.(`Marked done, and left out: ${listed(done, 10)}.`);
+  return files.filter(({ isDone }) => !isDone);
+}
+
+function needsOf(wanted: IssueFile[], all: IssueFile[]): Needs {
+  const find = finderOf(all);
+  const needs: Needs = new Map(wanted.map((each) => [each, []]));
+  // Iterating a Map also visits what is added meanwhile.
+  for (const [each, parents] of needs) {
+    parents.push(...new Set(each.needs.map((name) => find(name, each)).filter(({ isDone }) => !isDone)));
+    for (const parent of parents) if (!needs.has(parent)) needs.set(parent, []);
+  }
+  return needs;
+}
+
+function readFile(file: string): IssueFile {
+  const text = readText(file);
+  return { file, text, ...trackingOf(text) };
+}
+
+/** Gives the function that puts a number after a name that it has had before. */
+function numbering(): (name: string) => string {
+  const taken = new Set<string>();
+  return (name) => {
+    let unique = name;
+    for (let n = 2; taken.has(unique); n++) unique = `${name}-${n}`;
+    taken.add(unique);
+    return unique;
+  };
 }
 
 /** What a file holds, if `input` names one, and otherwise `input` itself. */
@@ -97,10 +171,8 @@ function filesIn(folder: string): string[] {
     .filter((file) => !statSync(file, { throwIfNoEntry: false })?.isDirectory());
   if (files.length === 0)
     throw invalidInput(`${folder} holds no issues. Put one .md file for each issue directly in it.`);
-  if (files.length <= MOST.issues) return files;
-  throw invalidInput(
-    `${folder} holds ${files.length} issues, and a run takes ${MOST.issues}. Split it into several folders.`,
-  );
+  if (files.length <= MOST.files) return files;
+  throw invalidInput(`${folder} holds ${files.length} issues, and ${MOST.files} are read. Move the done ones out.`);
 }
 
 function readText(file: string): string {

@@ -2,7 +2,8 @@
 import { counted } from "../../system/wording.ts";
 import { runChecks, upTo } from "../checks/settle.ts";
 import { type Context, inPhase } from "../context.ts";
-import type { Baseline, CheckRun } from "../records.ts";
+import type { Issue } from "../issues/issue.ts";
+import type { CheckRun } from "../records.ts";
 import { commandsOf, jointSetup } from "../requirements.ts";
 import type { QueuedChange } from "./queue.ts";
 import type { Placed } from "./stack.ts";
@@ -19,7 +20,7 @@ export interface Batch {
   landed: readonly QueuedChange[];
   /** The checks that have already passed on the first member as it is placed. */
   passed: readonly string[];
-  baseline: Baseline;
+  baselineOf(issue: Issue): CheckRun[];
 }
 
 export interface Outcome {
@@ -60,15 +61,15 @@ async function runOn(context: Context, batch: Batch, size: number, only?: CheckR
     commit: members.at(-1)?.placed.commit ?? "",
     setup: jointSetup(entries.map(({ issue }) => issue)),
     lists: only ? upTo(lists, only) : lists,
-    onBase: stillKnownToFail(entries, batch.baseline),
+    onBase: stillKnownToFail(entries, batch),
   });
 }
 
 /** The base's runs, less the failures that one of these changes has mended. */
-function stillKnownToFail(entries: readonly QueuedChange[], baseline: Baseline): CheckRun[] {
+function stillKnownToFail(entries: readonly QueuedChange[], { baselineOf }: Batch): CheckRun[] {
   const runs = new Map<string, CheckRun>();
-  for (const { id, verdict } of entries) {
-    for (const own of baseline[id] ?? []) {
+  for (const { issue, verdict } of entries) {
+    for (const own of baselineOf(issue)) {
       const { report, ...run } = runs.get(own.command) ?? own;
       const excused = verdict.knownFailures?.[own.command] ?? [];
       const failed = report?.tests.filter(({ status }) => status === "failed") ?? [];

@@ -1,5 +1,6 @@
 // Lands converged issues on the target branch. Only a fast-forward does that, so what lands is a tree that was proven.
 // The first issue in the queue takes with it all that follow and go cleanly on top. Their own tasks then only say so.
+import { standingsOf } from "../backlog/standing.ts";
 import { countsOf } from "../checks/describe.ts";
 import { runChecks } from "../checks/settle.ts";
 import { type Context, inPhase } from "../context.ts";
@@ -9,7 +10,7 @@ import type { Round } from "../round.ts";
 import { type Member, type Outcome, proveBatch } from "./batch.ts";
 import { moveBranch } from "./branch.ts";
 import { fastForward, usersWorkIn } from "./fast-forward.ts";
-import { type QueuedChange, queueOf } from "./queue.ts";
+import { hasLanded, type QueuedChange, queueOf, whyBehind } from "./queue.ts";
 import { type Placed, putOn } from "./stack.ts";
 
 const MOST_MOVES = 5;
@@ -17,16 +18,15 @@ const MOST_MOVES = 5;
 const blocked = (reason: string): Landing => ({ kind: "blocked", reason });
 
 export async function land(context: Context, records: Records, round: Round): Promise<Landing> {
-  const queue = queueOf(records, context.plan);
+  const queue = queueOf(records, standingsOf(records, context.plan).values());
   const own = queue.find(({ id }) => id === round.issue.id);
   if (!own) throw new Error(`Round ${round.number} of ${round.issue.id} has nothing to merge.`);
   if (own.verdict.held) return blocked(own.verdict.held);
-  const before = queue.slice(0, queue.indexOf(own)).flatMap(({ merge }) => (merge?.kind === "merged" ? merge : []));
+  const before = queue.flatMap(({ merge }) => (merge?.kind === "merged" ? merge : []));
   const rejected = before.findLast((each) => each.rejected?.id === own.id)?.rejected;
   const isNews = !round.earlier.some(({ merge }) => merge);
   const landing =
-    before.findLast(({ followers }) => followers?.[own.id])?.followers?.[own.id] ??
-    (await lead({ context, records, round, queue, own }, isNews ? rejected?.commands : undefined));
+    own.followed ?? (await lead({ context, records, round, queue, own }, isNews ? rejected?.commands : undefined));
   if (landing.kind === "merged") await moveBranch(context.repository, own.branch, own.commit, landing.commit);
   return landing;
 }
@@ -54,8 +54,9 @@ async function lead(turn: Turn, failing?: string[]): Promise<Landing> {
     const commit = there.get(own.id);
     if (commit) return { kind: "merged", commit };
 
-    const landed = queue.filter(({ id, merge }) => merge?.kind === "merged" || there.has(id));
-    const waiting = queue.slice(queue.indexOf(own) + 1).filter((each) => !landed.includes(each) && !each.verdict.held);
+    const landed = queue.filter((each) => hasLanded(each) || there.has(each.id));
+    const { missing, waiting } = lineUp(turn, landed);
+    if (missing.length > 0) return blocked(whyBehind(missing));
     await repository.obtain(...[own, ...waiting].flatMap(({ base, commit }) => [base, commit]));
     const placed = await putOn(repository, tip, own, target);
     const again = (commands: string[]) =>
@@ -64,10 +65,14 @@ async function lead(turn: Turn, failing?: string[]): Promise<Landing> {
         : keptMoving;
     if (placed.conflicts.length > 0 || failing) return again(failing ?? []);
     const members = await stack(context, { entry: own, placed }, isAlone ? [] : waiting);
-    if (members.length === 1 && tip !== own.base && !isAlone) return again([]);
+    const isInherited = own.round === 1 && records.earlier(own.issue) !== undefined;
+    // What this run has landed is no news to the reviewer, whereas a person's commit is.
+    const isOurs = tip === own.base || [...there.values()].includes(tip);
+    if (members.length === 1 && !isOurs && !isAlone && !isInherited) return again([]);
 
-    const passed = tip === own.base ? commandsOf(round.issue) : [];
-    const outcome = await proveBatch(context, { members, landed, passed, baseline: records.baseline() ?? {} });
+    const passed = tip === own.base && !isInherited ? commandsOf(round.issue) : [];
+    const baselineOf = records.baselineOf.bind(records);
+    const outcome = await proveBatch(context, { members, landed, passed, baselineOf });
     const proven = members.slice(0, outcome.size);
     const top = proven.at(-1)?.placed.commit;
     if (!top) return again(outcome.failing);
@@ -83,6 +88,21 @@ async function lead(turn: Turn, failing?: string[]): Promise<Landing> {
     isAlone = true;
   }
   return keptMoving;
+}
+
+/** The dependencies of `own` that have not landed, and the changes behind it that have all of theirs ahead of them. */
+function lineUp({ context, queue, own }: Turn, landed: QueuedChange[]) {
+  const earlier = Object.entries(context.plan.earlier ?? {}).flatMap(([id, { merge }]) => (merge ? id : []));
+  const ahead = new Set([...earlier, ...landed.map(({ id }) => id), own.id]);
+  const missingFor = ({ issue }: QueuedChange) => issue.dependsOn?.filter((id) => !ahead.has(id)) ?? [];
+  const missing = missingFor(own);
+  const waiting: QueuedChange[] = [];
+  for (const each of queue.slice(queue.indexOf(own) + 1)) {
+    if (!each.isDue || each.verdict.held || ahead.has(each.id) || missingFor(each).length > 0) continue;
+    ahead.add(each.id);
+    waiting.push(each);
+  }
+  return { missing, waiting };
 }
 
 /** The issues that are on the target already, with their commits. A crash may have come between a merge and its record. */
@@ -169,7 +189,7 @@ function recordOf(members: Member[], { size, runs, failing }: Outcome): Merged {
       flaky,
     }));
     const batch = commit === entry.commit ? undefined : { base, tree, proven, size, checks: brief };
-    return [entry.id, { kind: "merged", commit, batch }];
+    return [entry.id, { kind: "merged", commit, round: entry.round, batch }];
   });
   if (!first) throw new Error("A batch has landed with no change in it.");
   const next = members[size]?.entry;

@@ -55,7 +55,7 @@ export async function joinWith(
   return { ...merged, commit: await repository.signed(joined, parents), base: tip, parents };
 }
 
-function mergeTrees(
+export function mergeTrees(
   repository: Repository,
   bases: string[],
   tip: string,

@@ -7,6 +7,7 @@ import { invalidInput, messageOf } from "../../system/errors.ts";
 import { homeFolder } from "../../system/home.ts";
 import { type Chain, listOf, usableAgents } from "../agents.ts";
 import { ArchitectureDocWatcher } from "../architecture/watcher.ts";
+import { recall } from "../backlog/recall.ts";
 import type { Issue } from "../issues/issue.ts";
 import { proposeSetup } from "../issues/project-commands.ts";
 import { type IssueText, issuesFrom, readIssues } from "../issues/read-issues.ts";
@@ -57,11 +58,13 @@ export async function makePlan(
   const review = reviewer !== false;
 
   const { checks, constraints, protect } = options;
-  const reading = { cwd, checks, constraints, protect, review, commit };
+  const notices: string[] = [];
+  const reading = { cwd, checks, constraints, protect, review, commit, notify: (text: string) => notices.push(text) };
   const issues = typeof task === "string" ? readIssues(task, reading) : issuesFrom(task, reading);
-  const { notices, ...access } = await accessOf(root, cwd, base, options, outerHosts);
+  const { notices: opened, ...access } = await accessOf(root, cwd, base, options, outerHosts);
   const copied = access.copy.map(({ to }) => to);
   notices.push(
+    ...opened,
     ...(revision === undefined ? await checkUncommitted(root, folder, issues, copied, options.allowDirty) : []),
     ...(await doubtfulConstraints(root, folder, issues)),
   );
@@ -79,15 +82,7 @@ export async function makePlan(
   notices.push(...docs.skipped.map((why) => `An architecture document is left out: ${why}.`));
   shouldSandbox(undefined, (text) => notices.push(text));
 
-  // Across machines, the agents are not this one's to check.
-  const chainFor = (role: "worker" | "reviewer", chain?: Chain) =>
-    rehearsal || (remote && chain)
-      ? { labels: listOf(chain).filter((each) => typeof each === "string"), notices: [] }
-      : usableAgents(role, chain, noWorker ? homeFolder() : cwd);
-  const workers = noWorker ? { labels: [], notices: [] } : await chainFor("worker", worker);
-  const reviewers = reviewer === false ? undefined : await chainFor("reviewer", reviewer);
-  const plan: Plan = {
-    key: randomBytes(6).toString("hex"),
+  const terms = {
     issues: issues.map((issue) => ({
       ...issue,
       file: issue.file && relative(root, issue.file),
@@ -95,6 +90,25 @@ export async function makePlan(
     })),
     base,
     folder,
+    ...stageOptions.parse(options),
+    mergeInto: merge ? branch : undefined,
+    remote: rehearsal ? undefined : remote,
+  };
+  const recalled = rehearsal || options.redo ? undefined : await recall(root, terms, branch);
+  const settled = Object.values(recalled?.earlier ?? {}).filter((earlier) => !merge || earlier.merge);
+  const isIdle = settled.length === issues.length;
+
+  // Across machines, the agents are not this one's to check.
+  const chainFor = (role: "worker" | "reviewer", chain?: Chain) =>
+    rehearsal || isIdle || (remote && chain)
+      ? { labels: listOf(chain).filter((each) => typeof each === "string"), notices: [] }
+      : usableAgents(role, chain, noWorker ? homeFolder() : cwd);
+  const workers = noWorker ? { labels: [], notices: [] } : await chainFor("worker", worker);
+  const reviewers = reviewer === false ? undefined : await chainFor("reviewer", reviewer);
+  const plan: Plan = {
+    key: randomBytes(6).toString("hex"),
+    ...terms,
+    ...recalled,
     workers: workers.labels,
     reviewers: reviewers?.labels ?? [],
     choseReviewers: !!reviewer,
@@ -103,16 +117,13 @@ export async function makePlan(
     checkTimeoutMs,
     infersSetup: (options.setup ?? settings.setup) === undefined,
     ...access,
-    ...stageOptions.parse(options),
     ...(noWorker && { verifies: true }),
-    mergeInto: merge ? branch : undefined,
-    remote: rehearsal ? undefined : remote,
     notices: [...new Set([...notices, ...workers.notices, ...(reviewers?.notices ?? [])])],
   };
   if (rehearsal) return plan;
   const repository = await Repository.open(root, plan);
   // A key that asks for its passphrase does so now, while someone is there to give it.
-  if (!noWorker)
+  if (!noWorker && !isIdle)
     await repository
       .signed({ commit: base, tree: `${base}^{tree}` }, base)
       .catch((error) => Promise.reject(invalidInput(messageOf(error))));

@@ -14,12 +14,14 @@ const MOST_UNTESTED = 20;
 const WORDS = { pass: "passed", fail: "**failed**", "not-judged": "not judged" };
 
 export function reportOn(issues: readonly IssueResult[]): string {
-  return issues.map(reportOnIssue).join("\n\n");
+  return issues.map(reportOnIssue).join("\n\n") || "No issue is open.";
 }
 
 function reportOnIssue(issue: IssueResult): string {
   const { title, rounds, bestRound } = issue;
   const shown = rounds.find(({ round }) => round === bestRound) ?? rounds.findLast(({ outcome }) => outcome);
+  // A backlog's old issues must not bury those of this run.
+  if (issue.provenIn && issue.merge?.merged) return `## ${text(title)}\n\n${statusOf(issue, shown)}`;
   const notes = shown?.findings.filter(({ status }) => status === "open") ?? [];
   const noteOf = ({ id, severity, title, path }: Finding) =>
     `- Finding ${id} (${severity}): ${text(title)}${path ? `, in ${code(path)}` : ""}`;
@@ -44,12 +46,12 @@ function verificationOf({ status, reason, base, commit }: IssueResult): string {
   return status === "converged" ? `**Verified:** ${range}.` : `**Not verified:** ${range}. ${text(reason, 2_000)}`;
 }
 
-function statusOf({ status, reason, branch, merge, rounds }: IssueResult, shown?: RoundResult): string {
+function statusOf({ status, reason, branch, merge, rounds, provenIn }: IssueResult, shown?: RoundResult): string {
   const place = branch && shown && `${code(branch)} (tree ${code(shown.tree.slice(0, 12))})`;
   if (status !== "converged")
     return `**Not converged.** ${text(reason, 2_000)}${place ? ` The best attempt is on ${place}.` : ""}`;
   const count = counted(rounds.filter(({ kind }) => kind === "work").length, "round");
-  const converged = `**Converged** in ${count}, on ${place}.`;
+  const converged = `**Converged** in ${provenIn ? `the earlier run ${code(provenIn)}` : count}${place ? `, on ${place}` : ""}.`;
   if (!merge) return converged;
   if (merge.merged) return `${converged} Merged into ${code(merge.into)}.`;
   return `${converged} **Not merged.** ${text(merge.problem ?? "", 2_000)}`;
@@ -133,7 +135,13 @@ function lineOf(result: RoundResult): string {
     .join(" ");
 }
 
-function costOf({ usage: { inputTokens, outputTokens, costUsd }, partlyPriced }: IssueResult): string {
+function costOf({
+  usage: { inputTokens, outputTokens, costUsd },
+  partlyPriced,
+  provenIn,
+  waitsFor,
+}: IssueResult): string {
+  if (provenIn || waitsFor) return "";
   if (inputTokens === undefined && outputTokens === undefined && costUsd === undefined) return "Cost: not reported.";
   const dollars =
     costUsd === undefined

@@ -3,10 +3,13 @@ import type { Usage } from "../../agents/contract.ts";
 import { addUsage } from "../../agents/usage.ts";
 import type { AgentIdentity, Attempt, RunError, RunStatus, TaskState } from "../../records/runs.ts";
 import { listed } from "../../system/wording.ts";
+import { type Standing, standingsOf } from "../backlog/standing.ts";
 import { type BaseCheck, describeRun } from "../checks/describe.ts";
 import type { Issue } from "../issues/issue.ts";
+import { whyBehind } from "../merge/queue.ts";
 import type { Proof } from "../options.ts";
 import {
+  type Earlier,
   type Merged,
   type Plan,
   Records,
@@ -19,8 +22,10 @@ import {
 import { needsReview, requirementsOf } from "../requirements.ts";
 import type { Finding } from "../review/contract.ts";
 import type { Contradiction, TraceEvidence } from "../trace/evidence.ts";
+import { type IssueState, stateOf, whyNotBegun } from "./state.ts";
 
 export type { CheckRun, Requirement, SupervisorEvidence, Verdict } from "../records.ts";
+export type { IssueState } from "./state.ts";
 
 export interface ConvergeResult {
   runId: string;
@@ -38,7 +43,13 @@ export interface IssueResult {
   title: string;
   /** An issue is `not-converged` until it is proven, so also while it is being worked on. */
   status: "converged" | "not-converged";
+  state: IssueState;
   reason: string;
+  /** The issues of this run that it starts from, and those of them that keep it from beginning. */
+  dependsOn?: string[];
+  waitsFor?: string[];
+  /** The run that proved it, if an earlier one did. Round 1 is then the round that was accepted there. */
+  provenIn?: string;
   /** How strong the evidence is, once the issue has converged. A verified commit has it as soon as it is known. */
   proof?: Proof;
   /** Set by `smithers verify`: `commit` was given, and there is no worker and no branch. */
@@ -112,39 +123,56 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
   const plan = records.plan();
   if (!Array.isArray(plan?.issues)) return [];
   const started = records.baseline() !== undefined;
-  return plan.issues.map((issue) => {
+  const standings = standingsOf(records, plan);
+  return plan.issues.flatMap((issue) => {
+    const standing = standings.get(issue.id);
+    if (!standing) return [];
     const rounds = records.rounds(plan, issue);
+    const earlier = records.earlier(issue);
+    const start = issue.dependsOn && !records.origin(issue) ? records.idOf("start", issue) : undefined;
     const taskOf = (step: Step, round: number) => lookUp(records.idOf(step, issue, round));
     const attempts = rounds.flatMap(({ number }) => STEPS.flatMap((step) => taskOf(step, number)?.attempts ?? []));
     const spent = attempts.length > 0 ? attempts : rounds.map(({ work }) => work ?? { usage: undefined });
     const last = rounds.length;
-    const failure = STEPS.map((step) => taskOf(step, last)).find((task) => task?.state === "failed");
-    const due = dueStep(plan, rounds.at(-1));
+    const tasks = start ? [lookUp(start)] : STEPS.map((step) => taskOf(step, last));
+    const failure = tasks.find((task) => task?.state === "failed");
+    const cannotStart = start !== undefined && failure !== undefined;
+    const due = dueStep(plan, rounds.at(-1), standing);
     const step = due === "merge" && failure ? undefined : due;
-    const current: IssueResult["current"] = !started
-      ? { round: last, step: "baseline", nodeId: records.idOf("baseline") }
+    const opening = started ? start : records.idOf("baseline");
+    const next: IssueResult["current"] = opening
+      ? { round: last, step: "baseline", nodeId: opening }
       : step && { round: last, step, nodeId: records.idOf(step, issue, last) };
+    const current = cannotStart || standing.phase === "blocked" || (earlier && !step) ? undefined : next;
     const best = rounds.findLast(({ verdict }) => verdict?.best)?.verdict?.best;
-    const results = rounds.flatMap((round) => resultOfRound(round, rounds, taskOf("review", round.number)) ?? []);
+    const results = rounds.flatMap(
+      (round) => resultOfRound(round, rounds, taskOf("review", round.number), earlier?.author) ?? [],
+    );
     const landing = rounds.at(-1)?.merge;
     const merged = landing?.kind === "merged" ? landing : undefined;
     const wasRefused = landing?.kind === "blocked" && !rounds.at(-1)?.verdict?.held;
     const outcome = statusOf(rounds, failure?.reason, run);
+    const states = tasks.map((task) => task?.state);
     return {
       id: issue.id,
       title: issue.title,
       ...outcome,
+      state: cannotStart ? "failed" : stateOf(standing, states, run?.status),
+      reason: cannotStart ? `It could not start. ${failure.reason}` : (whyNotBegun(standing) ?? outcome.reason),
+      dependsOn: issue.dependsOn,
+      waitsFor: standing.awaited.length > 0 ? standing.awaited.map((parent) => parent.issue.id) : undefined,
+      provenIn: last === 1 ? earlier?.runId : undefined,
       ...(plan.verifies && { verifies: true }),
       proof:
         outcome.status === "converged" || plan.verifies ? rounds.at(-1)?.checks?.evidence.strength?.proof : undefined,
-      branch: best?.branch ?? null,
+      branch: (earlier?.hasBranch === false && last === 1 ? undefined : best?.branch) ?? null,
       commit: merged?.commit ?? best?.commit ?? (plan.verifies ? (rounds[0]?.start.from ?? null) : null),
       base: merged?.batch?.base ?? rounds[(best?.round ?? 1) - 1]?.start.base ?? plan.base,
       constraints: constraintsOf(plan, issue, rounds),
       rounds: [...results, ...roundOfBatch(results.at(-1), merged)],
       bestRound: best?.round,
       current,
-      merge: mergeOf(plan, rounds.at(-1), due === "merge" ? failure?.reason : undefined),
+      merge: mergeOf(earlier?.into ?? plan.mergeInto, standing, due === "merge" ? failure?.reason : undefined),
       usage: spent.reduce<Usage>((sum, { usage }) => addUsage(sum, usage), {}),
       partlyPriced: spent.some(({ usage }) => usage !== undefined && usage.costUsd === undefined),
       failedTask: wasRefused ? records.idOf("merge", issue, last) : failure?.nodeId,
@@ -152,10 +180,10 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
   });
 }
 
-function dueStep(plan: Plan, round: RoundRecord | undefined): Step | undefined {
+function dueStep(plan: Plan, round: RoundRecord | undefined, { isDue }: Standing): Step | undefined {
   if (!round) return undefined;
-  const { start, work, checks, review, verdict, merge } = round;
-  if (verdict) return verdict.next.kind === "converged" && plan.mergeInto && !merge ? "merge" : undefined;
+  const { start, work, checks, review, verdict } = round;
+  if (verdict) return isDue ? "merge" : undefined;
   if (!checks) return start.kind === "work" && !work ? "work" : "checks";
   if (checks.probe && !round.untested && !review) return "untested";
   return !review && needsReview(plan, checks) ? "review" : "verdict";
@@ -175,10 +203,15 @@ function constraintsOf(plan: Plan, issue: Issue, rounds: RoundRecord[]): Require
   return verdicts?.map(({ constraint: id, kind, text }) => ({ id, kind, text })) ?? requirementsOf(plan, issue);
 }
 
-function resultOfRound(round: RoundRecord, all: RoundRecord[], reviewTask?: TaskFacts): RoundResult | undefined {
+function resultOfRound(
+  round: RoundRecord,
+  all: RoundRecord[],
+  reviewTask?: TaskFacts,
+  first: Earlier["author"] = NO_WORKER,
+): RoundResult | undefined {
   const { number, start, work, checks, verdict, merge } = round;
   const candidate = checks ?? work;
-  const author = all.slice(0, number).findLast((each) => each.work)?.work ?? NO_WORKER;
+  const author = all.slice(0, number).findLast((each) => each.work)?.work ?? first;
   if (!candidate) return undefined;
   const judge = round.review && reviewTask?.attempts?.at(-1);
   return {
@@ -214,10 +247,13 @@ function roundOfBatch(last: RoundResult | undefined, { commit = "", batch }: Par
   return [{ ...round, evidence: { contradictions: [] }, verdicts, findings, outcome: "accepted" }];
 }
 
-function mergeOf({ mergeInto: into }: Plan, last: RoundRecord | undefined, failure?: string): IssueResult["merge"] {
+function mergeOf(into: string | undefined, standing: Standing, failure?: string): IssueResult["merge"] {
   if (into === undefined) return undefined;
-  const landing = last?.merge;
-  const problem = landing?.kind === "blocked" ? landing.reason : failure;
+  const { phase, rounds, unmerged } = standing;
+  const landing = rounds.at(-1)?.merge;
+  const behind =
+    phase === "proven" && unmerged.length > 0 ? whyBehind(unmerged.map(({ issue }) => issue.id)) : undefined;
+  const problem = landing?.kind === "blocked" ? landing.reason : (behind ?? failure);
   return { into, merged: landing?.kind === "merged", problem };
 }
 

@@ -21,5 +21,5 @@ export function convergenceIn(history: RunHistory | undefined): ConvergeResult |
   const issues = ids.flatMap((each) => issuesOf(each, (nodeId) => tasks.get(nodeId), run));
   const baselines = ids.map((each) => new Records(each, (nodeId) => tasks.get(nodeId)?.output).baseline());
   const baseline = baselines.some(Boolean) ? baselines.flatMap((each) => summaryOf(each ?? {})) : undefined;
-  return issues.length > 0 ? { ...run, ...redact({ baseline, issues }) } : undefined;
+  return issues.length > 0 || baseline ? { ...run, ...redact({ baseline, issues }) } : undefined;
 }

@@ -8,9 +8,11 @@ import { Mark } from "../parts/state.tsx";
 import { Loaded } from "../parts/text.tsx";
 import type { State } from "../wording.ts";
 
-export function issueStatusOf({ status, current }: IssueResult, run: ConvergeResult): [State, string] {
+export function issueStatusOf({ status, state, current, waitsFor }: IssueResult, run: ConvergeResult): [State, string] {
   if (status === "converged") return ["pass", "Converged"];
   if (!current || hasEnded(run.status)) return ["fail", "Not converged"];
+  if (waitsFor) return ["pending", `Waits for ${waitsFor.join(", ")}`];
+  if (state === "queued" && current.step !== "baseline") return ["pending", "Queued"];
   return [run.status, current.step === "baseline" ? "Checking the base" : `Round ${current.round}: ${current.step}`];
 }
 

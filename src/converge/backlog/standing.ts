@@ -1,0 +1,63 @@
+// How far each issue has come, and what it waits for. It follows from the outputs alone, so an issue that is taken up
+// again also frees those that depend on it.
+import { parentsFirst } from "../issues/dependencies.ts";
+import type { Issue } from "../issues/issue.ts";
+import type { Plan, Records, RoundRecord } from "../records.ts";
+
+export interface Standing {
+  issue: Issue;
+  rounds: RoundRecord[];
+  /** `waiting` and `blocked` have not begun: a dependency is under way, or has failed. */
+  phase: "waiting" | "blocked" | "open" | "asking" | "failed" | "proven" | "merged";
+  parents: Standing[];
+  /** The parents that keep it from beginning. */
+  awaited: Standing[];
+  /** The parents that keep it from being merged. */
+  unmerged: Standing[];
+  /** Its merge is to be tried. */
+  isDue: boolean;
+}
+
+export const isProven = (round: RoundRecord | undefined) => round?.verdict?.next.kind === "converged";
+
+/** By id, each after those that it depends on. */
+export function standingsOf(records: Records, plan: Plan): Map<string, Standing> {
+  const standings = new Map<string, Standing>();
+  for (const issue of parentsFirst(plan.issues)) {
+    const rounds = records.outline(plan, issue);
+    const parents = issue.dependsOn?.flatMap((id) => standings.get(id) ?? []) ?? [];
+    const awaited = parents.length === 0 || records.origin(issue) ? [] : awaitedOf(parents);
+    const phase = awaited.length === 0 ? phaseOf(rounds) : awaited.some(isLost) ? "blocked" : "waiting";
+    const unmerged = parents.filter((parent) => parent.phase !== "merged" && !isLanding(parent));
+    const isDue = !!plan.mergeInto && phase === "proven" && !rounds.at(-1)?.merge && unmerged.length === 0;
+    standings.set(issue.id, { issue, rounds, phase, parents, awaited, unmerged, isDue });
+  }
+  return standings;
+}
+
+export const isLost = ({ phase }: Standing) => phase === "failed" || phase === "blocked";
+
+const isLanding = ({ isDue, rounds }: Standing) => isDue && !rounds.at(-1)?.verdict?.held;
+
+/**
+ * One parent is built on as soon as it is proven, so a chain can land in batches. Several land first, if they are to,
+ * because that settles any conflict between them once.
+ */
+function awaitedOf(parents: Standing[]): Standing[] {
+  const isReady = (parent: Standing) =>
+    parent.phase === "merged" || (parent.phase === "proven" && !(parents.length > 1 && isLanding(parent)));
+  return parents.filter((parent) => !isReady(parent));
+}
+
+function phaseOf(rounds: RoundRecord[]): Standing["phase"] {
+  const { verdict, merge } = rounds.at(-1) ?? {};
+  if (!verdict) return "open";
+  if (verdict.next.kind === "converged") return merge?.kind === "merged" ? "merged" : "proven";
+  return verdict.next.kind === "stop" ? "failed" : "asking";
+}
+
+/** The task after which an issue may stand differently: its merge, or its next verdict. */
+export function nextTurnOf(records: Records, { issue, rounds, isDue }: Standing): string {
+  if (isDue) return records.idOf("merge", issue, rounds.length);
+  return records.idOf("verdict", issue, rounds.length + (rounds.at(-1)?.verdict ? 1 : 0));
+}

@@ -1,0 +1,48 @@
+// The tasks that land changes, one at a time, while other issues are still being worked on.
+import { Sequence, Task, type TaskRun, Timer } from "../../workflow/components.ts";
+import type { Children } from "../../workflow/element.ts";
+import { remember } from "../backlog/memory.ts";
+import { nextTurnOf, type Standing } from "../backlog/standing.ts";
+import { withContext } from "../context.ts";
+import type { Issue } from "../issues/issue.ts";
+import { type Plan, RECORD, type Records } from "../records.ts";
+import { roundOf } from "../round.ts";
+import { land } from "./land.ts";
+import { hasLanded, isBeingMended, patienceOf, type QueuedChange, queueOf } from "./queue.ts";
+
+/** The merges that are due. One that has ended stands among its issue's rounds, where a retry reaches no other. */
+export function mergeQueue(records: Records, plan: Plan, standings: Standing[]): Children {
+  const queue = queueOf(records, standings);
+  const due = queue.filter(({ isDue }) => isDue);
+  const isSettled = ({ followed, verdict }: QueuedChange) => followed !== undefined || !!verdict.held;
+  const batch = due.filter((each) => !isSettled(each));
+  const landed = queue.filter(hasLanded);
+  const patienceMs = standings.some(({ phase }) => phase === "open") ? patienceOf(batch, landed) : 0;
+  const mending = standings.filter(isBeingMended).map((each) => nextTurnOf(records, each));
+  const children = [
+    due.filter(isSettled).map(({ issue, round }) => mergeTask(records, plan, issue, round)),
+    patienceMs > 0 &&
+      Timer({ id: `${records.id}/batch-after-${landed.length}`, label: "gather more changes", duration: patienceMs }),
+    batch.map(({ issue, round }) => mergeTask(records, plan, issue, round, mending)),
+  ];
+  return Sequence({ label: "merge", children });
+}
+
+export function mergeTask(records: Records, plan: Plan, issue: Issue, number: number, dependsOn?: string[]): Children {
+  return Task({
+    id: records.idOf("merge", issue, number),
+    label: `merge into ${plan.mergeInto}`,
+    output: RECORD,
+    dependsOn,
+    continueOnFail: true,
+    children: (_: unknown, run: TaskRun) =>
+      withContext(plan, run, async (context) => {
+        const round = roundOf(records, plan, issue, number);
+        const { verdict } = round;
+        const merge = await land(context, records, round);
+        if (verdict && merge.kind === "merged")
+          await remember(context.repository, records, round, { runId: run.runId, verdict, merge });
+        return merge;
+      }),
+  });
+}
