@@ -68,6 +68,8 @@ export interface Adapter
   transport: Transport;
   /** As the forge spells it today: a repository that was renamed still answers to its old name. */
   path: string;
+  /** Gitea lets a reader begin a push too, to propose a change. */
+  isReader?: boolean;
   isBot?(user: User): Promise<boolean>;
 }
 

@@ -27,7 +27,7 @@ export function branchesOf(
   url: string,
   transport: Transport,
   { cwd, signal }: ForgeOptions,
-): Pick<Forge, "fetch" | "push"> {
+): Pick<Forge, "branches" | "fetch" | "push"> {
   const { token } = transport;
 
   function run(args: string[]): Promise<GitResult> {
@@ -44,11 +44,26 @@ export function branchesOf(
     return DENIED.test(stderr) ? refused(`${message}\nCheck ${token.source}. ${token.needs}`) : unavailable(message);
   }
 
-  async function tipOf(branch: string): Promise<string | undefined> {
-    const listed = await run(["ls-remote", url, `refs/heads/${branch}`]);
+  async function tipsOf(pattern: string): Promise<Map<string, string>> {
+    const listed = await run(["ls-remote", url, `refs/heads/${pattern}`]);
     if (!listed.ok) throw failure("read", listed);
-    const refs = listed.stdout.toString().split("\n");
-    return refs.find((line) => line.endsWith(`\trefs/heads/${branch}`))?.split("\t")[0];
+    const refs = [...listed.stdout.toString().matchAll(/^(\w+)\trefs\/heads\/(.+)$/gm)];
+    return new Map(refs.map(([, commit = "", branch = ""]) => [branch, commit]));
+  }
+
+  const tipOf = async (branch: string) => (await tipsOf(branch)).get(branch);
+  /** For a read, which does no harm if it is repeated. */
+  const withRetries = <T>(read: () => Promise<T>) => transport.once(async () => undefined, read);
+
+  async function fetch(branch: string): Promise<string | undefined> {
+    const tip = await tipOf(branch);
+    if (!tip) return undefined;
+    // By its id, so that two fetches at once have no ref to quarrel over, and none of the user's refs moves.
+    const quiet = ["--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc"];
+    const fetched = await run(["fetch", ...quiet, url, tip]);
+    if (!fetched.ok) throw failure("fetch from", fetched);
+    await tryGit(cwd, [...NO_HOOKS, "update-ref", FETCHED, tip]);
+    return tip;
   }
 
   async function send(commit: string, branch: string, expected = ""): Promise<PushOutcome> {
@@ -77,26 +92,14 @@ export function branchesOf(
   }
 
   async function look(commit: string, branch: string, expected = ""): Promise<PushOutcome | undefined> {
-    const tip = (await tipOf(branch)) ?? "";
+    const tip = (await withRetries(() => tipOf(branch))) ?? "";
     if (tip === commit) return { kind: "pushed" };
     return tip === expected ? undefined : { kind: "moved" };
   }
 
   return {
-    fetch: (branch) =>
-      transport.once(
-        async () => undefined,
-        async () => {
-          const tip = await tipOf(branch);
-          if (!tip) return undefined;
-          // By its id, so that two fetches at once have no ref to quarrel over, and none of the user's refs moves.
-          const quiet = ["--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc"];
-          const fetched = await run(["fetch", ...quiet, url, tip]);
-          if (!fetched.ok) throw failure("fetch from", fetched);
-          await tryGit(cwd, [...NO_HOOKS, "update-ref", FETCHED, tip]);
-          return tip;
-        },
-      ),
+    branches: async (prefix) => [...(await withRetries(() => tipsOf(`${prefix}*`))).keys()],
+    fetch: (branch) => withRetries(() => fetch(branch)),
     push: (commit, branch, expected) =>
       transport.once(
         () => look(commit, branch, expected),

@@ -210,6 +210,8 @@ export interface Forge {
   /** Merges only if `commit` is the head. It never arms an auto-merge, and enqueues only where a queue is required. */
   merge(pull: Pull, commit: string): Promise<MergeOutcome>;
 
+  /** The names of the branches that begin so. */
+  branches(prefix: string): Promise<string[]>;
   /** Brings a branch's commits into the checkout's repository, and gives its tip. Undefined if there is no such branch. */
   fetch(branch: string): Promise<string | undefined>;
   /**

@@ -30,11 +30,11 @@ export async function openForge(given: ForgeOptions): Promise<Forge> {
 }
 
 /** The first request of a push. The API tells what the account may do, and only this tells what the token may. */
-async function checkMayPush({ site, token, options }: Connection, { path, me }: Adapter): Promise<void> {
+async function checkMayPush({ site, token, options }: Connection, { path, me, isReader }: Adapter): Promise<void> {
   const url = new URL(`${site}/${path}.git/info/refs?service=git-receive-pack`);
   const headers = { accept: "*/*", authorization: `Basic ${basicLogin(token)}` };
   const { status } = await new Transport(url.origin, token, options).send({ method: "GET", url, headers });
-  if (status !== 401 && status !== 403) return;
+  if (!isReader && status !== 401 && status !== 403) return;
   const next = `Give ${me.login} write access, and check that the repository is not archived.`;
   throw refused(`${token.source} may not push to ${site}/${path}. ${next} ${token.needs}`);
 }

@@ -40,6 +40,7 @@ export async function openGitea(connection: Connection): Promise<Adapter> {
     ...giteaPulls(api, found.default_branch, found.default_merge_style ?? "merge"),
     ...giteaCi(api, new Api(transport, cache, { ...dialect, root: `${site}/${found.full_name}` })),
     canWrite: giteaWriters(top, api, { me, ...found.permissions }, options),
+    isReader: !found.permissions.push,
     transport,
     me,
     path: found.full_name,

@@ -67,7 +67,7 @@ export async function openGitHub(connection: Connection): Promise<Adapter> {
     async canWrite({ login }) {
       const ask = () =>
         api.get(`/collaborators/${encodeURIComponent(login)}/permission`, z.object({ permission: z.string() }));
-      const answer = await api.ifOffered(`permission ${login}`, [404], ask);
+      const answer = await api.ifOffered(`permission ${login}`, options.mustWrite === false ? [403, 404] : [404], ask);
       return ["admin", "maintain", "write"].includes(answer?.permission ?? "");
     },
   };
