@@ -62,6 +62,8 @@ export const planSchema = z.object({
   verifies: z.boolean().optional(),
   /** The branch that converged issues land on. */
   mergeInto: z.string().optional(),
+  /** Its commits are bound for a forge, where a message can close an issue or call a person. */
+  inertMessages: z.boolean().optional(),
   /** The git remote through which machines share commits. */
   remote: z.string().optional(),
   /** What the user should know before the work starts. */

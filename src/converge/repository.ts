@@ -3,6 +3,7 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { inert } from "../forge/text/inert.ts";
 import { AS_SMITHERS, asEntries, askGit, entriesOf, type GitOptions, git, missingIn, tryGit } from "../git/git.ts";
 import { SmithersError } from "../system/errors.ts";
 import { homeFolder, smithersHome } from "../system/home.ts";
@@ -54,7 +55,7 @@ export class Repository {
     private readonly gitDir: string,
     /** Holds the objects and the refs, which linked worktrees share. */
     readonly commonDir: string,
-    readonly plan: Pick<Plan, "key" | "remote">,
+    readonly plan: Pick<Plan, "key" | "remote" | "inertMessages">,
     readonly signal: AbortSignal | undefined,
   ) {}
 
@@ -173,7 +174,8 @@ export class Repository {
     const identity = (await this.ask(["var", "GIT_COMMITTER_IDENT"])) ? [] : AS_SMITHERS;
     const parents = [parent].flat().flatMap((each) => ["-p", each]);
     const args = [...identity, "commit-tree", sign ? "--gpg-sign" : "--no-gpg-sign", tree, ...parents];
-    return { tree, commit: await this.git(args, { input: `${redact(message).trim()}\n` }) };
+    const text = this.plan.inertMessages ? inert(message) : redact(message);
+    return { tree, commit: await this.git(args, { input: `${text.trim()}\n` }) };
   }
 
   /** The same commit with a signature, if the user's own commits have one. */

@@ -29,6 +29,8 @@ export const issueSchema = z.object({
   byAuthor: z.boolean().optional(),
   /** The file that it was read from. */
   file: z.string().optional(),
+  /** The forge's issue that it was read from. */
+  source: z.object({ number: z.number(), url: z.string() }).optional(),
   /** A command that prepares a fresh checkout for the checks. */
   setup: z.string().optional(),
   constraints: z.array(constraintSchema),

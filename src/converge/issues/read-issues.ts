@@ -42,6 +42,9 @@ export interface IssueText {
   untrusted?: boolean;
   /** The change's own author wrote it, so it sets no constraint at all. */
   byAuthor?: boolean;
+  /** It follows the body for the agents to read, and sets no constraint. */
+  remarks?: string;
+  source?: Issue["source"];
 }
 
 const MOST = { bytes: 100_000, issues: 500, files: 10_000, constraints: 100, idLength: 40, titleLength: 100 };
@@ -232,7 +235,8 @@ function build(
   return {
     id: slugOf(parsed.id) || slugOf(name) || slugOf(title) || "issue",
     title,
-    body: parsed.body || title,
+    body: [parsed.body || title, given?.remarks].filter(Boolean).join("\n\n"),
+    ...(given?.source && { source: given.source }),
     ...(given?.byAuthor && { byAuthor: true }),
     file,
     setup: parsed.setup.join(" && ") || undefined,

@@ -118,6 +118,7 @@ export async function makePlan(
     infersSetup: (options.setup ?? settings.setup) === undefined,
     ...access,
     ...(noWorker && { verifies: true }),
+    ...(issues.some(({ source }) => source) && { inertMessages: true }),
     notices: [...new Set([...notices, ...workers.notices, ...(reviewers?.notices ?? [])])],
   };
   if (rehearsal) return plan;

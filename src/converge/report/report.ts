@@ -1,4 +1,4 @@
-// A result as Markdown, to paste into a pull request.
+// A result as Markdown.
 
 import { describeAgent } from "../../records/runs.ts";
 import { wellFormed } from "../../system/clip.ts";
@@ -18,20 +18,14 @@ export function reportOn(issues: readonly IssueResult[]): string {
 }
 
 function reportOnIssue(issue: IssueResult): string {
-  const { title, rounds, bestRound } = issue;
-  const shown = rounds.find(({ round }) => round === bestRound) ?? rounds.findLast(({ outcome }) => outcome);
+  const { title, rounds } = issue;
+  const shown = shownRoundOf(issue);
   // A backlog's old issues must not bury those of this run.
   if (issue.provenIn && issue.merge?.merged) return `## ${text(title)}\n\n${statusOf(issue, shown)}`;
-  const notes = shown?.findings.filter(({ status }) => status === "open") ?? [];
-  const noteOf = ({ id, severity, title, path }: Finding) =>
-    `- Finding ${id} (${severity}): ${text(title)}${path ? `, in ${code(path)}` : ""}`;
   return [
     `## ${text(title)}`,
     issue.verifies ? verificationOf(issue) : statusOf(issue, shown),
-    proofOf(issue, shown),
-    shown && tableOf(shown),
-    untestedIn(shown),
-    notes.map(noteOf).join("\n"),
+    ...evidenceOn(issue),
     issue.verifies
       ? shown?.reviewer && `Reviewed by ${text(describeAgent(shown.reviewer))}.`
       : rounds.map(lineOf).join("\n"),
@@ -39,6 +33,33 @@ function reportOnIssue(issue: IssueResult): string {
   ]
     .filter(Boolean)
     .join("\n\n");
+}
+
+export function shownRoundOf({ rounds, bestRound }: IssueResult): RoundResult | undefined {
+  return rounds.find(({ round }) => round === bestRound) ?? rounds.findLast(({ outcome }) => outcome);
+}
+
+/** In blocks. A pull request has them too. */
+export function evidenceOn(issue: IssueResult): string[] {
+  const shown = shownRoundOf(issue);
+  const notes = shown?.findings.filter(({ status }) => status === "open") ?? [];
+  const noteOf = ({ id, severity, title, path }: Finding) =>
+    `- Finding ${id} (${severity}): ${text(title)}${path ? `, in ${code(path)}` : ""}`;
+  return [
+    proofOf(issue, shown),
+    shown && tableOf(shown),
+    guardedEditsIn(shown),
+    untestedIn(shown),
+    notes.map(noteOf).join("\n"),
+  ].flatMap((block) => block || []);
+}
+
+function guardedEditsIn({ guardedEdits = [] }: Partial<RoundResult> = {}): string | undefined {
+  const lines = guardedEdits.map(({ path, reason, ruling }) => {
+    const ruled = ruling && ` The reviewer ${ruling.approved ? "approved" : "refused"} it: ${text(ruling.reason)}`;
+    return `- ${code(path)}: ${text(reason)}${ruled ?? ""}`;
+  });
+  return lines.length > 0 ? `Guarded edits, which could weaken the tests:\n\n${lines.join("\n")}` : undefined;
 }
 
 function verificationOf({ status, reason, base, commit }: IssueResult): string {
@@ -135,7 +156,7 @@ function lineOf(result: RoundResult): string {
     .join(" ");
 }
 
-function costOf({
+export function costOf({
   usage: { inputTokens, outputTokens, costUsd },
   partlyPriced,
   provenIn,
@@ -156,13 +177,13 @@ function oneLine(given: string, longest: number): string {
 }
 
 /** What agents and checks wrote must not become a link, an image, a mention or HTML. Code spans are inert, and stay. */
-function text(given: string, longest = LONGEST_CELL): string {
+export function text(given: string, longest = LONGEST_CELL): string {
   return oneLine(given, longest).replace(/(?<!`)`[^`]+`(?!`)|[\\`*<[\]]|(?<!\w)@(?=\w)/g, (found) => {
     return found.length > 1 ? found : found === "@" ? "@\u200b" : `\\${found}`;
   });
 }
 
-function code(given: string): string {
+export function code(given: string): string {
   const line = oneLine(given, 200);
   const ticks = backticks(line, 1);
   return ticks.length > 1 ? `${ticks} ${line} ${ticks}` : `\`${line}\``;

@@ -20,7 +20,7 @@ import {
   type Verdict,
 } from "../records.ts";
 import { needsReview, requirementsOf } from "../requirements.ts";
-import type { Finding } from "../review/contract.ts";
+import type { Finding, GuardedEdit } from "../review/contract.ts";
 import type { Contradiction, TraceEvidence } from "../trace/evidence.ts";
 import { type IssueState, stateOf, whyNotBegun } from "./state.ts";
 
@@ -41,6 +41,8 @@ export interface ConvergeResult {
 export interface IssueResult {
   id: string;
   title: string;
+  /** Where on the forge it was taken from. */
+  source?: Issue["source"];
   /** An issue is `not-converged` until it is proven, so also while it is being worked on. */
   status: "converged" | "not-converged";
   state: IssueState;
@@ -94,6 +96,8 @@ export interface RoundResult {
   };
   verdicts: Verdict[];
   findings: Finding[];
+  /** Edits that stand only if the reviewer approves them. */
+  guardedEdits?: (GuardedEdit & { ruling?: { approved: boolean; reason: string } })[];
   /** Absent until the round has ended. */
   outcome?: "accepted" | "rejected";
   stall?: string;
@@ -156,6 +160,7 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
     return {
       id: issue.id,
       title: issue.title,
+      source: issue.source,
       ...outcome,
       state: cannotStart ? "failed" : stateOf(standing, states, run?.status),
       reason: cannotStart ? `It could not start. ${failure.reason}` : (whyNotBegun(standing) ?? outcome.reason),
@@ -227,10 +232,21 @@ function resultOfRound(
     evidence: { trace: work?.trace, supervisor: checks?.evidence, contradictions: checks?.contradictions ?? [] },
     verdicts: verdict?.verdicts ?? checks?.verdicts ?? [],
     findings: verdict?.findings ?? [],
+    guardedEdits: guardedEditsOf(round, all),
     outcome: verdict && (verdict.next.kind === "converged" ? "accepted" : "rejected"),
     stall: verdict?.stall,
     conflicts: merge?.kind === "moved" && merge.conflicts.length > 0 ? merge.conflicts : undefined,
   };
+}
+
+/** A round that only proves a change again has the rulings of the last one that was reviewed. */
+function guardedEditsOf({ number, checks }: RoundRecord, all: RoundRecord[]): RoundResult["guardedEdits"] {
+  const rulings = all.slice(0, number).findLast(({ review }) => review)?.review?.edits ?? [];
+  const edits = checks?.edits.map((edit) => {
+    const ruling = rulings.find(({ path }) => path === edit.path);
+    return { ...edit, ruling: ruling && { approved: ruling.approved, reason: ruling.reason } };
+  });
+  return edits?.length ? edits : undefined;
 }
 
 /** The checks of a batch, as one more round of each issue in it. */
