@@ -33,13 +33,13 @@ async function night(
 it("lands thirty issues in batches that grow, with a commit for each", { timeout: 600_000 }, async () => {
   const { status, issues, repo, runs, log, titles } = await night(30);
   // Each check runs twice on the base, where it fails, and once on its change. The first change lands as it is, the next
-  // eight each run the checks of all before them, and the rest land as the 14th, the 21st and the 30th are proven.
-  expect([status, log, runs]).toEqual(["finished", titles, 90 + 44 + 14 + 21 + 30]);
+  // eight each run the checks of all before them, and the rest land as the 18th and the 30th are proven.
+  expect([status, log, runs]).toEqual(["finished", titles, 90 + 44 + 18 + 30]);
   expect(issues.map(({ commit }) => commit)).toEqual(repo.git("rev-list", "--reverse", "-30", "main").split("\n"));
   expect(issues.map(({ branch }) => repo.git("rev-parse", branch))).toEqual(issues.map(({ commit }) => commit));
   expect(issues[24].rounds[1]).toMatchObject({
     kind: "merge",
-    batchOf: 9,
+    batchOf: 12,
     verdicts: [{ verdict: "pass", tree: repo.git("rev-parse", "main^{tree}") }],
   });
 });

@@ -7,10 +7,10 @@ import { commandsOf, whyTooWeak } from "../requirements.ts";
 import type { Change } from "./stack.ts";
 
 /**
- * A batch also runs the checks of all that has landed. It may run this many of those at any time, or this many for each
- * of its own, which keeps the runs of a whole night in proportion to its issues. Otherwise it waits this long for each.
+ * A batch also runs the checks of all that has landed. It may run `free` of those, or as many as it has of its own, so
+ * batches double and a night's runs stay in proportion to its issues. A smaller batch first waits `waitMs` for each.
  */
-const OLD_CHECKS = { free: 8, forEachNew: 2, waitMs: 10_000 };
+const OLD_CHECKS = { free: 8, waitMs: 10_000 };
 
 export interface QueuedChange extends Change {
   issue: Issue;
@@ -56,8 +56,8 @@ export function patienceOf(batch: readonly QueuedChange[], landed: readonly Queu
   const own = batch.flatMap(({ issue }) => commandsOf(issue));
   const old = new Set(landed.flatMap(({ issue }) => commandsOf(issue)));
   for (const command of own) old.delete(command);
-  const { free, forEachNew, waitMs } = OLD_CHECKS;
-  return old.size <= Math.max(free, forEachNew * own.length) ? 0 : waitMs * old.size;
+  const { free, waitMs } = OLD_CHECKS;
+  return old.size <= Math.max(free, own.length) ? 0 : waitMs * old.size;
 }
 
 /** Why a change that has converged is left for a person to merge, if it is. */
