@@ -93,6 +93,14 @@ export function chooseRung<Rung extends RungFacts>(rungs: readonly Rung[], task:
   return { kind: "run", rung, passedOver };
 }
 
+/** For a task that would rather fail than wait for quota. */
+export function withoutQuotaWait(refusal: Refusal): Refusal {
+  if (refusal.kind !== "wait" || refusal.wait.kind !== "waiting-quota") return refusal;
+  const { rungs } = refusal.wait;
+  const lines = rungs.map((note) => `\n${describeAgent(note)}: ${note.reason}`);
+  return { kind: "fail", reason: `Its agents are out of quota, and it does not wait.${lines.join("")}`, rungs };
+}
+
 /** Undefined if the task may have another attempt now. */
 export function mayRetry(
   { attempts, retries, retryPolicy = DEFAULT_POLICY }: TaskFacts,

@@ -13,7 +13,7 @@ import type { Work, WorktreeSpec } from "../workflow/tree.ts";
 import { AgentAttempt } from "./agent-attempt.ts";
 import type { Candidate } from "./agent-health.ts";
 import { type AttemptEnd, closeAttempt, machineFaultIn, openAttempt, progressReporter, watch } from "./attempt-log.ts";
-import { type Choice, chooseRung, mayRetry, type Refusal } from "./choose-rung.ts";
+import { type Choice, chooseRung, mayRetry, type Refusal, withoutQuotaWait } from "./choose-rung.ts";
 import { inputsOf } from "./dependencies.ts";
 import { passGate } from "./gates.ts";
 import type { Step } from "./node-state.ts";
@@ -85,7 +85,8 @@ export class TaskRunner {
     return chooseRung(candidates, facts, now);
   }
 
-  refuse({ record }: Pick<Step, "record">, refusal: Refusal): void {
+  refuse({ node: { work }, record }: Pick<Step, "node" | "record">, given: Refusal): void {
+    const refusal = work.kind === "agent" && work.waitForQuota === false ? withoutQuotaWait(given) : given;
     if (refusal.kind === "wait") this.context.state.change(record, { state: "waiting", wait: refusal.wait });
     else this.context.state.change(record, { state: "failed", reason: refusal.reason, rungs: refusal.rungs });
   }

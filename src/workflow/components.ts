@@ -94,6 +94,8 @@ interface AgentTaskProps<Deps> {
   fallbackAgent?: AnyAgent;
   /** How often an agent is asked to correct an answer that does not fit, within one attempt. Default: 3. */
   maxSchemaRetries?: number;
+  /** With `false`, the task fails where it would wait because all its agents are out of quota. */
+  waitForQuota?: boolean;
   children: Children | TaskFunction<Deps, Children>;
 }
 

@@ -71,6 +71,7 @@ const COMPONENTS = {
       noRetry: flag,
       retryPolicy,
       maxSchemaRetries: atLeast(0),
+      waitForQuota: flag,
       heartbeatTimeoutMs: positive,
       maxTokens: positive,
       maxCostUsd: positive,

@@ -105,7 +105,8 @@ const WORK = {
     if (props.agent) {
       const chain = chainOf(props.agent, props.fallbackAgent);
       if (chain.length === 0) throw workflowError(`Task "${id}" has an empty chain. Give it at least one agent.`);
-      return { kind: "agent", chain, prompt: props.children as TaskFunction, maxCorrections: props.maxSchemaRetries };
+      const { maxSchemaRetries: maxCorrections, waitForQuota } = props;
+      return { kind: "agent", chain, prompt: props.children as TaskFunction, maxCorrections, waitForQuota };
     }
     if (given.fallbackAgent) throw workflowError(`Task "${id}" has a fallbackAgent but no agent. Add agent={...}.`);
     if (typeof children === "function") return { kind: "compute", run: children as TaskFunction };

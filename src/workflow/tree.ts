@@ -83,7 +83,13 @@ export interface Dependency {
 export type TaskFunction = (deps: Record<string, unknown>, run: TaskRun) => unknown;
 
 export type Work =
-  | { kind: "agent"; chain: readonly AgentLike[]; prompt: Children | TaskFunction; maxCorrections?: number }
+  | {
+      kind: "agent";
+      chain: readonly AgentLike[];
+      prompt: Children | TaskFunction;
+      maxCorrections?: number;
+      waitForQuota?: boolean;
+    }
   | { kind: "compute"; run: TaskFunction }
   | { kind: "static"; value: unknown }
   | { kind: "approval"; request: HumanRequest; onDeny: "fail" | "continue" | "skip" }

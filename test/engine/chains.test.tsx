@@ -248,3 +248,11 @@ describe("context fit", () => {
     },
   );
 });
+
+test("a task with waitForQuota={false} fails over, and then fails where it would park", async () => {
+  const chain = ["first", "second"].map((id) => agent(id, quotaWall({ inMs: HOUR })));
+  const { status, node, outcomes } = await run(<Step agent={chain} waitForQuota={false} />);
+  expect([status, outcomes()]).toEqual(["failed", ["first quota", "second quota"]]);
+  expect(node().reason).toContain("out of quota");
+  expect(await blocks()).toHaveLength(2);
+});

@@ -214,7 +214,7 @@ export class Dispatcher {
     } else if (attempt && node && !context.stopSignal.aborted) {
       // A task that has just used its last chance must not pass for pending if the run now halts.
       const next = this.#choose({ node, record });
-      if (next !== "unknown" && next?.kind === "fail") this.#runner.refuse({ record }, next);
+      if (next !== "unknown" && next?.kind === "fail") this.#runner.refuse({ node, record }, next);
     }
   }
 }
