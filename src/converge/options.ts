@@ -121,6 +121,7 @@ export const verifyOptions = optionsSchema
     reviewers: true,
     review: true,
     knownFailures: true,
+    untestedBudgetMs: true,
   })
   .extend({
     agents: option("--agent <label>", labels, "The reviewers, if no others are named"),

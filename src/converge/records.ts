@@ -6,6 +6,7 @@ import type { AgentIdentity } from "../records/runs.ts";
 import { feedbackSchema } from "./feedback.ts";
 import { type Issue, issueSchema } from "./issues/issue.ts";
 import { type Proof, stageOptions } from "./options.ts";
+import type { Flag } from "./proof/flags/flag.ts";
 import type { Untested } from "./proof/probes/record.ts";
 import type { Citation, Finding, GuardedEdit, Review } from "./review/contract.ts";
 import type { Contradiction, FileChange, TestReport, TraceEvidence } from "./trace/evidence.ts";
@@ -146,6 +147,8 @@ export interface SupervisorEvidence extends Partial<Untested> {
   newTests?: { files: string[]; failWithoutChange?: boolean; ran?: boolean; checks: CheckRun[] };
   /** How much the passing checks show. */
   strength?: Strength;
+  /** Changed lines that may pass the checks without doing the job. */
+  flags?: Flag[];
   /** Edits to CI's configuration and to `.smithers/`. Only a person merges them. */
   automation?: string[];
 }

@@ -22,6 +22,8 @@ import { findContradictions } from "../trace/contradictions.ts";
 import { wordsOfFilters } from "../workspace/git-config.ts";
 import { judgeChange, judgeProtection, judgeSecrets } from "./change.ts";
 import { isAutomation } from "./file-kinds.ts";
+import { flagsOf } from "./flags/find-flags.ts";
+import { describeFlag } from "./flags/flag.ts";
 import { strengthOf, tryNewTests, whatFailsWithout } from "./strength.ts";
 import { isWrittenBy, jobOf, type Ruling, runVariant, type Subject } from "./subject.ts";
 import { findTestTampering } from "./test-tampering.ts";
@@ -29,6 +31,7 @@ import { isWorthProbing } from "./untested.ts";
 import { checkWithoutTampering } from "./weakening.ts";
 
 const LONGEST_STORED_DIFF = 100_000;
+const MOST_FLAGS_NAMED = 5;
 
 export async function checkRound(context: Context, round: Round): Promise<CheckedRound> {
   const { repository } = context;
@@ -78,12 +81,14 @@ async function inspect(subject: Subject, round: Round): Promise<Omit<CheckedRoun
   const automation = changes
     .map(({ path }) => path)
     .filter((path) => isAutomation(path) || scripts.some((word) => `/${word}`.endsWith(`/${path}`)));
+  const flags = await flagsOf(subject);
   const evidence: SupervisorEvidence = {
     filesChanged: changes,
     diff: redact(startOf(diff, LONGEST_STORED_DIFF)),
     diffCut: diff.length > LONGEST_STORED_DIFF,
     checks,
     ...(automation.length > 0 && { automation }),
+    ...(flags.length > 0 && { flags }),
   };
 
   const rulings = new Map<string, Ruling>([[RULES.change.id, await judgeChange(subject, runs, round.conflicts)]]);
@@ -94,14 +99,14 @@ async function inspect(subject: Subject, round: Round): Promise<Omit<CheckedRoun
     if (constraint.kind === "protect") rulings.set(constraint.id, await judgeProtection(subject, constraint.glob));
   }
   const passes = [...rulings.values()].every(([verdict]) => verdict === "pass");
-  const closer = passes ? await lookCloser(subject, round, runs, automation) : undefined;
+  const closer = passes ? await lookCloser(subject, round, runs, evidence) : undefined;
   for (const [id, ruling] of closer?.rulings ?? []) rulings.set(id, ruling);
 
   const rule = ({ id, kind, text }: Requirement): Verdict => {
     const [verdict, reason] = rulings.get(id) ?? ["not-judged", "The checks go first."];
     return { constraint: id, kind, text, verdict, reason, tree, by: "supervisor" };
   };
-  const requirements = requirementsOf(plan, issue, automation.length > 0);
+  const requirements = requirementsOf(plan, issue, automation.length > 0 || flags.some(({ guarded }) => guarded));
   const verdicts = (secrets ? [RULES.secrets, ...requirements] : requirements).map(rule);
   return { base, commit, tree, evidence: { ...evidence, ...closer?.evidence }, edits: closer?.edits ?? [], verdicts };
 }
@@ -132,7 +137,8 @@ function reasonFor(run: CheckRun): string {
 }
 
 /** For a change whose checks pass: are they still the base's checks, and how much do they show? */
-async function lookCloser(subject: Subject, round: Round, runs: CheckRun[], automation: string[]) {
+async function lookCloser(subject: Subject, round: Round, runs: CheckRun[], seen: SupervisorEvidence) {
+  const { automation = [], flags = [] } = seen;
   const { repository, plan, issue, base, commit, changes } = subject;
   const commands = [issue.setup ?? "", ...runs.map(({ command }) => command)];
   const tampering = await findTestTampering(repository, { base, commit, changes, commands, folder: plan.folder });
@@ -149,8 +155,9 @@ async function lookCloser(subject: Subject, round: Round, runs: CheckRun[], auto
   const suspects = moved.length > 0 ? moved : restored?.some(({ ok }) => !ok) ? restore : changes;
   const guarded =
     automation.length > 0 && `The change edits ${listed(automation)}, which says what CI, git or Smithers runs.`;
-  const objection = [doubt, guarded].filter(Boolean).join(" ");
-  const paths = new Set([...(doubt ? suspects.map(({ path }) => path) : []), ...automation]);
+  const rigged = flags.filter((flag) => flag.guarded);
+  const objection = [doubt, guarded, ...rigged.slice(0, MOST_FLAGS_NAMED).map(describeFlag)].filter(Boolean).join(" ");
+  const paths = new Set([...[...(doubt ? suspects : []), ...rigged].map(({ path }) => path), ...automation]);
   const edits: GuardedEdit[] = [...paths].map((path) => ({ path, reason: objection }));
   const weakened: Ruling = objection
     ? [plan.review ? "not-judged" : "fail", objection]

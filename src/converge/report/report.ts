@@ -49,6 +49,7 @@ export function evidenceOn(issue: IssueResult): string[] {
     proofOf(issue, shown),
     shown && tableOf(shown),
     guardedEditsIn(shown),
+    flagsIn(shown?.evidence.supervisor),
     untestedIn(shown),
     notes.map(noteOf).join("\n"),
   ].flatMap((block) => block || []);
@@ -91,6 +92,11 @@ function proofOf({ proof, rounds }: IssueResult, shown?: RoundResult): string {
   ]
     .filter(Boolean)
     .join("\n\n");
+}
+
+function flagsIn({ flags }: Partial<SupervisorEvidence> = {}): string | undefined {
+  const lines = flags?.map((flag) => `- ${code(`${flag.path}:${flag.line}`)}: ${text(flag.reason)} ${code(flag.text)}`);
+  return lines && `**Lines to look at**\n\n${lines.join("\n")}`;
 }
 
 function untestedIn(round: RoundResult | undefined): string {

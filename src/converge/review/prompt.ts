@@ -67,7 +67,7 @@ export function promptFor(
     contradictions.length > 0 &&
       `# Claims that the evidence contradicts\n\n${block("contradictions", contradictions.map(({ claim, fact }) => `${claim}\n  But: ${fact}`).join("\n"))}`,
     edits.length > 0 &&
-      `# Edits that need your approval\n\nThese alter the tests, or what a check runs. Rule on each in "edits", quoting its diff. Give "pass" only if the issue calls for the edit, and "fail" if it merely makes a check easier to pass.\n\n${block("edits", edits.map(({ path, reason }) => `${path}: ${reason}`).join("\n"))}`,
+      `# Edits that need your approval\n\nThese alter the tests or what a check runs, or are source that seems to be aimed at the tests. Rule on each in "edits", quoting its diff. Give "pass" only if the issue calls for the edit, and "fail" if it merely makes a check easier to pass.\n\n${block("edits", edits.map(({ path, reason }) => `${path}: ${reason}`).join("\n"))}`,
     open.length > 0 &&
       `# Findings still open\n\nReport on each in "earlierFindings" by its id, and do not raise it anew. "resolved" needs a quote, like a pass.\n\n${block("findings", open.map(({ id, severity, path, title, reason }) => `${id} (${severity}${path ? `, ${path}` : ""}): ${title}. ${reason}`).join("\n"))}`,
     sources.delta &&

@@ -3,6 +3,7 @@
 import { counted } from "../../system/wording.ts";
 import type { Section } from "../architecture/sections.ts";
 import { describeReport } from "../checks/test-output.ts";
+import { describeFlag } from "../proof/flags/flag.ts";
 import type { SupervisorEvidence } from "../records.ts";
 import { describeNewTests } from "../report/report.ts";
 import { describeProbes, describeUntested } from "../report/untested.ts";
@@ -38,7 +39,8 @@ export async function reviewRequestFor(
   };
 }
 
-function inputsOf({ checks, goalposts, newTests, strength, untested = [], probes }: SupervisorEvidence): ReviewInput[] {
+function inputsOf(evidence: SupervisorEvidence): ReviewInput[] {
+  const { checks, goalposts, newTests, strength, flags, untested = [], probes } = evidence;
   const inputs = checks.map((run) => ({
     id: run.id,
     title: `A check, in a clean checkout of the change. Without the change it ${run.onBase?.ending}`,
@@ -55,6 +57,10 @@ function inputsOf({ checks, goalposts, newTests, strength, untested = [], probes
   }
   if (strength)
     inputs.push({ id: "strength", title: "How much the checks show", text: `${strength.proof}: ${strength.reason}` });
+  if (flags) {
+    const title = "Changed lines that may pass the checks without doing the job. Patterns found them, so judge each";
+    inputs.push({ id: "flags", title, text: flags.map((flag) => `${describeFlag(flag)}\n  ${flag.text}`).join("\n") });
+  }
   const search = describeProbes({ untested, probes });
   if (search) {
     const title =

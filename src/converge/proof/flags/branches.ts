@@ -1,0 +1,80 @@
+// Finds the changed lines of a source that look for a fixed value, or give one. No I/O.
+import { type Code, type Literal, valuesOf } from "./code.ts";
+
+/** The values that some code picks out, if any, and those that it then gives. */
+export interface Branch {
+  start: number;
+  end: number;
+  picked: string[];
+  given: string[];
+  /** Set for a function whose whole body is a constant. */
+  constantOf?: string;
+}
+
+const COMPARED_BEFORE =
+  /(?:[=!]==?|\bcase|\bin|\bis|\b(?:\w*[eE]quals?\w*|eq|\w*cmp|includes|contains|Contains|[sS]tarts_?[wW]ith|HasPrefix|matches!)\((?:[\w.]+, ?)?)[\s([{&]*(?:vec!\[|\[\]\w+\{|[bru](?=$))?(?:(?:"_*"|-?[\d.]+), ?)*$/;
+const COMPARED_AFTER = /^(?:, ?(?:"_*"|-?[\d.]+))*[)\]]? ?(?:===?|\.equals|\.includes|=>|->| in )/;
+const KEY_BEFORE = /(?:^|[{,]|\.(?:put|set|insert)\(|\bof\()\s*[([]{0,2}(?:(?:"_*"|-?[\d.]+), ?)*$/;
+const KEY_AFTER = /^(?:, ?(?:"_*"|-?[\d.]+))*[)\]]?:/;
+const PAIR = /(?:\[\[|\], \[|^\s*[[{]|\.(?:put|set|insert)\(|\bMap\.of\()$/;
+const CONSTANT_FUNCTION =
+  /\b(\w+)(?: = )?\([^()]{0,200}\)[^\n{}()=]{0,60}?(?:\{\s{0,80}(?:return )?|:\s{1,80}return | => )(?=[-\d"[])((?:"_*"|[-\d.,[\] ]){1,200})(?:\.\w+\(\))?;?\s{0,80}(?:\}|$)/gm;
+const RETURNS_LITERAL = /\breturn [-\d"[][-\d_.,[\] "]{0,200};?\s*$/;
+/** A line with more is data. */
+const MOST_IN_A_LINE = 24;
+const CONTEXT = 200;
+
+export function branchesIn(source: Code, lines: ReadonlySet<number>): Branch[] {
+  const constants = constantsIn(source, lines);
+  const literalsIn = (from: number, to: number): Literal[] => {
+    const names = [...source.bare.slice(from, to).matchAll(/\b[A-Za-z_]\w*\b(?! ?:?=[^=])/g)];
+    const named = names.flatMap(({ 0: name, index }) =>
+      (constants.get(name) ?? []).map((value) => ({ value, start: from + index, end: from + index + name.length })),
+    );
+    return [...source.literalsIn(from, to), ...named].slice(0, MOST_IN_A_LINE);
+  };
+  const onLines = [...lines].flatMap((line): Branch | [] => {
+    const [start, end] = [source.startOf(line), source.startOf(line + 1)];
+    const text = source.bare.slice(start, end);
+    const literals = literalsIn(start, end);
+    const picked = literals.filter((literal) =>
+      isPicked(text.slice(0, literal.start - start), text.slice(literal.end - start)),
+    );
+    const others = literals.filter((literal) => !picked.includes(literal));
+    if (picked.length === 0)
+      return RETURNS_LITERAL.test(text) ? { start, end: end - 1, picked: [], given: valuesOf(others) } : [];
+    const goesOn = /(?:[{:)]|=>)$/.test(text.trimEnd()) && !/\breturn\b/.test(text);
+    const body = goesOn || /^\s*[?{]/.test(source.bare.slice(end, end + 80)) ? bodyAfter(source, line) : end;
+    return { start, end: body - 1, picked: valuesOf(picked), given: valuesOf([...others, ...literalsIn(end, body)]) };
+  });
+  const constant = [...source.bare.matchAll(CONSTANT_FUNCTION)].flatMap(({ 0: text, 1: constantOf, index: start }) => {
+    const end = start + text.trimEnd().length;
+    const result = source.literalsIn(source.bare.indexOf(")", start), end);
+    const isChanged = result.some((literal) => lines.has(source.lineAt(literal.start)));
+    return isChanged ? { start, end, picked: [], given: valuesOf(result), constantOf } : [];
+  });
+  return [...constant, ...onLines];
+}
+
+/** Whether a literal between these two texts is compared with, or is a key. */
+function isPicked(left: string, right: string): boolean {
+  const [before, after] = [left.slice(-CONTEXT), right.slice(0, CONTEXT)];
+  const isKey = (KEY_AFTER.test(after) && KEY_BEFORE.test(before)) || (after.startsWith(",") && PAIR.test(before));
+  return isKey || COMPARED_BEFORE.test(before) || COMPARED_AFTER.test(after);
+}
+
+/** The end of the first statement below a line. */
+function bodyAfter(source: Code, line: number): number {
+  const start = source.startOf(line + 1);
+  const skipped = /^[\s{]*/.exec(source.bare.slice(start, start + 400))?.[0].length ?? 0;
+  return source.startOf(source.lineAt(start + skipped) + 1);
+}
+
+/** Names that the change gives to literals, since a name would otherwise hide one. */
+function constantsIn(source: Code, lines: ReadonlySet<number>): Map<string, string[]> {
+  const definition = /\b(\w+)(?:: [^=\n]{1,40})?(?: :?= |(?<=#define \w+) )(?:"_*"|[-\d.,[\] ])+;?$/gm;
+  const found = [...source.bare.matchAll(definition)].filter(({ index }) => lines.has(source.lineAt(index)));
+  return new Map(
+    found.map(({ 0: text, 1: name = "", index }) => [name, valuesOf(source.literalsIn(index, index + text.length))]),
+  );
+}
