@@ -42,7 +42,7 @@ export class Supervisor {
   #silence: NodeJS.Timeout | undefined;
   #stop: Stop | undefined;
   #windingDown: Stop | undefined;
-  #onStop: (() => void) | undefined;
+  #onStop: ((noEnding: undefined) => void) | undefined;
 
   constructor(
     readonly tag: string,
@@ -62,7 +62,7 @@ export class Supervisor {
       (error): Ending<T> => ({ kind: "threw", error }),
     );
     const first = await new Promise<Ending<T> | undefined>((resolve) => {
-      this.#onStop = () => resolve(undefined);
+      this.#onStop = resolve;
       if (this.#stop) resolve(undefined);
       ending.then((end) => {
         if (end.kind !== "threw" || SmithersError.is(end.error)) return resolve(end);
@@ -95,7 +95,7 @@ export class Supervisor {
   stop(stop: Stop, reason?: unknown): void {
     if (this.#stop || this.over) return;
     this.#stop = stop;
-    this.#onStop?.();
+    this.#onStop?.(undefined);
     const { message = `The attempt was ${stop.outcome}.` } = stop;
     this.#controller.abort(reason ?? new DOMException(message, "AbortError"));
   }

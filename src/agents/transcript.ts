@@ -1,7 +1,8 @@
 import type { RecentActivity } from "../records/runs.ts";
-import { clip } from "../system/clip.ts";
+import { clip, endOf } from "../system/clip.ts";
 import { toJson } from "../system/codec.ts";
 import { SecretFilter } from "../system/secrets.ts";
+import { LONGEST_TOKEN } from "../system/token-formats.ts";
 import type { AgentEvent } from "./contract.ts";
 
 const LONGEST_EVENT = 64 * 1024;
@@ -13,12 +14,16 @@ const EVENT_OVERHEAD = 150;
 const TELLING_PREFIX = 4;
 const RECENT = { messages: 3, messageLength: 1_500, actions: 15, actionLength: 240 };
 
+const newFilter = () => new SecretFilter("all", TELLING_PREFIX);
+
 /** Bounds what an attempt streams: the size of each event, how much is stored, and the recent activity for the next agent. */
 export class Transcript {
   readonly recentActivity: RecentActivity = { messages: [], actions: [] };
   /** Text is held back until something else arrives, so that its pieces are stored as one. */
   #text = "";
-  readonly #filter = new SecretFilter("all", TELLING_PREFIX);
+  /** What came before `#text` since the last tick, once the log is full. */
+  #earlier = { text: "", isCut: false };
+  #filter = newFilter();
   #speaking = false;
   #size = 0;
   #active = false;
@@ -29,7 +34,9 @@ export class Transcript {
     this.#active = true;
     if (event.type === "text") {
       this.#text += event.text;
-      if (this.#text.length >= LONGEST_EVENT) this.flush(false);
+      if (this.#text.length < LONGEST_EVENT) return;
+      if (this.#size < MOST_STORED) this.flush(false);
+      else this.#keepLatest();
       return;
     }
     this.flush(true);
@@ -59,14 +66,27 @@ export class Transcript {
 
   /** Unless `all`, an ending that is clearly the start of a secret waits for the rest. */
   flush(all: boolean): void {
-    const text = this.#filter.push(this.#text, all);
-    this.#text = "";
+    let unread = this.#earlier.text + this.#text;
+    if (this.#earlier.isCut) {
+      // The cut may have halved a secret on either side.
+      this.#filter = newFilter();
+      unread = ` […] ${endOf(unread, unread.length - LONGEST_TOKEN)}`;
+    }
+    const text = this.#filter.push(unread, all);
+    this.#text = this.#earlier.text = "";
+    this.#earlier.isCut = false;
     if (!text) return;
     const { messages } = this.recentActivity;
     const begun = this.#speaking ? (messages.pop() ?? "") : "";
     keep(messages, (begun + text.slice(-RECENT.messageLength)).slice(-RECENT.messageLength), RECENT.messages);
     this.#speaking = true;
     this.#send({ type: "text", text: clip(text, 2 * LONGEST_EVENT) }, text.length);
+  }
+
+  /** Nobody can read a flood, and all that is shown has to be searched for secrets. */
+  #keepLatest(): void {
+    this.#earlier = { text: this.#text, isCut: this.#earlier.text !== "" };
+    this.#text = "";
   }
 
   #send(event: AgentEvent, length: number): void {
