@@ -17,8 +17,10 @@ const storage = shared[KEY];
 /** Runs `fn` so that the tools it calls, however indirectly, know which task they work for. */
 export async function inTaskScope<T>(args: Omit<TaskScope, "defer">, fn: () => Promise<T>): Promise<T> {
   const deferred: (() => Promise<void>)[] = [];
+  const defer: TaskScope["defer"] = (close) => void deferred.push(close);
   try {
-    return await storage.run({ ...args, defer: (close) => void deferred.push(close) }, fn);
+    // On Node 20, a field that is added after a spread gives each object a class of its own.
+    return await storage.run(Object.assign({}, args, { defer }), fn);
   } finally {
     for (const close of deferred) await close();
   }

@@ -1,7 +1,8 @@
 import TinyQueue from "tinyqueue";
 import type { NodeState, Step } from "./node-state.ts";
 
-const age = ({ record }: Step) => record.scope.reduce((sum, iteration) => sum + iteration, 0);
+const add = (a: number, b: number) => a + b;
+const age = ({ record: { scope } }: Step) => (scope.length === 0 ? 0 : scope.reduce(add));
 /** In the order written, but earlier iterations first, so that a long loop cannot starve its neighbours. */
 const newQueue = () => new TinyQueue<Step>([], (a, b) => age(a) - age(b) || a.order - b.order);
 
