@@ -11,10 +11,10 @@ const source = (path: string) => fileURLToPath(new URL(`src/${path}`, import.met
 const SLOW = [
   "agents/{harnesses/field-reports,sdk/retries,structured/extract-json}",
   "catalog/labels",
-  "cli/{agents,bad-input,code,converge,field-reports,gc,requests,restore,sandbox-question,watch/live-view}",
+  "cli/{agents,bad-input,code,converge,field-reports,gc,requests,restore,revise,sandbox-question,watch/live-view}",
   "coding-agent/patch/properties",
   "converge/{batches,cheats,checkout,commits,ecosystems,faithful,faults,hosts,installs,merge,released,sealed,strength}",
-  "converge/{seats,secrets,verify}",
+  "converge/{opening,revise,seats,secrets,verify}",
   "converge/{untested,withheld}",
   "converge/backlog/*",
   "docs/samples",

@@ -58,7 +58,8 @@ async function stay(launch: Launch, flags: DriveFlags): Promise<RunResult> {
   const { job, monitor } = launch;
   if (flags.json) divertStdout();
   // A script that replies to one request must not hang on the next.
-  const awaitsPeople = job?.kind !== "resume" || job.request === undefined || process.stdin.isTTY;
+  const canReplyHere = process.stdin.isTTY && launch.kind !== CONVERGE_KIND;
+  const awaitsPeople = job?.kind !== "resume" || job.request === undefined || canReplyHere;
   const waitPolicy = flags.wait === false || job?.settings.noWait ? "none" : awaitsPeople ? "all" : "clock";
   const converge = launch.kind === CONVERGE_KIND ? await import("./converge/index.ts") : undefined;
   const view = converge?.convergeView(monitor) ?? (await viewFor(launch, waitPolicy === "all", flags.temporal));

@@ -1,12 +1,13 @@
 // A run's events as lines of text.
 import type { AgentEvent } from "../agents/contract.ts";
 import { tokensOf } from "../engine/budget.ts";
-import { replyCommand, requestIdOf } from "../engine/reply-address.ts";
+import { namedCommand, replyCommand, requestIdOf } from "../engine/reply-address.ts";
 import {
   addressOf,
   describeAgent,
   isoTime,
   type RunEvent,
+  type RunRecord,
   type TaskAddress,
   type TaskRecord,
 } from "../records/runs.ts";
@@ -74,10 +75,15 @@ function describe(event: RunEvent): string | undefined {
 }
 
 /** What a resumed run still waits for from people. The engine does not announce a wait twice. */
-export function openQuestions(runId: string, tasks: Iterable<TaskRecord>): RunEvent[] {
+export function openQuestions({ id: runId, origin }: RunRecord, tasks: Iterable<TaskRecord>): RunEvent[] {
   return [...tasks].flatMap(({ wait, reply, ...task }): RunEvent[] => {
     if (wait?.kind !== "waiting-approval" || reply) return [];
-    const asked = { wants: wait.wants, requestId: requestIdOf({ ...task, wait }), reason: wait.text };
+    const asked = {
+      wants: wait.wants,
+      requestId: requestIdOf({ ...task, wait }),
+      reason: wait.text,
+      command: namedCommand({ origin }, wait),
+    };
     const at = isoTime(Date.now());
     return [{ type: "task", runId, at, ...addressOf(task), state: task.state, waitingFor: wait.kind, ...asked }];
   });
@@ -88,7 +94,7 @@ export function replyHint(event: RunEvent, temporal?: string): string | undefine
   if (event.type !== "task" || event.waitingFor !== "waiting-approval") return undefined;
   const { runId, nodeId, wants, requestId } = event;
   const verb = wants === "answer" ? "answer" : "approve";
-  const command = replyCommand({ id: runId, origin: { temporal } }, nodeId, verb, requestId);
+  const command = event.command ?? replyCommand({ id: runId, origin: { temporal } }, nodeId, verb, requestId);
   return `${MARGIN}To reply: ${plain(command)}${wants === "answer" ? "" : " (or deny)"}`;
 }
 

@@ -2,6 +2,7 @@
 import { fingerprint } from "../system/secrets.ts";
 import { counted, listed } from "../system/wording.ts";
 import { knownFailuresIn } from "./checks/describe.ts";
+import { FEEDBACK_CAME } from "./feedback.ts";
 import { whyHeld } from "./merge/queue.ts";
 import {
   branchOf,
@@ -25,6 +26,11 @@ export function decide(round: Round, rungs: number): Decision {
   const { plan, issue, number, earlier, checks, review } = round;
   const last = earlier.at(-1)?.verdict;
   const { findings: known = [], best } = last ?? {};
+  const question = round.work?.question;
+  if (question !== undefined) {
+    const { problems = [] } = last ?? {};
+    return { verdicts: [], findings: known, problems, reviewed: false, best, next: { kind: "ask", question } };
+  }
   if (!checks) {
     const hasWork = round.work || round.start.kind === "merge";
     const next = stop(
@@ -136,7 +142,7 @@ function goOn(
 ): Pick<Decision, "next" | "stall"> {
   const { plan, start, work, earlier, baseline } = round;
   const previous = earlier.at(-1);
-  const before = previous?.verdict?.problems ?? baseline.flatMap(problemsOfRun);
+  const before = round.reopened ? [] : (previous?.verdict?.problems ?? baseline.flatMap(problemsOfRun));
   const fixedNothing = work && before.length > 0 && before.every((problem) => problems.includes(problem));
   const withoutProgress = fixedNothing ? start.fruitless + 1 : 0;
   const repeated =
@@ -153,6 +159,7 @@ function goOn(
   if (roundsLeft === 0) {
     return { stall, next: stop(`The limit of ${counted(plan.maxRounds, "round")} was reached. ${left}`) };
   }
+  if (round.hasNews) return { stall, next: { kind: "stop", reason: FEEDBACK_CAME, interrupted: true } };
   const fruitless = stall ? 0 : withoutProgress;
   const next: Start = { ...start, kind: "work", from: checks.commit, roundsLeft, stalled, fruitless };
   return { stall, next: { kind: "again", start: next } };

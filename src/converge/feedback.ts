@@ -1,12 +1,15 @@
 // What people say about a change once there is one. It becomes part of the issue, for the worker and the reviewer alike.
 import { stripVTControlCharacters } from "node:util";
 import { z } from "zod";
+import type { Message } from "../records/messages.ts";
 import { invalidInput } from "../system/errors.ts";
 import { redact } from "../system/secrets.ts";
 import { backticks } from "../workflow/prompt.ts";
 import type { Issue, Statement } from "./issues/issue.ts";
 
 const MOST_BYTES = 100_000;
+
+export const FEEDBACK_CAME = "Feedback has come, so the change is revised first.";
 
 export const feedbackSchema = z.object({
   text: z.string(),
@@ -16,8 +19,23 @@ export const feedbackSchema = z.object({
   at: z.string().optional(),
   /** The worker's question that it answers. */
   question: z.string().optional(),
+  /** What its sender knows it by. */
+  key: z.string().optional(),
 });
 export type Feedback = z.infer<typeof feedbackSchema>;
+
+/** What the task that waits for an answer takes. */
+export const answerSchema = z.object({ text: z.string().max(MOST_BYTES).overwrite(plainText).min(1) });
+
+/** Undefined for a message that says nothing, and only asks for another try. */
+export function feedbackIn({ value, ...sent }: Message): Feedback | undefined {
+  const { data } = feedbackSchema.safeParse(value);
+  return data && { ...data, ...sent };
+}
+
+/** The arguments of the command that answers an issue's question. */
+export const answerCommand = (runId: string, issue: string) =>
+  ["revise", runId, "YOUR ANSWER", "--issue", issue] as const;
 
 const FOLLOWS_FEEDBACK: Statement = {
   kind: "statement",

@@ -2,8 +2,9 @@
 import { z } from "zod";
 import type { Usage } from "../agents/contract.ts";
 import type { SecretPlace } from "../git/added-secrets.ts";
+import { messagesOn } from "../records/messages.ts";
 import type { AgentIdentity } from "../records/runs.ts";
-import { feedbackSchema } from "./feedback.ts";
+import { type Feedback, feedbackIn, feedbackSchema } from "./feedback.ts";
 import { type Issue, issueSchema } from "./issues/issue.ts";
 import { type Proof, stageOptions } from "./options.ts";
 import type { Flag } from "./proof/flags/flag.ts";
@@ -61,6 +62,8 @@ export const planSchema = z.object({
   ...stageOptions.shape,
   /** There is no worker: each opening is proven as it is, and gets no branch. */
   verifies: z.boolean().optional(),
+  /** The branch that the checkout was on. */
+  startedOn: z.string().optional(),
   /** The branch that converged issues land on. */
   mergeInto: z.string().optional(),
   /** Its commits are bound for a forge, where a message can close an issue or call a person. */
@@ -126,6 +129,8 @@ export interface Work extends Candidate {
   secrets?: SecretPlace[];
   /** What a person sent it while it worked. */
   messages: string[];
+  /** What it asks of a person. Its files are then kept, and not judged. */
+  question?: string;
 }
 
 export interface TestEdit {
@@ -209,7 +214,12 @@ export interface Start {
   fruitless: number;
 }
 
-export type Next = { kind: "converged" } | { kind: "again"; start: Start } | { kind: "stop"; reason: string };
+export type Next =
+  | { kind: "converged" }
+  | { kind: "again"; start: Start }
+  | { kind: "ask"; question: string }
+  /** `interrupted`: it would have gone on, but feedback has come. */
+  | { kind: "stop"; reason: string; interrupted?: boolean };
 
 /** The end of a round. Renders read it, so it is kept small. */
 export interface Decision {
@@ -280,12 +290,29 @@ export type Landing =
   /** The target has moved on. `start.from` is the change on top of it, with markers in `conflicts`. It must pass all the checks of `baseline`. */
   | { kind: "moved"; start: Start; conflicts: string[]; baseline: CheckRun[] };
 
+/** How an issue that had ended goes on, at a person's word. */
+export interface Revision {
+  start: Start;
+  baseline: CheckRun[];
+  conflicts: string[];
+  /** What has been said since the last revision. */
+  feedback: Feedback[];
+  /** How many of the issue's messages have now been taken in. */
+  heard: number;
+  /** The round that judged the files which it begins with, if one did. */
+  follows?: number;
+  /** Where the issue's branch stood. */
+  tip?: string;
+}
+
 export interface RoundOutputs {
+  revision: Revision;
   work: Work;
   checks: CheckedRound;
   untested: Untested;
   review: Review;
   verdict: Decision;
+  answer: { text: string };
   merge: Landing;
 }
 
@@ -294,7 +321,14 @@ export type Step = keyof RoundOutputs;
 /** A round, as far as it has come. */
 export interface RoundRecord extends Partial<RoundOutputs> {
   number: number;
+  /** That of a reopened round stands in until its `revision` is known. */
   start: Start;
+  /** It begins with a revision. */
+  reopened?: boolean;
+  /** How many of the issue's messages it knows of. */
+  heard?: number;
+  /** More have come. */
+  hasNews?: boolean;
 }
 
 export const branchOf = (plan: Plan, issue: Issue) => `smithers/${issue.id}-${plan.key.slice(0, 6)}`;
@@ -342,6 +376,16 @@ export class Records {
     return this.origin(issue)?.baseline ?? this.baseline()?.[issue.id] ?? [];
   }
 
+  /** Where feedback is sent. In a loop, each iteration has a plan, and so a topic, of its own. */
+  topicOf(plan: Plan, issue: Pick<Issue, "id">): string {
+    return `${this.id}/${issue.id}/feedback-${plan.key.slice(0, 6)}`;
+  }
+
+  /** One entry for each message. */
+  sent(plan: Plan, issue: Issue): (Feedback | undefined)[] {
+    return messagesOn(this.topicOf(plan, issue), this.read).map(feedbackIn);
+  }
+
   /** The rounds that have begun or are due, with only the small outputs that steer them. */
   outline(plan: Plan, issue: Issue): RoundRecord[] {
     const { maxRounds } = plan;
@@ -350,12 +394,22 @@ export class Records {
     const rounds: RoundRecord[] = [];
     const { from = base, kind = "work", parents }: Partial<Start> = origin ?? plan.openings?.[issue.id] ?? {};
     let start: Start | undefined = { base, from, parents, kind, roundsLeft: maxRounds, stalled: [], fruitless: 0 };
-    while (start) {
+    const sent = this.sent(plan, issue).length;
+    for (let heard = 0, reopened = false; start; ) {
       const number = rounds.length + 1;
+      const revision: Revision | undefined = reopened ? this.output("revision", issue, number) : undefined;
+      if (revision) ({ start, heard } = revision);
       const verdict = this.output("verdict", issue, number);
       const merge = verdict?.next.kind === "converged" ? this.output("merge", issue, number) : undefined;
-      rounds.push({ number, start, verdict, merge });
-      start = verdict?.next.kind === "again" ? verdict.next.start : merge?.kind === "moved" ? merge.start : undefined;
+      const answer = verdict?.next.kind === "ask" ? this.output("answer", issue, number) : undefined;
+      const hasNews = sent > heard;
+      rounds.push({ number, start, verdict, merge, answer, reopened, revision, heard, hasNews });
+      const next =
+        verdict?.next.kind === "again" ? verdict.next.start : merge?.kind === "moved" ? merge.start : undefined;
+      // A message waits for the issue to come to rest, so no round that has begun is ever changed by one.
+      const isLanding = verdict?.next.kind === "converged" && plan.mergeInto && merge?.kind !== "blocked";
+      reopened = !!verdict && !next && !isLanding && (hasNews || !!answer);
+      start = reopened ? { ...start, kind: "work" } : next;
     }
     return rounds;
   }

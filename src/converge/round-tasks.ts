@@ -1,7 +1,8 @@
 // The tasks of each round: work, checks, review, verdict and merge. Which rounds there are follows from the outputs so
 // far, and from nothing else.
 import type { AgentLike } from "../agents/contract.ts";
-import { Parallel, Sandbox, Sequence, Task, type TaskRun } from "../workflow/components.ts";
+import { HumanTask, Parallel, Sandbox, Sequence, Task, type TaskRun } from "../workflow/components.ts";
+import { useCtx } from "../workflow/context.ts";
 import type { Children } from "../workflow/element.ts";
 import { type Agents, preferOtherVendor } from "./agents.ts";
 import { ArchitectureDocWatcher } from "./architecture/watcher.ts";
@@ -10,6 +11,7 @@ import { findOrigin } from "./backlog/origin.ts";
 import { nextTurnOf, type Standing, standingsOf } from "./backlog/standing.ts";
 import { withContext } from "./context.ts";
 import { decide } from "./decide.ts";
+import { answerCommand, answerSchema } from "./feedback.ts";
 import type { Issue } from "./issues/issue.ts";
 import { publishBest } from "./merge/branch.ts";
 import { mergeQueue, mergeTask } from "./merge/tasks.ts";
@@ -22,6 +24,7 @@ import { reviewRequestFor } from "./review/request.ts";
 import { reviewersFor } from "./review/reviewer-agent.ts";
 import { roundOf } from "./round.ts";
 import { workerPrompt } from "./work/prompt.ts";
+import { reopen } from "./work/revision.ts";
 import { workerOf } from "./work/worker.ts";
 
 export class RoundTasks {
@@ -62,11 +65,12 @@ export class RoundTasks {
     return Sequence({ label: issue.id, children: [start, Sequence({ skipIf: !records.origin(issue), children })] });
   }
 
-  #round(issue: Issue, { number, start, verdict }: RoundRecord): Children {
+  #round(issue: Issue, { number, start, verdict, answer, reopened, hasNews }: RoundRecord): Children {
     const { records, plan, agents } = this;
     const read = () => roundOf(records, plan, issue, number);
     const task = (step: Step) => ({ id: records.idOf(step, issue, number), label: step, output: RECORD });
     const checks = verdict ? undefined : records.output("checks", issue, number);
+    const asks = verdict ? verdict.next.kind === "ask" : records.output("work", issue, number)?.question !== undefined;
     const reviewed = verdict?.reviewed ?? (checks !== undefined && needsReview(plan, checks));
 
     // A round whose worker, checks or reviewer fail for good still ends with a verdict, and other issues go on.
@@ -96,14 +100,21 @@ export class RoundTasks {
     const confined = (children: Children) => (plan.hosts ? Sandbox({ hosts: plan.hosts, children }) : children);
     const worked = start.kind === "work" ? { work: records.idOf("work", issue, number) } : undefined;
     const children = [
+      reopened &&
+        Task({
+          ...task("revision"),
+          children: (_: unknown, run: TaskRun) =>
+            withContext(plan, run, (context) => reopen(context, records, issue, number)),
+        }),
       worked && confined(work()),
-      Task({
-        ...task("checks"),
-        // This skips the checks when there is no work.
-        ...(worked && { needs: worked, deps: { work: RECORD } }),
-        continueOnFail: true,
-        children: (_: unknown, run: TaskRun) => withContext(plan, run, (context) => checkRound(context, read())),
-      }),
+      !asks &&
+        Task({
+          ...task("checks"),
+          // This skips the checks when there is no work.
+          ...(worked && { needs: worked, deps: { work: RECORD } }),
+          continueOnFail: true,
+          children: (_: unknown, run: TaskRun) => withContext(plan, run, (context) => checkRound(context, read())),
+        }),
       (verdict?.probed ?? checks?.probe) &&
         Task({
           ...task("untested"),
@@ -125,6 +136,16 @@ export class RoundTasks {
           });
         },
       }),
+      // `smithers revise` answers with a message, which takes this task away.
+      verdict?.next.kind === "ask" &&
+        (answer || !hasNews) &&
+        HumanTask({
+          ...task("answer"),
+          output: answerSchema,
+          prompt: verdict.next.question,
+          command: answerCommand(useCtx().runId, issue.id),
+          continueOnFail: true,
+        }),
     ];
     return Sequence({ label: `round ${number}`, children });
   }

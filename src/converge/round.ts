@@ -20,13 +20,23 @@ export function roundOf(records: Records, plan: Plan, issue: Issue, number: numb
   const earlier = records.rounds(plan, issue).slice(0, number);
   const own = earlier.pop();
   if (own?.number !== number) throw new Error(`Round ${number} of ${issue.id} was reached before the one ahead ended.`);
-  const moves = earlier.flatMap(({ merge }) => (merge?.kind === "moved" ? merge : []));
+  const all = [...earlier, own];
+  const moves = all.flatMap(({ revision }, at) => {
+    const merge = all[at - 1]?.merge;
+    return revision ?? (merge?.kind === "moved" ? merge : []);
+  });
   const opening = plan.openings?.[issue.id];
   const { baseline = records.baselineOf(issue), conflicts = (records.origin(issue) ?? opening)?.conflicts ?? [] } =
     moves.at(-1) ?? {};
   // On the target branch it may have to pass checks of issues that have landed there.
   const commands = baseline.map(({ command }) => command);
-  const feedback = opening?.feedback ? [opening.feedback] : [];
+  const feedback = [opening?.feedback ?? [], ...all.map(({ revision }) => revision?.feedback ?? [])].flat();
   const whole = withFeedback(withChecksOf(plan.issues, issue, commands), feedback, plan.review);
   return { ...own, plan, issue: whole, earlier, baseline, conflicts, feedback };
+}
+
+/** The earlier rounds since a person last spoke. What was judged before that may be judged otherwise now. */
+export function sinceRevision({ earlier, reopened }: Round): RoundRecord[] {
+  const opened = earlier.findLastIndex((each) => each.reopened);
+  return reopened ? [] : earlier.slice(Math.max(0, opened));
 }

@@ -8,6 +8,7 @@ import { makePlan } from "./plan/plan.ts";
 import { reportOn } from "./report/report.ts";
 import type { ConvergeResult } from "./report/result.ts";
 import { readConvergence } from "./report/stored.ts";
+import { revise, type Said } from "./revise.ts";
 
 export interface SupervisorOptions extends ConvergeOptions {
   /** A folder of the repository, where the checks run. Default: the current directory. */
@@ -40,6 +41,16 @@ export class SmithersSupervisor {
   /** The run keeps its issues and constraints. Of this supervisor's options, only the agents count. */
   resume(runId: string, options: Omit<SupervisorRunOptions, "runId"> = {}): Promise<SupervisorResult> {
     return this.#drive({ ...options, resume: runId });
+  }
+
+  /** Answers a worker's question, or gives feedback on a change, and goes on as `resume` does. */
+  async revise(
+    runId: string,
+    said: Said,
+    options: Omit<SupervisorRunOptions, "runId"> = {},
+  ): Promise<SupervisorResult> {
+    await withRuns(undefined, (runs) => revise(runs, runId, said));
+    return this.resume(runId, options);
   }
 
   async #drive(options: RunOptions): Promise<SupervisorResult> {

@@ -36,6 +36,7 @@ export function passGate({ node, record }: Step, now: number): TaskChange {
   if (work.kind === "question") {
     wait.wants = "answer";
     wait.text = promptText(work.prompt);
+    wait.command = work.command;
     wait.schema = node.output && jsonSchemaOf(node.output.schema);
     if (work.suggestion !== undefined) wait.onApproval = { suggestion: toJson(work.suggestion) };
     else if (work.optional) wait.onApproval = "skip";

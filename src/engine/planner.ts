@@ -19,6 +19,7 @@ export class Planner {
   readonly #changingIds: ChangingIds;
   #tree: Tree | undefined;
   #plan: ExecutionPlan | undefined;
+  #startsOver = false;
 
   constructor(
     readonly workflow: WorkflowDefinition,
@@ -49,6 +50,11 @@ export class Planner {
     return this.#plan ?? this.advance();
   }
 
+  /** Tasks that the plan has got past have been reset, so the next one must be made afresh. */
+  startOver(): void {
+    this.#startsOver = true;
+  }
+
   /** A plan that has gone as far as it can. It is a new one if a render has changed the tree's shape. */
   advance(): ExecutionPlan {
     const before = this.#plan;
@@ -62,7 +68,8 @@ export class Planner {
       if (growth.generation - first > MOST_IDLE_GENERATIONS) {
         throw workflowError("Each render adds a loop, and no task gets to run. Give every <Loop> a fixed id.");
       }
-      if (this.#plan?.tree !== tree) this.#plan = new ExecutionPlan(tree, this.state, this.#plan);
+      if (this.#plan?.tree !== tree || this.#startsOver) this.#plan = new ExecutionPlan(tree, this.state, this.#plan);
+      this.#startsOver = false;
       this.#plan.advance();
     } while (this.state.stale);
     if (this.#plan !== before) this.#plan.tidy();

@@ -1,4 +1,5 @@
-import type { Reply, Request, RunRecord, TaskRecord } from "../records/runs.ts";
+import type { Request } from "../records/requests.ts";
+import type { Reply, RunRecord, TaskRecord } from "../records/runs.ts";
 import type { OpenRequest } from "../store/requests.ts";
 import { spellingsOf } from "../workflow/decision.ts";
 import type { TaskNode } from "../workflow/tree.ts";

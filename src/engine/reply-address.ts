@@ -1,6 +1,6 @@
 // How a reply says which request it is for.
 import { createHash } from "node:crypto";
-import type { TaskRecord } from "../records/runs.ts";
+import type { TaskRecord, Wait } from "../records/runs.ts";
 import { ownCommand } from "../system/own-command.ts";
 
 /**
@@ -12,6 +12,12 @@ export function requestIdOf({ wait, seq, since }: Pick<TaskRecord, "wait" | "seq
   if (wait.id) return wait.id;
   const asked = JSON.stringify([seq, since, wait.text, wait.schema, wait.onApproval]);
   return createHash("sha256").update(asked).digest("hex").slice(0, 8);
+}
+
+/** The command that a question names as the way to answer it, if it names one. */
+export function namedCommand(run: { origin: { temporal?: string } }, wait: Wait | undefined): string | undefined {
+  const [name, ...words] = (wait?.kind === "waiting-approval" && wait.command) || [];
+  return name && ownCommand(run.origin.temporal, name, ...words);
 }
 
 /** The command that replies to exactly this request. */

@@ -1,5 +1,8 @@
 // Carries out what other processes ask of a run.
-import type { Request, TaskRecord } from "../records/runs.ts";
+import type { Request } from "../records/requests.ts";
+import type { TaskRecord } from "../records/runs.ts";
+import type { Tree } from "../workflow/tree.ts";
+import { amend, stillGoing } from "./amend.ts";
 import type { Planner } from "./planner.ts";
 import { replyTo } from "./replies.ts";
 import { resetFrom, resetTask } from "./reset.ts";
@@ -12,6 +15,13 @@ export const CANNOT_STEER =
 export async function carryOut(context: RunContext, request: Request, started: boolean): Promise<string | undefined> {
   const { state, planner, journal } = context;
   if (request.kind === "cancel") return void context.stop({ status: "cancelled" }, "cancelled");
+  if (request.kind === "amend") {
+    const failed = state.tasks.filter((task) => task.state === "failed");
+    const refusal = amend(context, request, started);
+    if (refusal !== undefined || !request.afresh) return refusal;
+    resetHealth(context, failed, planner.render());
+    return retry(context, undefined, started);
+  }
   const record = request.task === undefined ? undefined : state.tasks[request.task];
   if (request.kind === "retry") return retry(context, record, started);
   if (request.kind === "steer") return steer(context, record, request.text);
@@ -37,9 +47,7 @@ export async function carryOut(context: RunContext, request: Request, started: b
 
 function retry(context: RunContext, record: TaskRecord | undefined, started: boolean): string | undefined {
   const { state, planner } = context;
-  if (started && record && record.state !== "waiting") {
-    return `The run is still going, and "${record.nodeId}" is ${record.state}. Wait for it to end, or stop it first.`;
-  }
+  if (started && record && record.state !== "waiting") return stillGoing(record);
   const unfinished = ({ state: now }: TaskRecord) => now !== "finished" && now !== "skipped";
   const parked = ({ wait }: TaskRecord) =>
     wait?.kind === "waiting-quota" || wait?.kind === "retry-backoff" || wait?.kind === "machine-fault";
@@ -52,13 +60,17 @@ function retry(context: RunContext, record: TaskRecord | undefined, started: boo
     for (const target of targets.filter(parked)) renew(context, target);
     if (!started) reopenFailures(planner);
   }
-  const tree = started ? planner.plan.tree : planner.render();
+  resetHealth(context, targets, started ? planner.plan.tree : planner.render());
+  return undefined;
+}
+
+/** Gives the agents of these tasks a new chance. */
+function resetHealth(context: RunContext, targets: readonly TaskRecord[], tree: Tree): void {
   const rungs = targets.flatMap(({ nodeId }) => {
     const node = tree.tasks.get(nodeId);
     return node ? context.rungs.of(node, tree) : [];
   });
   for (const rung of new Map(rungs.map((rung) => [rung.key, rung])).values()) context.health.reset(rung);
-  return undefined;
 }
 
 /** Ends a task's wait and gives it its retries back. Unlike a reset, this keeps its sessions and its hand-off. */

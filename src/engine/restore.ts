@@ -3,7 +3,8 @@
 import type { ZodType } from "zod";
 import { settlePrivateCopy } from "../git/private-copy.ts";
 import { adminOf } from "../git/worktree-records.ts";
-import type { Request, RunRecord, RunSettings, TaskRecord } from "../records/runs.ts";
+import type { Request } from "../records/requests.ts";
+import type { RunRecord, RunSettings, TaskRecord } from "../records/runs.ts";
 import type { Database } from "../store/database.ts";
 import { loadAttempts, loadLoops, loadTasks } from "../store/tasks.ts";
 import { invalidInput, SmithersError } from "../system/errors.ts";

@@ -11,7 +11,7 @@ import type { AgentAttempt } from "./agent-attempt.ts";
 import { AgentHealth, type HealthMemory } from "./agent-health.ts";
 import { Spending, spent } from "./budget.ts";
 import type { Planner } from "./planner.ts";
-import { requestIdOf } from "./reply-address.ts";
+import { namedCommand, requestIdOf } from "./reply-address.ts";
 import { Rungs } from "./rungs.ts";
 import type { RunState } from "./state.ts";
 import type { SizeLimit } from "./values.ts";
@@ -136,7 +136,13 @@ export class RunContext {
     const { text = record.reason, wants } = wait?.kind === "waiting-approval" ? wait : {};
     const reason = wait?.kind === "machine-fault" ? wait.reason : text;
     const until = isoTime(wait?.until);
-    const waiting = wait && { waitingFor: wait.kind, wants, requestId: requestIdOf(record), until };
+    const waiting = wait && {
+      waitingFor: wait.kind,
+      wants,
+      requestId: requestIdOf(record),
+      command: namedCommand(this.run, wait),
+      until,
+    };
     this.journal.event({ type: "task", ...addressOf(record), state, reason, ...waiting });
   }
 }

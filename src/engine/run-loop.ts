@@ -1,3 +1,4 @@
+import { retries } from "../records/requests.ts";
 import type { Journal } from "../store/journal.ts";
 import { openRequests } from "../store/requests.ts";
 import type { Step } from "./node-state.ts";
@@ -95,7 +96,7 @@ export class RunLoop {
       // A run on its way out leaves these to whoever resumes it.
       if (context.halted && request.kind !== "cancel" && request.kind !== "steer") continue;
       this.journal.closeRequest(id, overruled(request, queue) ?? (await carryOut(context, request, true)));
-      retried ||= request.kind === "retry";
+      retried ||= retries(request);
       const record = "task" in request ? context.state.tasks[request.task ?? -1] : undefined;
       if (record) scheduler.wake(record);
     }

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { reopens } from "../records/requests.ts";
 import { hasEnded, type RunEvent, type RunOrigin, type RunRecord, type RunSettings } from "../records/runs.ts";
 import { learnAccountKeys } from "../seats/known-secrets.ts";
 import type { Database } from "../store/database.ts";
@@ -91,7 +92,7 @@ export async function resumeRun(
     // Another owner may have come and gone since the request was made.
     const fate = options.request === undefined ? undefined : fateOf(db, options.request);
     if (fate?.kind === "refused") throw invalidInput(fate.reason);
-    if (hasEnded(run.status) && !openRequests(db, run.num).some(({ request }) => request.kind === "retry")) {
+    if (hasEnded(run.status) && !openRequests(db, run.num).some(({ request }) => reopens(request))) {
       if (fate?.kind === "open") {
         throw invalidInput(`Run ${run.id} ended before this reached it, so nothing was changed.`);
       }

@@ -1,4 +1,4 @@
-import type { LoopRecord, TaskRecord } from "../records/runs.ts";
+import type { LoopRecord, TaskRecord, Validated } from "../records/runs.ts";
 import type { RunView } from "../workflow/context.ts";
 import type { LoopNode, TaskNode } from "../workflow/tree.ts";
 import { Growth } from "./growth.ts";
@@ -108,6 +108,22 @@ export class RunState {
     this.#addTask(record);
     this.listener?.task(record);
     return record;
+  }
+
+  /** Stores an output that no task has made. */
+  receive(nodeId: string, output: Validated): void {
+    const seq = this.tasks.length;
+    const record: TaskRecord = {
+      seq,
+      nodeId,
+      loops: NONE,
+      scope: NONE,
+      state: "pending",
+      attemptCount: 0,
+      attempts: NONE,
+    };
+    this.#addTask(record);
+    this.change(record, { state: "finished", output });
   }
 
   change(record: TaskRecord, change: TaskChange): void {

@@ -32,8 +32,9 @@ export function noticeOf(event: RunEvent, name: string): Notice | undefined {
   };
   if (event.type === "task" && event.waitingFor === "waiting-approval") {
     const what = event.wants === "answer" ? "needs an answer" : "needs a decision";
-    const { nodeId, requestId } = event;
-    return notice("needs-person", `${what} at ${nodeId}`, event.reason, { nodeId, requestId });
+    const { nodeId, requestId, command } = event;
+    const asked = notice("needs-person", `${what} at ${nodeId}`, event.reason, { nodeId, requestId });
+    return command ? { ...asked, text: `${asked.text} To answer: ${command}` } : asked;
   }
   if (event.type !== "run") return undefined;
   const { status, error, resumesAt } = event;

@@ -63,6 +63,19 @@ export const verify = operation(
   },
 );
 
+export const revise = operation(
+  "Gives the user's feedback on an issue's change, or their answer to its worker's question. " +
+    "The change gets more rounds on the same branch, and is proven again. It returns at once.",
+  {
+    runId,
+    text: z.string().describe("What should change, or the answer"),
+    issue: z.string().optional().describe("Its id. Needed if the run has several, unless only one has a question"),
+    by: z.string().optional().describe("Who says it. Default: the user's name"),
+    key: z.string().max(200).optional().describe("Nothing is added if the issue has had feedback with this key"),
+  },
+  async ({ runs }, { runId, ...said }) => (await import("../converge/revise.ts")).revise(runs, runId, said),
+);
+
 export const getConvergence = operation(
   "Gives each issue of a convergence with all its rounds, evidence and verdicts.",
   { runId },

@@ -41,10 +41,26 @@ export const steer = operation(
   ({ runs }, { runId, text, nodeId }) => runs.steer(runId, text, nodeId),
 );
 
+export const sendMessage = operation(
+  "Sends a value to a run's workflow, which reads it with ctx.messages(topic). A run that has ended goes on.",
+  {
+    runId,
+    topic: z.string(),
+    value: z.unknown(),
+    key: z.string().optional().describe("Nothing is done if the topic already has a message with this key"),
+    retry: nodeId.optional().describe("A task to run again, with what depends on it, if it has run already"),
+  },
+  ({ runs }, { runId, retry, ...message }) => runs.amend(runId, { messages: [message], outdated: retry }),
+);
+
 export const retryTask = operation(
-  "Runs a task again, with what depends on it. With no task: whatever failed or is parked.",
+  "Runs a task again, with what depends on it. With no task: whatever failed or is parked, and the issues that did not converge.",
   { runId, nodeId: nodeId.optional(), iteration, scope },
-  ({ runs }, { runId, nodeId, iteration, scope }) => runs.retry(runId, nodeId, scope || iteration),
+  async ({ runs }, { runId, nodeId, iteration, scope }) => {
+    const { retryIssues } = await import("../converge/revise.ts");
+    const meant = scope || iteration;
+    return (!meant && (await retryIssues(runs, runId, nodeId))) || runs.retry(runId, nodeId, meant);
+  },
 );
 
 export const cancel = operation("Ends a run and stops its agents.", { runId }, ({ runs }, args) =>

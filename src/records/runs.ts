@@ -144,6 +144,8 @@ export type Wait =
       text: string;
       schema?: unknown;
       onApproval?: OnApproval;
+      /** The arguments of the command that answers it, if that is not `smithers answer`. */
+      command?: readonly string[];
     };
 
 /** What a plain approval does to a question that allows one: it gives this JSON as the answer, or skips the task. */
@@ -279,6 +281,8 @@ export type EventBody =
       waitingFor?: Wait["kind"];
       wants?: "decision" | "answer";
       requestId?: string;
+      /** The command that answers it, if that is not `smithers answer`. */
+      command?: string;
       reason?: string;
       until?: string;
     } & TaskAddress)
@@ -290,15 +294,6 @@ export type EventBody =
   | { type: "notice"; text: string };
 
 export type RunEvent = EventBody & { runId: string; at: string };
-
-/** What another process asks of a run's owner. `task` is a task's `seq`, and `requestId` names what it had asked. */
-export type Request =
-  | { kind: "cancel" }
-  | { kind: "decide"; task: number; requestId?: string; approved: boolean; note?: string; by: string; at: string }
-  | { kind: "answer"; task: number; requestId?: string; value: unknown }
-  /** With no task: whatever failed. */
-  | { kind: "retry"; task?: number }
-  | { kind: "steer"; task?: number; text: string };
 
 export function isoTime(ms: number): string;
 export function isoTime(ms: number | undefined): string | undefined;

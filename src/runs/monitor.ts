@@ -1,4 +1,5 @@
-import type { Request, RunRecord, TaskRecord } from "../records/runs.ts";
+import type { Request } from "../records/requests.ts";
+import type { RunRecord, TaskRecord } from "../records/runs.ts";
 import type { Database } from "../store/database.ts";
 import { closeRequest, fateOf, submitRequest } from "../store/requests.ts";
 import { attemptsOf, totalsByModel } from "../store/tasks.ts";

@@ -3,7 +3,9 @@ import { userInfo } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDenial, rivalsOf, type Said } from "../engine/replies.ts";
 import { requestIdOf } from "../engine/reply-address.ts";
-import type { Request, TaskRecord } from "../records/runs.ts";
+import type { Message } from "../records/messages.ts";
+import type { Amendment, Request } from "../records/requests.ts";
+import { hasEnded, type TaskRecord } from "../records/runs.ts";
 import type { Database } from "../store/database.ts";
 import { closeRequest, fateOf, openRequests, submitRequest } from "../store/requests.ts";
 import { findRun, hasLiveOwner, type RunSummary } from "../store/runs.ts";
@@ -11,6 +13,7 @@ import { invalidInput, orUndefined } from "../system/errors.ts";
 import { awaitingPerson, type Meant } from "./questions.ts";
 import { type Iteration, recordsOf } from "./tasks.ts";
 
+const LARGEST_MESSAGE = 1_000_000;
 export const OWNER_POLL_MS = 40;
 /** An owner that has not answered a request by then is taken to be stuck. */
 export const OWNER_PATIENCE_MS = 15_000;
@@ -37,10 +40,28 @@ export function answer(db: Database, run: RunSummary, meant: Meant, value: unkno
 
 /** With no `nodeId`, it is for whatever failed or is parked. */
 export function retry(db: Database, run: RunSummary, nodeId?: string, iteration?: Iteration): Request {
-  if (nodeId === undefined) return { kind: "retry" };
+  return nodeId === undefined ? { kind: "retry" } : { kind: "retry", task: seqOf(db, run, nodeId, iteration) };
+}
+
+/** By the tasks' ids. A message is the user's own, unless it says otherwise. */
+export type GivenAmendment = Amendment<string, Omit<Message, "by" | "at"> & { by?: string }>;
+
+export function amend(db: Database, run: RunSummary, given: GivenAmendment): Request {
+  const at = new Date().toISOString();
+  const messages = given.messages?.map(({ by = userName(), ...message }) => ({ ...message, by, at })) ?? [];
+  if (!messages.every(({ topic }) => /^[^\p{Cc}\p{Cs}]{1,400}$/u.test(topic)))
+    throw invalidInput("That cannot be a topic. Give 1 to 400 characters on one line.");
+  if (Buffer.byteLength(JSON.stringify(messages)) > LARGEST_MESSAGE)
+    throw invalidInput(`The message is over ${LARGEST_MESSAGE / 1e6} MB. Put the data in a file, and give its path.`);
+  const again = given.again?.map((nodeId) => seqOf(db, run, nodeId));
+  const outdated = given.outdated === undefined ? undefined : seqOf(db, run, given.outdated);
+  return { kind: "amend", messages, again, outdated, afresh: given.afresh || hasEnded(run.status) };
+}
+
+function seqOf(db: Database, run: RunSummary, nodeId: string, iteration?: Iteration): number {
   const records = recordsOf(db, run, nodeId, iteration);
   const begun = records.findLast(({ attemptCount, state }) => attemptCount > 0 || state !== "pending");
-  return { kind: "retry", task: (begun ?? records[0])?.seq };
+  return (begun ?? records[0])?.seq ?? -1;
 }
 
 /** Leaves a request for the run's owner. A reply that a queued denial would overrule is refused at once. */

@@ -1,6 +1,7 @@
 // All that can be asked of runs, wherever they are. What needs the engine loads it on demand, so that reports stay quick.
 import type { RunResult } from "../engine/run-workflow.ts";
-import type { Request, RunEvent, RunStatus } from "../records/runs.ts";
+import type { Request } from "../records/requests.ts";
+import type { RunEvent, RunStatus } from "../records/runs.ts";
 import type { Database } from "../store/database.ts";
 import { lastEventSeq } from "../store/events.ts";
 import { type RunSummary, withValues } from "../store/runs.ts";
@@ -13,6 +14,7 @@ import type { Job } from "./local/job.ts";
 import { wakingOf } from "./local/waking.ts";
 import type { RunOverview } from "./overview.ts";
 import type { Meant } from "./questions.ts";
+import type { GivenAmendment } from "./requests.ts";
 import { statusOf } from "./status.ts";
 import { type Iteration, outputOf, recordsOf } from "./tasks.ts";
 import { explain } from "./why.ts";
@@ -141,5 +143,11 @@ export abstract class Runs {
   async retry(id: string, nodeId?: string, iteration?: Iteration) {
     const { retry } = await import("./requests.ts");
     return this.ask(id, (db, run) => retry(db, run, nodeId, iteration));
+  }
+
+  /** A run that has ended goes on. */
+  async amend(id: string, amendment: GivenAmendment) {
+    const { amend } = await import("./requests.ts");
+    return this.ask(id, (db, run) => amend(db, run, amendment));
   }
 }

@@ -1,3 +1,4 @@
+import { namedCommand, replyCommand, requestIdOf } from "../engine/reply-address.ts";
 import type { TaskState } from "../records/runs.ts";
 import type { Database } from "../store/database.ts";
 import { readRun } from "../store/runs.ts";
@@ -22,6 +23,8 @@ export interface Status extends RunOverview {
   verdict: string;
   counts: Record<Exclude<TaskState, "dropped"> | "total", number>;
   modelMix: PoolEntry[];
+  /** Those that wait for an answer, each with the command that gives it. Absent if there are none. */
+  questions?: { nodeId: string; text: string; command: string }[];
 }
 
 export function statusOf(db: Database, id: string): Status {
@@ -32,7 +35,14 @@ export function statusOf(db: Database, id: string): Status {
     const none = { finished: 0, running: 0, waiting: 0, pending: 0, skipped: 0, failed: 0, cancelled: 0 };
     const open = listTasks(db, run.num, "running", "waiting", "failed");
     const verdict = verdictOf(run, overview.pid !== undefined, open, wakingOf(db, run));
-    return { ...overview, verdict, counts: { total, ...none, ...found }, modelMix: poolOf(db, run.num) };
+    const questions = open.flatMap((task) => {
+      const { nodeId, wait } = task;
+      if (wait?.kind !== "waiting-approval" || wait.wants !== "answer") return [];
+      const command = namedCommand(run, wait) ?? replyCommand(run, nodeId, "answer", requestIdOf(task));
+      return { nodeId, text: wait.text, command };
+    });
+    const counts = { total, ...none, ...found };
+    return { ...overview, verdict, counts, modelMix: poolOf(db, run.num), ...(questions.length > 0 && { questions }) };
   });
 }
 

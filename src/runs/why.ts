@@ -1,5 +1,5 @@
 // Says what holds a run up, and which command would help.
-import { replyCommand, requestIdOf } from "../engine/reply-address.ts";
+import { namedCommand, replyCommand, requestIdOf } from "../engine/reply-address.ts";
 import {
   addressOf,
   describeAgent,
@@ -131,7 +131,9 @@ function taskBlocker(run: RunSummary, task: TaskRecord): Blocker | undefined {
         ...common,
         reason: wait.text,
         requestId: requestIdOf(task),
-        unblocker: replyCommand(run, nodeId, wait.wants === "answer" ? "answer" : "approve", requestIdOf(task)),
+        unblocker:
+          namedCommand(run, wait) ??
+          replyCommand(run, nodeId, wait.wants === "answer" ? "answer" : "approve", requestIdOf(task)),
         schema: wait.schema,
         onApproval: wait.onApproval,
       };

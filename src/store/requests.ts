@@ -1,6 +1,6 @@
 // Only a run's owner writes to it. Anyone else leaves a request here, which the owner carries out or refuses.
 
-import type { Request } from "../records/runs.ts";
+import type { Request } from "../records/requests.ts";
 import { redact, refuseKeysIn } from "../system/secrets.ts";
 import type { Database } from "./database.ts";
 

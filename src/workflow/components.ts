@@ -154,6 +154,8 @@ export interface HumanTaskProps<Output = OutputTarget> extends HumanStepProps<Ou
   suggestion?: AnswerFor<NoInfer<Output>>;
   /** With no suggestion, `approve` skips the task. */
   optional?: boolean;
+  /** The arguments of a `smithers` command that people are shown in place of `smithers answer`. */
+  command?: readonly string[];
 }
 
 export type TimerProps = StepProps &

@@ -1,4 +1,5 @@
 import type { output, ZodType } from "zod";
+import { type Message, messagesOn } from "../records/messages.ts";
 import { SmithersError } from "../system/errors.ts";
 import { parseJson } from "../system/parse-json.ts";
 import type { OutputOf } from "./components.ts";
@@ -27,6 +28,8 @@ export interface Ctx<S extends Schemas = Schemas> {
   iterationCount(table: Table<S>, nodeId: string): number;
   /** The entries of a list that fit `schema`. The list may be JSON text, a single value or nothing. */
   latestArray<T extends Schema>(value: unknown, schema: T): output<T>[];
+  /** What `smithers send` has sent to a topic, oldest first. */
+  messages(topic: string): Message[];
   /** Every output under a key, oldest first. */
   readonly outputs: { readonly [Key in keyof S]: Row<S, Key>[] } & (<T extends Table<S>>(table: T) => Row<S, T>[]);
 }
@@ -93,6 +96,7 @@ export function createContext(schemas: SchemaSet, view: RunView, run: { runId: s
       return found.at(-1)?.outputKey === schemas.resolve(table).key ? found.length : 0;
     },
     latestArray,
+    messages: (topic: string) => messagesOn(topic, (nodeId) => view.output(nodeId)?.output),
   };
   refuseUnknown(ctx, (name) => {
     throw new SmithersError("INVALID_WORKFLOW", `ctx has no "${name}". It has: ${Object.keys(ctx).join(", ")}.`);

@@ -22,6 +22,7 @@ const positive: Rule = ["a number above 0", (value) => typeof value === "number"
 const flag: Rule = ["true or false", (value) => typeof value !== "function" && !(value instanceof Promise)];
 const paths: Rule = ["a list of paths", (value) => Array.isArray(value) && value.every(isId)];
 const hosts: Rule = ["a list of hosts", (value) => Array.isArray(value) && value.every(isText)];
+const command: Rule = ["a list of arguments", (value) => Array.isArray(value) && value.every(isText)];
 const request: Rule = ["{ title, summary? }", (value) => isRecord(value) && isText(value.title)];
 const retryPolicy: Rule = [
   '{ backoff?: "fixed" | "linear" | "exponential", initialDelayMs?: number }',
@@ -84,7 +85,10 @@ const COMPONENTS = {
     { ...producer, request, mode: oneOf("approve"), onDeny: oneOf("fail", "continue", "skip") },
     ["id", "output", "request"],
   ],
-  HumanTask: [{ ...producer, prompt: anything, suggestion: anything, optional: flag }, ["id", "output", "prompt"]],
+  HumanTask: [
+    { ...producer, prompt: anything, suggestion: anything, optional: flag, command },
+    ["id", "output", "prompt"],
+  ],
   Timer: [{ ...step, duration: anything, until: anything }, ["id"]],
 } satisfies Record<string, readonly [Rules, required: readonly string[]]>;
 

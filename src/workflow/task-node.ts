@@ -119,8 +119,8 @@ const WORK = {
 
   Approval: ({ request, onDeny = "fail" }: ApprovalProps): Work => ({ kind: "approval", request, onDeny }),
 
-  HumanTask: ({ prompt, suggestion, optional }: HumanTaskProps): Work => {
-    return { kind: "question", prompt, suggestion, optional: !!optional };
+  HumanTask: ({ prompt, suggestion, optional, command }: HumanTaskProps): Work => {
+    return { kind: "question", prompt, suggestion, optional: !!optional, command };
   },
 
   Timer({ id, duration, until }: TimerProps): Work {

@@ -93,7 +93,7 @@ export type Work =
   | { kind: "compute"; run: TaskFunction }
   | { kind: "static"; value: unknown }
   | { kind: "approval"; request: HumanRequest; onDeny: "fail" | "continue" | "skip" }
-  | { kind: "question"; prompt: Children; suggestion?: unknown; optional: boolean }
+  | { kind: "question"; prompt: Children; suggestion?: unknown; optional: boolean; command?: readonly string[] }
   | { kind: "timer"; due: { afterMs: number } | { at: number } };
 
 export interface WorktreeSpec {

@@ -1,12 +1,15 @@
 import type { Command } from "commander";
 import { withRuns } from "../../runs/open.ts";
 import type { Status } from "../../runs/status.ts";
+import { clip } from "../../system/clip.ts";
 import { ownCommand } from "../../system/own-command.ts";
 import { counted } from "../../system/wording.ts";
 import { addTemporalFlag, type RunFlags } from "../flags.ts";
 import { print } from "../print.ts";
 import { headline, paragraph, poolTable } from "../run-text.ts";
-import { colourOf, paint } from "../text.ts";
+import { colourOf, oneLine, paint, plain } from "../text.ts";
+
+const MOST = { questions: 5, characters: 600 };
 
 export function define(command: Command): void {
   addTemporalFlag(command)
@@ -27,5 +30,8 @@ function describe(status: Status): string {
   const needsHelp = going ? status.counts.waiting > 0 : !/^(finished|cancelled)$/.test(status.status);
   const why = ownCommand(status.temporal, "why", status.runId);
   const next = needsHelp ? ["", `What would help: ${why}`] : [];
-  return [headline(status), paragraph(status.verdict), tasks, ...pool, ...next].join("\n");
+  const questions = (status.questions ?? []).slice(0, MOST.questions).flatMap(({ text, command }) => {
+    return ["", paragraph(clip(oneLine(text), MOST.characters)), `To answer: ${plain(command)}`];
+  });
+  return [headline(status), paragraph(status.verdict), tasks, ...pool, ...questions, ...next].join("\n");
 }

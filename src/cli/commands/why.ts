@@ -49,7 +49,9 @@ function describeGroup(group: [Blocker, ...Blocker[]]): string {
     `${paint("bold", subject)}: ${paint(colourOf(kind), kind)}${untilText(until)}`,
     paragraph(rungsSayIt ? (reason.split("\n", 1)[0] ?? "") : reason, "  "),
     ...rungs.flatMap(describeRung),
-    ...(schema ? [paragraph(`The answer must fit: ${jsonText(schema)}`, "  ")] : []),
+    ...(schema && unblocker.startsWith("smithers answer ")
+      ? [paragraph(`The answer must fit: ${jsonText(schema)}`, "  ")]
+      : []),
     // A command is never broken, so that it can be copied.
     `  ${ADVICE[kind]}: ${paint("bold", plain(unblocker))}${kind === "waiting-approval" && !schema ? " (or deny)" : ""}`,
   ];

@@ -17,11 +17,13 @@ const MARKS: Record<Verdict["verdict"], Mark> = {
 const PENDING: Mark = ["…", "cyan"];
 const STEPS = {
   baseline: "checking the base",
+  revision: "taking up the feedback",
   work: "working",
   checks: "checking",
   untested: "looking for untested code",
   review: "in review",
   verdict: "deciding",
+  answer: "asking",
   merge: "merging",
 };
 const CELL = 3;
@@ -74,10 +76,16 @@ function roundNumbers({ rounds, current }: IssueResult): number[] {
   return Array.from({ length: current?.round ?? rounds.at(-1)?.round ?? 1 }, (_, at) => at + 1);
 }
 
-const markOf = ({ outcome }: RoundResult) => (outcome ? MARKS[outcome === "accepted" ? "pass" : "fail"] : PENDING);
+const OUTCOMES: Record<NonNullable<RoundResult["outcome"]>, Mark> = {
+  accepted: MARKS.pass,
+  rejected: MARKS.fail,
+  asked: ["?", "yellow"],
+};
+const markOf = ({ outcome }: RoundResult) => (outcome ? OUTCOMES[outcome] : PENDING);
 
 function issueStatusOf(issue: IssueResult, activity: Activity): Mark {
-  const { status, state, reason, current, merge, branch, proof, waitsFor, verifies } = issue;
+  const { status, state, reason, current, merge, branch, proof, waitsFor, verifies, question } = issue;
+  if (question !== undefined) return [`asks: ${question}`, "yellow"];
   const doing = current && activity.get(current.nodeId);
   if (current && doing !== undefined) return [[STEPS[current.step], doing].filter(Boolean).join(" · "), "cyan"];
   if (waitsFor && current) return [`waits for ${listed(waitsFor)}`, "dim"];

@@ -1,6 +1,7 @@
 // Reports how a run of `smithers converge` stands, whichever command drove it.
 
 import { BASELINE_ID } from "../../converge/definition.ts";
+import { answerCommand } from "../../converge/feedback.ts";
 import { reportOn } from "../../converge/report/report.ts";
 import type { ConvergeResult, IssueResult } from "../../converge/report/result.ts";
 import type { RunResult } from "../../engine/run-workflow.ts";
@@ -33,7 +34,8 @@ export function reportConvergence(
 
   const headline = `Run ${runId}: ${paint(status === "finished" ? "green" : "red", tally(issues), process.stderr)}.`;
   const cause = error && error.nodeId !== "proven" && plain(error.message);
-  const next = waking && waking.by !== "nobody" ? [] : nextSteps(run, issues, flags.temporal);
+  const next =
+    waking && waking.by !== "nobody" && status !== "waiting-approval" ? [] : nextSteps(run, issues, flags.temporal);
   say(
     [flags.json ? headline : `\n${headline}`, cause, waking && plain(waking.text), ...next].filter(Boolean).join("\n"),
   );
@@ -45,6 +47,10 @@ function nextSteps({ runId, status, error }: RunResult, issues: readonly IssueRe
     return [`What would help: ${ownCommand(temporal, "why", runId)}`];
   const resume = resumeCommand(runId, error, temporal);
   if (error?.code === "BUDGET_SPENT" && !error.resumeWith) return [`Add that flag to: ${resume}`];
+  const answers = issues.flatMap(({ id, question }) =>
+    question === undefined ? [] : `To answer: ${ownCommand(temporal, ...answerCommand(runId, id))}`,
+  );
+  if (answers.length > 0) return answers;
   if (status !== "finished" && status !== "failed") return [`To go on: ${resume}`];
   const retries = issues.flatMap(({ failedTask }) =>
     failedTask ? ownCommand(temporal, "retry-task", runId, failedTask) : [],
@@ -53,5 +59,6 @@ function nextSteps({ runId, status, error }: RunResult, issues: readonly IssueRe
   const [issue, another] = issues;
   if (!issue?.branch || another || issue.merge?.merged) return [];
   const take = issue.status === "converged" ? [`To take it: ${shellCommand("git", "merge", issue.branch)}`] : [];
-  return [`To see it: ${shellCommand("git", "show", issue.branch)}`, ...take];
+  const change = `To change it: ${ownCommand(temporal, "revise", runId, "YOUR FEEDBACK")}`;
+  return [`To see it: ${shellCommand("git", "show", issue.branch)}`, change, ...take];
 }

@@ -124,7 +124,7 @@ function isNews(event: RunEvent, verbose: boolean): boolean {
     return isSetback(event.outcome) && (event.seat !== undefined || event.outcome === "machine-fault");
   if (event.type !== "task") return false;
   const endsRound = event.state === "finished" && /\/(verdict|merge)$/.test(event.nodeId);
-  return endsRound || event.waitingFor === "waiting-quota";
+  return endsRound || event.waitingFor === "waiting-quota" || event.command !== undefined;
 }
 
 function lineFor(event: RunEvent, issues: readonly IssueResult[]): string | undefined {
@@ -140,10 +140,12 @@ function lineFor(event: RunEvent, issues: readonly IssueResult[]): string | unde
     const [cause] = event.error?.split("\n") ?? [];
     return line(`${task} by ${describeAgent(event)}: ${outcomeText(event.outcome)}${cause ? `: ${cause}` : ""}`);
   }
+  if (event.type === "task" && event.command)
+    return line(`its worker asks:\n${event.reason}\nTo answer: ${event.command}`);
   if (event.type === "task" && event.until) return line(`${task} ${waitOf(event.waitingFor, event.until)}`);
   const issue = issues.find((each) => each.id === id);
   const round = issue?.rounds.find((each) => each.round === Number(number));
-  if (!issue || !round) return undefined;
+  if (!issue || !round || round.outcome === "asked") return undefined;
   return line(step === "merge" ? landingOf(issue, round) : `round ${number} ${outcomeOf(round)}`);
 }
 

@@ -1,7 +1,8 @@
 // The reply to one task that waits for a person, put together from the lines that they type.
 
 import { asNode, dereference, type JsonSchema } from "../../agents/structured/json-schema.ts";
-import type { Request, Wait } from "../../records/runs.ts";
+import type { Request } from "../../records/requests.ts";
+import type { Wait } from "../../records/runs.ts";
 import { type Asked, decision } from "../../runs/requests.ts";
 import { parseJson } from "../../system/parse-json.ts";
 import { listed } from "../../system/wording.ts";

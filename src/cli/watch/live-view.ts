@@ -107,7 +107,7 @@ export function liveView(monitor: Monitor, asks: boolean, temporal?: string): Vi
       guarded(() => {
         tracker = new Tracker(monitor, run, planner);
         if (asks) asker = new Asker(monitor, run, planner, schedule);
-        else openQuestions(run.id, planner.state.open).forEach(onEvent);
+        else openQuestions(run, planner.state.open).forEach(onEvent);
       });
       frame();
     },

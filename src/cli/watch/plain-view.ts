@@ -21,10 +21,11 @@ export function plainView(temporal?: string): View {
     if (hint) lines.push(hint);
   };
   return {
-    onStart({ id, name }, { state }) {
+    onStart(run, { state }) {
+      const { id, name } = run;
       const finished = state.tasks.reduce((count, task) => count + Number(task.state === "finished"), 0);
       say(`Run ${id} (${oneLine(name)})${finished > 0 ? `, with ${counted(finished, "task")} already finished` : ""}`);
-      openQuestions(id, state.open).forEach(onEvent);
+      openQuestions(run, state.open).forEach(onEvent);
     },
     onEvent,
     close: flush,

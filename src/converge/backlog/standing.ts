@@ -29,7 +29,9 @@ export function standingsOf(records: Records, plan: Plan): Map<string, Standing>
     const awaited = parents.length === 0 || records.origin(issue) ? [] : awaitedOf(parents);
     const phase = awaited.length === 0 ? phaseOf(rounds) : awaited.some(isLost) ? "blocked" : "waiting";
     const unmerged = parents.filter((parent) => parent.phase !== "merged" && !isLanding(parent));
-    const isDue = !!plan.mergeInto && phase === "proven" && !rounds.at(-1)?.merge && unmerged.length === 0;
+    const { merge, hasNews = false } = rounds.at(-1) ?? {};
+    // With feedback waiting, the merge only records that the change stays off the target.
+    const isDue = !!plan.mergeInto && phase === "proven" && !merge && (unmerged.length === 0 || hasNews);
     standings.set(issue.id, { issue, rounds, phase, parents, awaited, unmerged, isDue });
   }
   return standings;
@@ -37,7 +39,7 @@ export function standingsOf(records: Records, plan: Plan): Map<string, Standing>
 
 export const isLost = ({ phase }: Standing) => phase === "failed" || phase === "blocked";
 
-const isLanding = ({ isDue, rounds }: Standing) => isDue && !rounds.at(-1)?.verdict?.held;
+const isLanding = ({ isDue, rounds }: Standing) => isDue && !rounds.at(-1)?.verdict?.held && !rounds.at(-1)?.hasNews;
 
 /**
  * One parent is built on as soon as it is proven, so a chain can land in batches. Several land first, if they are to,

@@ -6,12 +6,16 @@ import type { Round } from "../round.ts";
 type Best = NonNullable<Decision["best"]>;
 
 /** A branch that the user has checked out or committed to has become theirs, so the work goes on under another name. */
-export async function publishBest(repository: Repository, { plan, issue, earlier }: Round, best: Best): Promise<Best> {
+export async function publishBest(
+  repository: Repository,
+  { plan, issue, start, earlier }: Round,
+  best: Best,
+): Promise<Best> {
   const { commit } = best;
   const ref = `refs/heads/${best.branch}`;
   await repository.obtain(commit);
   const here = await repository.ask(["rev-parse", "--quiet", "--verify", ref]);
-  const ours = [undefined, commit, ...earlier.map(({ checks }) => checks?.commit)];
+  const ours = [undefined, commit, ...(start.parents ?? []), ...earlier.map(({ checks }) => checks?.commit)];
   const hasMoved = !ours.includes(here) || !ours.includes(await repository.tipOf(ref));
   const isTheirs = hasMoved || (here !== commit && (await repository.checkoutOf(ref)) !== undefined);
   const branch = isTheirs ? `${branchOf(plan, issue)}-${commit.slice(0, 7)}` : best.branch;

@@ -21,7 +21,7 @@ export async function land(context: Context, records: Records, round: Round): Pr
   const queue = queueOf(records, standingsOf(records, context.plan).values());
   const own = queue.find(({ id }) => id === round.issue.id);
   if (!own) throw new Error(`Round ${round.number} of ${round.issue.id} has nothing to merge.`);
-  if (own.verdict.held) return blocked(own.verdict.held);
+  if (own.verdict.held && !own.followed) return blocked(own.verdict.held);
   const before = queue.flatMap(({ merge }) => (merge?.kind === "merged" ? merge : []));
   const rejected = before.findLast((each) => each.rejected?.id === own.id)?.rejected;
   const isNews = !round.earlier.some(({ merge }) => merge);

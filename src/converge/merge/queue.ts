@@ -1,6 +1,7 @@
 // Which converged issues wait to be merged, which have been, and when the next batch is worth its checks. No I/O.
 import { listed } from "../../system/wording.ts";
 import { isProven, type Standing } from "../backlog/standing.ts";
+import { FEEDBACK_CAME } from "../feedback.ts";
 import type { Issue } from "../issues/issue.ts";
 import type { Decision, Landing, Merged, Plan, Records, SupervisorEvidence } from "../records.ts";
 import { commandsOf, whyTooWeak } from "../requirements.ts";
@@ -33,10 +34,11 @@ export function queueOf(records: Records, standings: Iterable<Standing>): Queued
   const batches = all.flatMap(({ rounds }) => rounds.flatMap(({ merge }) => (merge?.kind === "merged" ? merge : [])));
   const followers = new Map(batches.flatMap((batch) => Object.entries(batch.followers ?? {})));
   const queue = all.flatMap(({ issue, rounds, isDue }): QueuedChange[] => {
-    const { number: round = 0, start, verdict, merge } = rounds.at(-1) ?? {};
-    if (!start || !verdict?.best || verdict.next.kind !== "converged") return [];
+    const { number: round = 0, start, verdict: given, merge, hasNews } = rounds.at(-1) ?? {};
+    if (!start || !given?.best || given.next.kind !== "converged") return [];
+    const verdict = hasNews ? { ...given, held: FEEDBACK_CAME } : given;
     const { id } = issue;
-    const { commit, branch } = verdict.best;
+    const { commit, branch } = given.best;
     const wasMoved = rounds.some((each) => each.merge?.kind === "moved");
     const followed = (followers.get(id)?.round ?? round) === round ? followers.get(id) : undefined;
     return [{ id, issue, round, verdict, base: start.base, commit, branch, merge, isDue, wasMoved, followed }];

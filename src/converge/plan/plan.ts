@@ -117,6 +117,7 @@ export async function makePlan(
     checkTimeoutMs,
     infersSetup: (options.setup ?? settings.setup) === undefined,
     ...access,
+    startedOn: revision === undefined ? branch : undefined,
     ...(noWorker && { verifies: true }),
     ...(issues.some(({ source }) => source) && { inertMessages: true }),
     notices: [...new Set([...notices, ...workers.notices, ...(reviewers?.notices ?? [])])],

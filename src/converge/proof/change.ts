@@ -4,7 +4,7 @@ import { describePlaces, type SecretPlace, secretsInCommits } from "../../git/ad
 import { counted, listed } from "../../system/wording.ts";
 import { pathspecsOf } from "../issues/protected-paths.ts";
 import type { CheckRun } from "../records.ts";
-import { folderOf } from "../repository.ts";
+import { folderOf, type Repository } from "../repository.ts";
 import { SUBMODULE, submoduleAt } from "../workspace/checkout.ts";
 import { isLockfile } from "./file-kinds.ts";
 import type { Ruling, Subject } from "./subject.ts";
@@ -35,10 +35,7 @@ export async function judgeChange(subject: Subject, runs: CheckRun[], conflicts:
     return ["fail", `The submodule ${path} is moved to a commit that only the worker has. ${remedy}`];
   }
 
-  const unresolved: string[] = [];
-  for (const path of conflicts) {
-    if (/^(<{7}|>{7}) /m.test((await repository.read(commit, path)) ?? "")) unresolved.push(path);
-  }
+  const unresolved = await unresolvedIn(repository, commit, conflicts);
   if (unresolved.length > 0) return ["fail", `Conflict markers remain in ${listed(unresolved)}.`];
 
   const usual = new Set(onBase.flatMap(({ rewrote }) => rewrote));
@@ -48,6 +45,15 @@ export async function judgeChange(subject: Subject, runs: CheckRun[], conflicts:
   if (unusual.length === 0) return ["pass", `${counted(changes.length, "file")} changed.`];
   const remedy = "Make that edit part of the change, or stop it from being made.";
   return ["fail", `The set-up or the checks rewrote ${listed(unusual)}, so they did not run on the commit. ${remedy}`];
+}
+
+/** Those of `paths` that still hold conflict markers. */
+export async function unresolvedIn(repository: Repository, commit: string, paths: readonly string[]) {
+  const unresolved: string[] = [];
+  for (const path of paths) {
+    if (/^(<{7}|>{7}) /m.test((await repository.read(commit, path)) ?? "")) unresolved.push(path);
+  }
+  return unresolved;
 }
 
 /** A link or an absolute path to either of the workspace's places would work here, and nowhere else. */

@@ -17,7 +17,7 @@ import type {
 } from "../records.ts";
 import { checksOf, RULES, requirementsOf, whyTooWeak } from "../requirements.ts";
 import type { GuardedEdit } from "../review/contract.ts";
-import type { Round } from "../round.ts";
+import { type Round, sinceRevision } from "../round.ts";
 import { findContradictions } from "../trace/contradictions.ts";
 import { wordsOfFilters } from "../workspace/git-config.ts";
 import { judgeChange, judgeProtection, judgeSecrets } from "./change.ts";
@@ -46,7 +46,7 @@ export async function checkRound(context: Context, round: Round): Promise<Checke
   const tree = await repository.git(["rev-parse", `${commit}^{tree}`]);
 
   // To run a rejected tree again would only give a flaky check or a wavering reviewer another throw.
-  const repeated = round.earlier.find(
+  const repeated = sinceRevision(round).find(
     ({ checks, work: its }) =>
       checks?.tree === tree &&
       checks.base === base &&

@@ -4,14 +4,18 @@ import { describeAgent } from "../../records/runs.ts";
 import { wellFormed } from "../../system/clip.ts";
 import { counted, listed } from "../../system/wording.ts";
 import { backticks } from "../../workflow/prompt.ts";
+import { fenced } from "../feedback.ts";
 import { RULES } from "../requirements.ts";
 import type { Finding } from "../review/contract.ts";
+import type { GivenFeedback } from "./feedback.ts";
 import type { IssueResult, RoundResult, SupervisorEvidence, Verdict } from "./result.ts";
 import { describeProbes, describeUntested } from "./untested.ts";
 
 const LONGEST_CELL = 400;
 const MOST_UNTESTED = 20;
 const WORDS = { pass: "passed", fail: "**failed**", "not-judged": "not judged" };
+
+const ENDINGS = { accepted: "accepted", rejected: "rejected", asked: "asked a question" };
 
 export function reportOn(issues: readonly IssueResult[]): string {
   return issues.map(reportOnIssue).join("\n\n") || "No issue is open.";
@@ -25,10 +29,12 @@ function reportOnIssue(issue: IssueResult): string {
   return [
     `## ${text(title)}`,
     issue.verifies ? verificationOf(issue) : statusOf(issue, shown),
+    issue.question !== undefined && fenced(issue.question),
     ...evidenceOn(issue),
     issue.verifies
       ? shown?.reviewer && `Reviewed by ${text(describeAgent(shown.reviewer))}.`
       : rounds.map(lineOf).join("\n"),
+    issue.feedback?.map((each) => feedbackLine(each, issue)).join("\n"),
     (!issue.verifies || shown?.reviewer) && costOf(issue),
   ]
     .filter(Boolean)
@@ -36,7 +42,9 @@ function reportOnIssue(issue: IssueResult): string {
 }
 
 export function shownRoundOf({ rounds, bestRound }: IssueResult): RoundResult | undefined {
-  return rounds.find(({ round }) => round === bestRound) ?? rounds.findLast(({ outcome }) => outcome);
+  return (
+    rounds.find(({ round }) => round === bestRound) ?? rounds.findLast(({ outcome }) => outcome && outcome !== "asked")
+  );
 }
 
 /** In blocks. A pull request has them too. */
@@ -153,13 +161,28 @@ function lineOf(result: RoundResult): string {
   const failed = verdicts.filter(({ verdict }) => verdict === "fail");
   const why = listed(failed.map((each) => (each.kind === "check" ? code(each.text) : `"${text(each.text, 80)}"`)));
   return [
-    `${round}. ${who}: ${outcome === "rejected" ? `rejected on ${why}` : (outcome ?? "not finished")}.`,
+    `${round}. ${who}: ${outcome ? ENDINGS[outcome] : "not finished"}${outcome === "rejected" ? ` on ${why}` : ""}.`,
     reviewer && `Reviewed by ${text(describeAgent(reviewer))}.`,
     stall && `${stall}.`,
     conflicts && `It then conflicted in ${listed(conflicts.map(code))}.`,
   ]
     .filter(Boolean)
     .join(" ");
+}
+
+function feedbackLine(said: GivenFeedback, issue: IssueResult): string {
+  const { by = "A person", at, question } = said;
+  const when = at ? ` on ${at.slice(0, 16).replace("T", " ")} UTC` : "";
+  const verb = question === undefined ? "said" : `answered "${text(question, 200)}"`;
+  return `- ${text(by)} ${verb}${when}: "${text(said.text)}" ${fateOf(said, issue)}`;
+}
+
+function fateOf({ round }: GivenFeedback, { status, rounds, merge }: IssueResult): string {
+  if (round === undefined)
+    return merge?.merged ? "**It came too late for the merge.**" : "No round has taken it up yet.";
+  const before = rounds.findLast((each) => each.round < round && each.outcome === "accepted");
+  const isUnchanged = status === "converged" && before?.tree === rounds.at(-1)?.tree;
+  return isUnchanged ? "**No file has changed since.**" : `Round ${round} took it up.`;
 }
 
 export function costOf({

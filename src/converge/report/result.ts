@@ -2,9 +2,11 @@
 import type { Usage } from "../../agents/contract.ts";
 import { addUsage } from "../../agents/usage.ts";
 import type { AgentIdentity, Attempt, RunError, RunStatus, TaskState } from "../../records/runs.ts";
+import { ownCommand } from "../../system/own-command.ts";
 import { listed } from "../../system/wording.ts";
 import { type Standing, standingsOf } from "../backlog/standing.ts";
 import { type BaseCheck, describeRun } from "../checks/describe.ts";
+import { answerCommand } from "../feedback.ts";
 import type { Issue } from "../issues/issue.ts";
 import { whyBehind } from "../merge/queue.ts";
 import type { Proof } from "../options.ts";
@@ -22,6 +24,7 @@ import {
 import { needsReview, requirementsOf } from "../requirements.ts";
 import type { Finding, GuardedEdit } from "../review/contract.ts";
 import type { Contradiction, TraceEvidence } from "../trace/evidence.ts";
+import { feedbackOn, type GivenFeedback } from "./feedback.ts";
 import { type IssueState, stateOf, whyNotBegun } from "./state.ts";
 
 export type { CheckRun, Requirement, SupervisorEvidence, Verdict } from "../records.ts";
@@ -52,6 +55,10 @@ export interface IssueResult {
   waitsFor?: string[];
   /** The run that proved it, if an earlier one did. Round 1 is then the round that was accepted there. */
   provenIn?: string;
+  /** What its worker asks, until `smithers revise` answers. */
+  question?: string;
+  /** What people have said, oldest first. */
+  feedback?: GivenFeedback[];
   /** How strong the evidence is, once the issue has converged. A verified commit has it as soon as it is known. */
   proof?: Proof;
   /** Set by `smithers verify`: `commit` was given, and there is no worker and no branch. */
@@ -99,7 +106,7 @@ export interface RoundResult {
   /** Edits that stand only if the reviewer approves them. */
   guardedEdits?: (GuardedEdit & { ruling?: { approved: boolean; reason: string } })[];
   /** Absent until the round has ended. */
-  outcome?: "accepted" | "rejected";
+  outcome?: "accepted" | "rejected" | "asked";
   stall?: string;
   /** The files that conflicted when this round's change was to be merged. */
   conflicts?: string[];
@@ -119,8 +126,9 @@ export interface TaskFacts {
 type RunFacts = Omit<ConvergeResult, "issues">;
 type Lookup = (nodeId: string) => TaskFacts | undefined;
 
+const OUTCOMES = { converged: "accepted", again: "rejected", stop: "rejected", ask: "asked" } as const;
 const NO_WORKER = { path: "B", worker: { engine: "none" } } as const;
-const STEPS = ["work", "checks", "untested", "review", "verdict", "merge"] as const;
+const STEPS = ["revision", "work", "checks", "untested", "review", "verdict", "merge"] as const;
 
 export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResult[] {
   const records = new Records(id, (nodeId) => lookUp(nodeId)?.output);
@@ -155,7 +163,7 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
     const landing = rounds.at(-1)?.merge;
     const merged = landing?.kind === "merged" ? landing : undefined;
     const wasRefused = landing?.kind === "blocked" && !rounds.at(-1)?.verdict?.held;
-    const outcome = statusOf(rounds, failure?.reason, run);
+    const outcome = statusOf(issue, rounds, failure?.reason, run);
     const states = tasks.map((task) => task?.state);
     return {
       id: issue.id,
@@ -167,6 +175,7 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
       dependsOn: issue.dependsOn,
       waitsFor: standing.awaited.length > 0 ? standing.awaited.map((parent) => parent.issue.id) : undefined,
       provenIn: last === 1 ? earlier?.runId : undefined,
+      feedback: feedbackOn(records, plan, issue, rounds),
       ...(plan.verifies && { verifies: true }),
       proof:
         outcome.status === "converged" || plan.verifies ? rounds.at(-1)?.checks?.evidence.strength?.proof : undefined,
@@ -188,18 +197,31 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
 function dueStep(plan: Plan, round: RoundRecord | undefined, { isDue }: Standing): Step | undefined {
   if (!round) return undefined;
   const { start, work, checks, review, verdict } = round;
+  if (round.reopened && !round.revision) return "revision";
+  if (verdict?.next.kind === "ask") return "answer";
   if (verdict) return isDue ? "merge" : undefined;
   if (!checks) return start.kind === "work" && !work ? "work" : "checks";
   if (checks.probe && !round.untested && !review) return "untested";
   return !review && needsReview(plan, checks) ? "review" : "verdict";
 }
 
-function statusOf(rounds: RoundRecord[], failure: string | undefined, run?: RunFacts) {
+function statusOf({ id }: Issue, rounds: RoundRecord[], failure: string | undefined, run?: RunFacts) {
   const next = rounds.at(-1)?.verdict?.next;
   if (next?.kind === "converged") return { status: "converged", reason: "Every constraint holds." } as const;
+  if (next?.kind === "ask") {
+    const command = ownCommand(undefined, ...answerCommand(run?.runId ?? "RUN", id));
+    return {
+      status: "not-converged",
+      reason: `It waits for an answer: \`${command}\``,
+      question: next.question,
+    } as const;
+  }
   const halted = run && run.status !== "running" && (run.error?.message ?? `The run is ${run.status}.`);
   const reason = next?.kind === "stop" ? [next.reason, failure].filter(Boolean).join(" ") : halted;
-  return { status: "not-converged", reason: reason || "The work goes on." } as const;
+  return {
+    status: "not-converged",
+    reason: reason || "The work goes on.",
+  } as const;
 }
 
 /** A merged tree has more to prove than the issue began with. */
@@ -233,7 +255,7 @@ function resultOfRound(
     verdicts: verdict?.verdicts ?? checks?.verdicts ?? [],
     findings: verdict?.findings ?? [],
     guardedEdits: guardedEditsOf(round, all),
-    outcome: verdict && (verdict.next.kind === "converged" ? "accepted" : "rejected"),
+    outcome: verdict && OUTCOMES[verdict.next.kind],
     stall: verdict?.stall,
     conflicts: merge?.kind === "moved" && merge.conflicts.length > 0 ? merge.conflicts : undefined,
   };

@@ -12,12 +12,16 @@ export async function readConvergence(runs: Runs, runId: string): Promise<Conver
   return convergenceIn(await runs.history(runId, PLAN_KIND));
 }
 
+/** A convergence's plan is the task `<id>/plan`. */
+export function convergenceIds({ marked }: RunHistory): string[] {
+  return [...new Set(marked.map((nodeId) => nodeId.slice(0, nodeId.lastIndexOf("/"))))];
+}
+
 /** As `readConvergence`, from the history that `PLAN_KIND` gives. */
 export function convergenceIn(history: RunHistory | undefined): ConvergeResult | undefined {
   if (!history) return undefined;
-  const { run, marked, tasks } = history;
-  // A convergence's plan is the task `<id>/plan`.
-  const ids = [...new Set(marked.map((nodeId) => nodeId.slice(0, nodeId.lastIndexOf("/"))))];
+  const { run, tasks } = history;
+  const ids = convergenceIds(history);
   const issues = ids.flatMap((each) => issuesOf(each, (nodeId) => tasks.get(nodeId), run));
   const baselines = ids.map((each) => new Records(each, (nodeId) => tasks.get(nodeId)?.output).baseline());
   const baseline = baselines.some(Boolean) ? baselines.flatMap((each) => summaryOf(each ?? {})) : undefined;

@@ -8,7 +8,7 @@ import type { SupervisorEvidence } from "../records.ts";
 import { describeNewTests } from "../report/report.ts";
 import { describeProbes, describeUntested } from "../report/untested.ts";
 import type { Repository } from "../repository.ts";
-import type { Round } from "../round.ts";
+import { type Round, sinceRevision } from "../round.ts";
 import type { TraceEvidence } from "../trace/evidence.ts";
 import { transcriptOf } from "../work/prompt.ts";
 import type { ReviewInput, ReviewRequest } from "./contract.ts";
@@ -23,7 +23,8 @@ export async function reviewRequestFor(
   const { base, commit, tree, evidence, contradictions, edits } = checks;
   const last = earlier.findLast(({ review }) => review);
   // On another base, the difference between the two trees is mostly other people's work.
-  const since = last?.checks?.base === base ? last.checks.commit : undefined;
+  // And feedback may ask for more of code that has not changed.
+  const since = last?.checks?.base === base && sinceRevision(round).includes(last) ? last.checks.commit : undefined;
   await repository.obtain(base, commit, since ?? base);
   return {
     issue,

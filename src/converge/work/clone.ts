@@ -20,6 +20,7 @@ import { setUp } from "../workspace/install.ts";
 import { withShell } from "../workspace/shell.ts";
 import { Workspace } from "../workspace/workspace.ts";
 import { ownCommits } from "./own-commits.ts";
+import { isQuestionFile, takeQuestion } from "./question.ts";
 import { snapshot } from "./snapshot.ts";
 
 const MOST_NAMED = 20;
@@ -83,6 +84,10 @@ export class Clone {
     return seal();
   }
 
+  question(): Promise<string | undefined> {
+    return takeQuestion(this.workspace, this.round.start.from);
+  }
+
   /** Makes a commit of the files as they are, on top of the base or of the commits that are kept. */
   async save(): Promise<Candidate & Pick<Work, "secrets">> {
     const { workspace } = this;
@@ -97,7 +102,9 @@ export class Clone {
     const isMeant = (path: string) => added.has(path) || names(issue.body, path.replace(plan.folder, ""));
     const isInstructions = projectFileTest("instructions");
     const isLeftOut = (path: string) =>
-      isIn(path, lent) || (isIn(path, made) && (isInstructions(path) || !isMeant(path)));
+      path.split("/").some(isQuestionFile) ||
+      isIn(path, lent) ||
+      (isIn(path, made) && (isInstructions(path) || !isMeant(path)));
     const { tree, secrets } = await snapshot(workspace, start.base, isLeftOut);
     const candidate = await this.#commit(tree, from, own.message);
     await repository.publish(this.#ref, candidate.commit);

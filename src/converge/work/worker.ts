@@ -42,6 +42,7 @@ function asWorker(agent: AgentLike, place: number, read: () => Round): AgentLike
       if (round.plan.remote && !args.abortSignal?.aborted) await clone.save().catch(() => {});
       throw error;
     });
+    const question = await clone.question();
     const candidate = await clone.save();
     const trace = readTrace(sessionId);
     const output: Work = {
@@ -53,6 +54,7 @@ function asWorker(agent: AgentLike, place: number, read: () => Round): AgentLike
       usage,
       trace: extractEvidenceFromAgentOutput(trace, { docs: new ArchitectureDocWatcher({ root: repository.root }) }),
       messages: messagesIn(trace),
+      question,
       ignored: await clone.leftOut(),
     };
     return { output, usage, sessionId };

@@ -39,8 +39,8 @@ export function Evidence({ runId, issue, round, constraint }: Props) {
         <div>
           <h2>
             Round {round.round}{" "}
-            <Badge state={outcome === "accepted" ? "pass" : outcome ? "fail" : "pending"}>
-              {outcome === "accepted" ? "Accepted" : outcome ? "Rejected" : "Not decided"}
+            <Badge state={outcome === "accepted" ? "pass" : outcome === "rejected" ? "fail" : "pending"}>
+              {outcome === "accepted" ? "Accepted" : outcome === "rejected" ? "Rejected" : "Not decided"}
             </Badge>
           </h2>
           <p class="muted small">

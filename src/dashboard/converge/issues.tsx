@@ -13,6 +13,7 @@ export function issueStatusOf({ status, state, current, waitsFor }: IssueResult,
   if (!current || hasEnded(run.status)) return ["fail", "Not converged"];
   if (waitsFor) return ["pending", `Waits for ${waitsFor.join(", ")}`];
   if (state === "queued" && current.step !== "baseline") return ["pending", "Queued"];
+  if (current.step === "answer") return ["waiting-approval", "Waiting for an answer"];
   return [run.status, current.step === "baseline" ? "Checking the base" : `Round ${current.round}: ${current.step}`];
 }
 

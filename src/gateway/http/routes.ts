@@ -1,6 +1,6 @@
 import type { Reads, Writes } from "../../operations/api-types.ts";
 import * as code from "../../operations/code.ts";
-import { converge, getConvergence, getDiff, verify } from "../../operations/converge.ts";
+import { converge, getConvergence, getDiff, revise, verify } from "../../operations/converge.ts";
 import { listEvents } from "../../operations/events.ts";
 import { resumeRun, startRun } from "../../operations/launch.ts";
 import type { Operation } from "../../operations/operation.ts";
@@ -43,10 +43,12 @@ export const WRITES: { [Path in keyof Writes]: Operation<Writes[Path][1]> } & Re
   "/runs": startRun,
   "/converge": converge,
   "/verify": verify,
+  "/runs/:runId/revise": revise,
   "/runs/:runId/approve": actions.approve,
   "/runs/:runId/deny": actions.deny,
   "/runs/:runId/answer": actions.answerTask,
   "/runs/:runId/steer": actions.steer,
+  "/runs/:runId/send": actions.sendMessage,
   "/runs/:runId/retry": actions.retryTask,
   "/runs/:runId/resume": resumeRun,
   "/runs/:runId/cancel": actions.cancel,

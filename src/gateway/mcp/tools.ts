@@ -1,4 +1,4 @@
-import { converge, convergenceSummary, getDiff, verify } from "../../operations/converge.ts";
+import { converge, convergenceSummary, getDiff, revise, verify } from "../../operations/converge.ts";
 import { listFewEvents } from "../../operations/events.ts";
 import { resumeRun, startRun } from "../../operations/launch.ts";
 import type { Operation } from "../../operations/operation.ts";
@@ -23,6 +23,7 @@ export const WRITE_TOOLS: Record<string, Operation> = {
   start_run: startRun,
   converge,
   verify,
+  revise,
   resume_run: resumeRun,
   steer: actions.steer,
   approve: actions.approve,

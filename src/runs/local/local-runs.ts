@@ -1,5 +1,6 @@
 import type { RunResult } from "../../engine/run-workflow.ts";
-import type { Request, RunSettings } from "../../records/runs.ts";
+import type { Request } from "../../records/requests.ts";
+import type { RunSettings } from "../../records/runs.ts";
 import { Database } from "../../store/database.ts";
 import { closeRequest } from "../../store/requests.ts";
 import { findRun, listRuns, listStatuses, runNamed } from "../../store/runs.ts";

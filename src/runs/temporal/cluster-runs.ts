@@ -2,7 +2,8 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { RunResult } from "../../engine/run-workflow.ts";
-import { describeAgent, hasEnded, type Request, type RunEvent } from "../../records/runs.ts";
+import { type Request, reopens } from "../../records/requests.ts";
+import { describeAgent, hasEnded, type RunEvent } from "../../records/runs.ts";
 import { eventsAfter } from "../../store/events.ts";
 import { findRun } from "../../store/runs.ts";
 import { invalidInput, SmithersError } from "../../system/errors.ts";
@@ -149,7 +150,7 @@ export class ClusterRuns extends Runs {
     if (request.kind === "steer") throw invalidInput("A message for an agent is sent with steer.");
     const resumed = !replica.isLive;
     // As on one machine, a retry runs the file as it is now.
-    const code = resumed && request.kind === "retry" ? await this.#codeHere(replica) : undefined;
+    const code = resumed && reopens(request) ? await this.#codeHere(replica) : undefined;
     return { ...(await this.request(replica, request, code)), resumed };
   }
 

@@ -3,6 +3,7 @@ import { Planner } from "../../engine/planner.ts";
 import { carryOut } from "../../engine/requests.ts";
 import { mergeSettings, plannerFor, reconcile, reopen } from "../../engine/restore.ts";
 import { RunContext } from "../../engine/run-context.ts";
+import { reopens, retries } from "../../records/requests.ts";
 import { hasEnded, type RunError, type RunRecord, type TaskRecord } from "../../records/runs.ts";
 import type { Database } from "../../store/database.ts";
 import { redactingAllBut } from "../../store/redaction.ts";
@@ -138,14 +139,15 @@ export class Coordinator {
   }
 
   #isResumedBy({ kind }: RunRequest): boolean {
-    if (hasEnded(this.cache.run.status)) return kind === "retry";
+    if (hasEnded(this.cache.run.status)) return reopens({ kind });
     return kind === "resume" || (this.#isIdle && kind !== "cancel" && kind !== "pause");
   }
 
   #retriedBy(request: RunRequest): TaskRecord[] {
-    if (request.kind !== "retry") return [];
+    if (!retries(request)) return [];
+    const task = request.kind === "retry" ? request.task : undefined;
     const isMeant = ({ seq, state }: TaskRecord) =>
-      request.task === undefined ? state === "waiting" || state === "failed" : seq === request.task;
+      task === undefined ? state === "waiting" || state === "failed" : seq === task;
     return this.cache.state.tasks.filter(isMeant);
   }
 
@@ -176,7 +178,7 @@ export class Coordinator {
     const { scheduler } = this.#dispatcher;
     const record = "task" in request ? state.tasks[request.task ?? -1] : undefined;
     if (record) scheduler.wake(record);
-    if (request.kind !== "retry") return;
+    if (!retries(request)) return;
     this.cache.mode.epoch++;
     this.#seats.pardon(retried);
     scheduler.wakeDue(true);

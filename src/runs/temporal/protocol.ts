@@ -2,7 +2,8 @@
 import type { Usage } from "../../agents/contract.ts";
 import type { RungFacts } from "../../engine/choose-rung.ts";
 import type { RungHealth } from "../../engine/rung-health.ts";
-import type { Attempt, Request, RunRecord, RunSettings, TaskRecord } from "../../records/runs.ts";
+import type { Request } from "../../records/requests.ts";
+import type { Attempt, RunRecord, RunSettings, TaskRecord } from "../../records/runs.ts";
 import type { QuotaBlock } from "../../seats/ledger.ts";
 
 /** One version of one workflow. */

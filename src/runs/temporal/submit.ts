@@ -6,6 +6,7 @@ import { resolve } from "node:path";
 import { WorkflowExecutionAlreadyStartedError } from "@temporalio/client";
 import { rivalsOf } from "../../engine/replies.ts";
 import { checkRunId, newRunId, newRunTag } from "../../engine/start.ts";
+import { reopens } from "../../records/requests.ts";
 import { invalidInput, type SmithersError } from "../../system/errors.ts";
 import { ownCommand } from "../../system/own-command.ts";
 import { refuseKeysIn } from "../../system/secrets.ts";
@@ -48,7 +49,7 @@ export async function submitRequest(cluster: Cluster, replica: Replica, request:
   if (request.kind === "answer" && !PAYLOAD_LIMIT.fits(JSON.stringify(request.value))) throw tooLarge("answer");
   refuseSecondReply(replica, news.id, request);
   while (!(await cluster.tell(log.id, news))) {
-    if (request.kind !== "retry") return undefined;
+    if (!reopens(request)) return undefined;
     const memo = memoOf(await log.refresh());
     const { run, archived } = log.start;
     const next = { run, code: code ?? memo.code, summary: memo.summary, position: log.parts.length, archived };

@@ -1,0 +1,141 @@
+// Takes issues of a convergence up again: with feedback, with an answer, or as they are. It only adds to a run, or
+// resets an issue's own tasks, so no other issue's record changes and no merge is forgotten.
+import type { RunHistory } from "../runs/history.ts";
+import type { GivenAmendment } from "../runs/requests.ts";
+import type { BriefStatus, Runs } from "../runs/runs.ts";
+import { invalidInput } from "../system/errors.ts";
+import { ownCommand } from "../system/own-command.ts";
+import { listed } from "../system/wording.ts";
+import { feedbackText, plainText } from "./feedback.ts";
+import { PLAN_KIND } from "./job.ts";
+import { Records } from "./records.ts";
+import { type IssueResult, issuesOf } from "./report/result.ts";
+import { convergenceIds } from "./report/stored.ts";
+
+const LONGEST_NAME = 200;
+/** A round's tasks that are not named here come between its checks and its review. */
+const ORDER = { revision: 0, work: 1, checks: 2, review: 4, choose: 5, verdict: 6, answer: 7, merge: 7 };
+
+export interface Said {
+  text: string;
+  /** Needed if the run has several, unless only one has a question. */
+  issue?: string;
+  /** Default: the user's name. */
+  by?: string;
+  /** If the issue has had feedback with this key, nothing is added. */
+  key?: string;
+}
+
+interface Found {
+  issue: IssueResult;
+  /** The id of its convergence, whose result is out of date once the issue goes on. */
+  convergence: string;
+  topic: string;
+}
+
+/** Answers an issue's question, or gives feedback on its change. */
+export async function revise(runs: Runs, id: string, said: Said): Promise<BriefStatus & { issue: string }> {
+  const text = feedbackText(said.text);
+  const by = said.by && plainText(said.by).replace(/\s+/g, " ").slice(0, LONGEST_NAME);
+  const history = await runs.history(id, PLAN_KIND);
+  if (!history) {
+    throw invalidInput(`Run ${id} has no convergence, or has yet to plan it. To tell its agents something, use steer.`);
+  }
+  const { runId, status } = history.run;
+  const { issue, convergence, topic } = meantBy(said, issuesIn(history), runId);
+  if (hasKey(issue, said.key)) return { runId, status, issue: issue.id };
+  refuseIfTooLate(issue, history, runs.temporal);
+  const message = { topic, value: { text, question: issue.question }, by: by || undefined, key: said.key };
+  const amendment = { messages: [message], outdated: convergence, afresh: issue.failedTask !== undefined };
+  return { ...(await runs.amend(runId, amendment)), issue: issue.id };
+}
+
+const hasKey = ({ feedback = [] }: IssueResult, key?: string) => !!key && feedback.some((each) => each.key === key);
+
+function meantBy({ issue: id, key }: Said, all: Found[], runId: string): Found {
+  const nameOf = ({ issue, convergence }: Found) => `${convergence}/${issue.id}`;
+  const wanted = id?.trim().replace(/^#/, "").toLowerCase();
+  const choices =
+    id === undefined
+      ? [all.filter(({ issue }) => hasKey(issue, key)), all.filter(({ issue }) => issue.question), all]
+      : [all.filter((each) => each.issue.id === wanted || nameOf(each) === id)];
+  const fitting = choices.find((some) => some.length > 0) ?? [];
+  const [only, another] = fitting;
+  if (only && !another) return only;
+  const isOne = all.every(({ convergence }) => convergence === all[0]?.convergence);
+  const names = listed(
+    (only ? fitting : all).map((each) => (isOne ? each.issue.id : nameOf(each))),
+    20,
+  );
+  const problem = only ? "has several issues that this could be for" : `has no issue "${id}"`;
+  throw invalidInput(`Run ${runId} ${problem}. Give --issue with one of: ${names}.`);
+}
+
+function refuseIfTooLate(issue: IssueResult, { run, tasks }: RunHistory, temporal?: string): void {
+  const { id, merge, current, failedTask = "" } = issue;
+  if (issue.verifies) throw invalidInput(`Run ${run.runId} only verifies a commit, and has no worker to revise it.`);
+  if (merge?.merged) throw alreadyMerged(issue);
+  if (current?.step === "merge" && tasks.get(current.nodeId)?.state === "running")
+    throw invalidInput(`${id} is being merged into ${merge?.into} just now. Try again once that has ended.`);
+  if (failedTask.endsWith("/merge") && tasks.get(failedTask)?.state === "failed") {
+    const retry = ownCommand(temporal, "retry-task", run.runId, failedTask);
+    throw invalidInput(`The merge of ${id} failed, so it is not known whether it has landed. First run: ${retry}`);
+  }
+}
+
+function alreadyMerged({ id, merge }: IssueResult) {
+  const next = `To change what has landed, start a new issue: ${ownCommand(undefined, "converge", "WHAT TO CHANGE")}`;
+  return invalidInput(`${id} is already merged into ${merge?.into}, so nothing was done. ${next}`);
+}
+
+/**
+ * With a task of an issue, runs the issue again from there. With none, gives each issue that has given up a new
+ * allowance of rounds. Undefined if there is no such issue, and the request is for the engine alone.
+ */
+export async function retryIssues(runs: Runs, id: string, nodeId?: string): Promise<BriefStatus | undefined> {
+  const history = await runs.history(id, PLAN_KIND);
+  if (!history) return undefined;
+  const all = issuesIn(history);
+  const owner = all.find((each) => nodeId?.startsWith(prefixOf(each)));
+  const amendment = nodeId === undefined ? anotherTry(all, history) : owner && againFrom(nodeId, owner, history);
+  return amendment && runs.amend(history.run.runId, { ...amendment, afresh: true });
+}
+
+const prefixOf = ({ convergence, issue }: Found) => `${convergence}/${issue.id}/`;
+
+function anotherTry(all: Found[], history: RunHistory): GivenAmendment | undefined {
+  const failed = all.filter(({ issue }) => issue.state === "failed" && !issue.verifies);
+  const unstarted = failed.filter((each) => each.issue.failedTask === `${prefixOf(each)}start`);
+  const again = unstarted.flatMap((each) => tasksFrom(`${prefixOf(each)}start`, each, history));
+  const messages = failed.filter((each) => !unstarted.includes(each)).map(({ topic }) => ({ topic, value: {} }));
+  return failed[0] && { messages, again, outdated: failed[0].convergence };
+}
+
+function againFrom(nodeId: string, owner: Found, history: RunHistory): GivenAmendment | undefined {
+  const state = history.tasks.get(nodeId)?.state;
+  if (state === undefined || state === "waiting") return undefined;
+  if (owner.issue.merge?.merged) throw alreadyMerged(owner.issue);
+  if (nodeId.startsWith(owner.topic)) throw invalidInput(`"${nodeId}" is a message, and cannot be run again.`);
+  return { again: tasksFrom(nodeId, owner, history), outdated: owner.convergence };
+}
+
+/** A task of an issue, and the issue's later ones. */
+function tasksFrom(nodeId: string, owner: Found, { tasks }: RunHistory): string[] {
+  const prefix = prefixOf(owner);
+  const placeOf = (task: string) => {
+    const [, round, step = ""] = /^(\d+)\/([a-z]+)/.exec(task.slice(prefix.length)) ?? [];
+    return round === undefined ? 0 : Number(round) * 10 + (Reflect.get(ORDER, step) ?? ORDER.checks + 1);
+  };
+  const place = placeOf(nodeId);
+  return [nodeId, ...[...tasks.keys()].filter((task) => task.startsWith(prefix) && placeOf(task) > place)];
+}
+
+function issuesIn(history: RunHistory): Found[] {
+  const { tasks, run } = history;
+  return convergenceIds(history).flatMap((convergence) => {
+    const records = new Records(convergence, (nodeId) => tasks.get(nodeId)?.output);
+    const plan = records.plan();
+    const issues = issuesOf(convergence, (nodeId) => tasks.get(nodeId), run);
+    return plan ? issues.map((issue) => ({ issue, convergence, topic: records.topicOf(plan, issue) })) : [];
+  });
+}

@@ -1,0 +1,41 @@
+// Takes in what is sent to a run, and resets the tasks that it outdates.
+import { type Message, messageId, messagesOn } from "../records/messages.ts";
+import type { Amendment } from "../records/requests.ts";
+import type { TaskRecord } from "../records/runs.ts";
+import { resetFrom, resetTask } from "./reset.ts";
+import type { RunContext } from "./run-context.ts";
+import type { RunState } from "./state.ts";
+import { toStored } from "./values.ts";
+
+/** Returns the reason for a refusal, if it is refused. `started` says whether tasks may be running. */
+export function amend(context: RunContext, amendment: Amendment<number>, started: boolean): string | undefined {
+  const { state, planner, journal } = context;
+  const { messages = [] } = amendment;
+  const fresh = messages.filter(({ topic, key }) => !key || !on(state, topic).some((each) => each.key === key));
+  const again = amendment.again?.flatMap((seq) => state.tasks[seq] ?? []) ?? [];
+  if (fresh.length === 0 && again.length === 0) return undefined;
+  const named = state.tasks[amendment.outdated ?? -1];
+  const outdated = named?.state === "pending" ? undefined : named;
+
+  const isRunning = (task: TaskRecord) => task.state === "running";
+  const busy =
+    again.find((task) => isRunning(task) || state.open.has(task)) ?? (outdated && state.tasks.find(isRunning));
+  if (started && busy) return stillGoing(busy);
+
+  for (const { topic, ...message } of fresh) {
+    state.receive(messageId(topic, on(state, topic).length + 1), toStored(message, message));
+    journal.event({ type: "notice", text: `${message.by} sent a message to "${topic}".` });
+  }
+  if (outdated) resetFrom(planner, [outdated]);
+  for (const task of again) resetTask(state, task);
+  if (again.length > 0) state.reindex();
+  if (outdated || again.length > 0) planner.startOver();
+  return undefined;
+}
+
+export const stillGoing = ({ nodeId, state }: TaskRecord) =>
+  `The run is still going, and "${nodeId}" is ${state}. Wait for it to end, or stop it first.`;
+
+function on({ view }: RunState, topic: string): Message[] {
+  return messagesOn(topic, (nodeId) => view.output(nodeId)?.output);
+}

@@ -1,0 +1,35 @@
+import { expect, it } from "vitest";
+import { start } from "../support/cli.ts";
+import { FIX, IS_FIXED } from "../support/converge.ts";
+import { project } from "../support/converge-cli.ts";
+import { exits, whileRunning } from "../support/project.ts";
+
+const FLAGS = ["--check", IS_FIXED, "--agent", "worker", "--no-review"];
+const ASKS = [{ shell: "echo 'Which sign?' > .smithers-question" }, "Asked."];
+const COMMAND = "smithers revise run 'YOUR ANSWER' --issue fix-add";
+
+it("shows a question with the command that answers it, and revises the change after the run has ended", async () => {
+  const p = await project([...ASKS, { shell: FIX }, "Done.", { shell: "echo Adds. > NOTES.md" }, "Done."]);
+  const asked = await exits(3, p.start(...FLAGS, "--no-wait"));
+  expect(asked.json.issues[0].question).toBe("Which sign?");
+  expect(asked.stderr).toContain(`To answer: ${COMMAND}`);
+  for (const command of ["status", "why"]) {
+    const { stdout } = await exits(0, start([command, "run"], { cwd: p.dir }));
+    for (const part of ["Which sign?", COMMAND]) expect(stdout).toContain(part);
+  }
+
+  const { branch } = (await exits(0, p.smithers("revise", "run", "Plus."))).json.issues[0];
+  const revised = await exits(0, p.smithers("revise", "run", "Write it down", "--key", "1"));
+  expect(revised.json.issues[0]).toMatchObject({ status: "converged", branch });
+  expect(p.git("show", `${branch}:NOTES.md`)).toBe("Adds.");
+  expect((await exits(0, p.smithers("revise", "run", "Write it down", "--key", "1"))).json).toEqual(revised.json);
+  expect(p.worker.requests).toHaveLength(6);
+});
+
+it("answers a run that another process is running, and waits for its result", async () => {
+  const p = await project([...ASKS, { shell: FIX }, "Done."]);
+  const running = p.start(...FLAGS);
+  await whileRunning(running, async () => (await p.smithers("status", "run").done).json?.questions);
+  const { json } = await exits(0, p.smithers("revise", "run", "Plus."));
+  expect(json).toEqual((await exits(0, running)).json);
+});
