@@ -110,6 +110,11 @@ export class Repository {
   /** Points a ref at a commit, here and on the remote. */
   async publish(ref: string, commit: string): Promise<void> {
     await this.git(["update-ref", ref, commit]);
+    await this.share(ref, commit);
+  }
+
+  /** The same on the remote alone. A run may end on another machine, which could not remove a ref from here. */
+  async share(ref: string, commit: string): Promise<void> {
     const { remote } = this.plan;
     if (!remote) return;
     // LFS would upload its files in a hook.

@@ -6,6 +6,7 @@ import { READS, WRITES } from "../../src/gateway/http/routes.ts";
 import { READ_TOOLS, WRITE_TOOLS } from "../../src/gateway/mcp/tools.ts";
 import { accounts, brokenRepository, FIX, TEST } from "../coding-agent/support.ts";
 import { CLI, eventually, smithers } from "../support/cli.ts";
+import { FIXED, IS_FIXED, repository } from "../support/converge.ts";
 import { stopRunsAfterTest } from "../support/gateway.ts";
 import { exits, project } from "../support/project.ts";
 
@@ -70,6 +71,17 @@ test("converge returns a run id, and then gives the verdicts and the diff", asyn
   expect(issue.verdicts.find(({ text }) => text.includes(TEST)).verdict).toBe("pass");
   expect((await call("get_diff", { runId })).diff).toContain("+export const sum = (a, b) => a + b;");
   expect((await call("get_diff", { runId, issue: "ghost" })).error.message).toContain(`It has: ${issue.id}.`);
+});
+
+test("verify judges a commit with no agent", async () => {
+  const repo = repository();
+  repo.commit({ "add.js": FIXED });
+  const { call } = await connect(repo.dir);
+  const asked = { base: "HEAD~1", checks: [IS_FIXED], review: false, untestedBudgetMs: 0 };
+  const { runId } = await call("verify", asked);
+  expect((await call("get_run", { runId, waitSeconds: 100 })).status).toBe("finished");
+  expect((await call("get_convergence", { runId })).issues).toMatchObject([{ proof: "tested", branch: null }]);
+  expect((await call("verify", { ...asked, rev: "ghost" })).error.message).toContain('no commit "ghost"');
 });
 
 test("events come in pages that fit an agent's context", async () => {

@@ -8,7 +8,7 @@ import { historyToJSON } from "@temporalio/common/proto-utils";
 import { afterEach, expect, it, onTestFinished } from "vitest";
 import { openCluster } from "../../src/runs/open.ts";
 import { CLI, eventually, start } from "../support/cli.ts";
-import { BUGGY, FIX, FIXED, repository } from "../support/converge.ts";
+import { BUGGY, FIX, FIXED, IS_FIXED, repository } from "../support/converge.ts";
 import { modelServer } from "../support/model-server.ts";
 import { exits, project, whileRunning } from "../support/project.ts";
 import { approve } from "../support/reviewer.ts";
@@ -191,6 +191,18 @@ it("converge finishes with its agents on three machines, none of them the one th
   expect(git(origin, "show", `${json.issues[0].branch}:README.md`)).toBe("Adds two numbers.");
   expect(models.judge.requests.length).toBeGreaterThan(0);
   expect(await allHistory()).not.toContain("sk-planted");
+});
+
+it("verify proves a commit that only the caller has on another machine, and leaves no ref", { timeout: LONG }, async () => {
+  const dir = temporal.folder();
+  const { origin, clone } = share(dir, BUGGY);
+  await temporal.worker(clone(), temporal.machine());
+  writeFiles(dir, { "add.js": FIXED });
+  git(dir, "commit", "--quiet", "--all", "--message=Fix add");
+  const { smithers } = await client(dir);
+  const { json } = await exits(0, smithers("verify", "--no-review", "--check", IS_FIXED, "--no-setup"));
+  expect(json.issues).toMatchObject([{ proof: "tested", commit: git(dir, "rev-parse", "HEAD"), branch: null }]);
+  for (const each of [origin, dir]) expect(git(each, "for-each-ref")).not.toContain("smithers");
 });
 
 it("a run waits for a worker that has its workflow, and can be cancelled and reopened without one", {

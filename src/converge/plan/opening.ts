@@ -33,7 +33,7 @@ export async function openingOf(
     const secrets = await secretsInCommits(repository.root, head, base);
     if (secrets.length > 0)
       throw invalidInput(`${given.from} would be pushed with a secret: ${describePlaces(secrets)}. Take it out first.`);
-    await repository.publish(repository.refOf(id, "opening"), from);
+    await repository.share(repository.refOf(id, "opening"), from);
   }
   const feedback = text ? { text, by: given.by, at: new Date().toISOString() } : undefined;
   const kind = hasWorker && (feedback || conflicts.length > 0) ? "work" : "merge";

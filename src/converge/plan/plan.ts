@@ -130,7 +130,7 @@ export async function makePlan(
       .signed({ commit: base, tree: `${base}^{tree}` }, base)
       .catch((error) => Promise.reject(invalidInput(messageOf(error))));
   const openings = await openingsOf(repository, plan, task, !noWorker).finally(() => repository.close());
-  if (remote) await repository.publish(repository.refOf("_base"), base);
+  await repository.share(repository.refOf("_base"), base);
   return { ...plan, ...(openings.length > 0 && { openings: Object.fromEntries(openings) }) };
 }
 
