@@ -14,6 +14,8 @@ const SLOW = [
   "cli/{agents,bad-input,code,converge,field-reports,gc,requests,restore,revise,sandbox-question,watch/live-view}",
   "coding-agent/patch/properties",
   "converge/{batches,cheats,checkout,commits,ecosystems,faithful,faults,hosts,installs,merge,released,sealed,strength}",
+  "converge/forge/pull",
+  "forge/fakes",
   "converge/{opening,revise,seats,secrets,verify}",
   "converge/{untested,withheld}",
   "converge/backlog/*",

@@ -50,6 +50,8 @@ console.log(`$ smithers ${command}`);
 await smithers(command.split(" "));
 console.log("\n$ git show");
 git("--no-pager", "show", "--format=%s");
+console.log("\nWith --pr in the place of --merge, it would open this pull request:\n\n$ smithers pr-text demo");
+await smithers(["pr-text", "demo"]);
 await server.close();
 
 const cli = `'${project("dist/cli/main.js").replaceAll("'", "'\\''")}'`;

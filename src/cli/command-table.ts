@@ -24,6 +24,7 @@ export const COMMANDS: Record<string, Record<string, ListedCommand>> = {
     why: ["say what holds a run up, and what would help", () => import("./commands/why.ts")],
     inspect: ["list a run's tasks and attempts", () => import("./commands/inspect.ts")],
     output: ["print a task's output", () => import("./commands/output.ts")],
+    "pr-text": ["print the pull request for a converged issue, and open none", () => import("./commands/pr-text.ts")],
     logs: ["print a run's events", () => import("./commands/logs.ts")],
   },
   "Act on a run": {

@@ -110,8 +110,10 @@ export function convergence(given: Convergence): Children {
 
 function outputOf(issues: IssueResult[]): ConvergeOutput {
   const open = issues.filter((issue) => !isDone(issue));
-  const reasonOf = ({ id, status, reason, merge }: IssueResult) =>
-    `${id}: ${status === "converged" ? (merge?.problem ?? "It could not be merged.") : reason}`;
+  const reasonOf = ({ id, status, reason, merge }: IssueResult) => {
+    const unfinished = merge ? (merge.problem ?? "It could not be merged.") : "It could not be sent to the forge.";
+    return `${id}: ${status === "converged" ? unfinished : reason}`;
+  };
   const report = reportOn(issues);
   for (const { evidence } of issues.flatMap(({ rounds }) => rounds)) {
     if (evidence.supervisor) Object.assign(evidence.supervisor, { diff: "", diffCut: true });

@@ -1,5 +1,6 @@
 // What a convergence can be told. The flags, the settings file, <Converge>, HTTP and MCP all derive from this schema.
 import { z } from "zod";
+import { FORGE_KINDS } from "../forge/forge.ts";
 import { hostProblem } from "../sandbox/hosts.ts";
 import { describeIssues } from "../workflow/schemas.ts";
 import type { Chain } from "./agents.ts";
@@ -89,11 +90,18 @@ export const optionsSchema = z.strictObject({
   ),
   merge: option("--merge", z.boolean(), "Land converged issues on the current branch", NOT_IN_FILE),
   redo: option("--redo", z.boolean(), "Also work on issues that an earlier run has proven or merged", NOT_IN_FILE),
+  pr: option("--pr", z.boolean(), "Push each converged issue to origin, and open a pull request", NOT_IN_FILE),
+  forge: option(
+    `--forge <${FORGE_KINDS.join("|")}>`,
+    z.enum(FORGE_KINDS),
+    "What origin is on. Default: what its name or its answers show",
+    NOT_IN_FILE,
+  ),
   ...stageOptions.shape,
   allowDirty: option(
     "--allow-dirty",
     z.boolean(),
-    "Start from the last commit although there are uncommitted changes",
+    "Leave out uncommitted changes and, with --pr, unpushed commits",
     NOT_IN_FILE,
   ),
   remote: option(

@@ -1,10 +1,12 @@
 // What the tasks of a convergence output. With the commits that they name, this is all of its state.
 import { z } from "zod";
 import type { Usage } from "../agents/contract.ts";
+import { FORGE_KINDS } from "../forge/forge.ts";
 import type { SecretPlace } from "../git/added-secrets.ts";
 import { messagesOn } from "../records/messages.ts";
 import type { AgentIdentity } from "../records/runs.ts";
 import { type Feedback, feedbackIn, feedbackSchema } from "./feedback.ts";
+import type { Published } from "./forge/published.ts";
 import { type Issue, issueSchema } from "./issues/issue.ts";
 import { type Proof, stageOptions } from "./options.ts";
 import type { Flag } from "./proof/flags/flag.ts";
@@ -66,6 +68,8 @@ export const planSchema = z.object({
   startedOn: z.string().optional(),
   /** The branch that converged issues land on. */
   mergeInto: z.string().optional(),
+  /** Where pull requests are opened: the repository's page, and the branch that they go into. */
+  pulls: z.object({ forge: z.enum(FORGE_KINDS), url: z.string(), target: z.string() }).optional(),
   /** Its commits are bound for a forge, where a message can close an issue or call a person. */
   inertMessages: z.boolean().optional(),
   /** The git remote through which machines share commits. */
@@ -314,6 +318,7 @@ export interface RoundOutputs {
   verdict: Decision;
   answer: { text: string };
   merge: Landing;
+  pull: Published;
 }
 
 export type Step = keyof RoundOutputs;
@@ -337,7 +342,7 @@ export const branchOf = (plan: Plan, issue: Issue) => `smithers/${issue.id}-${pl
 export class Records {
   constructor(
     readonly id: string,
-    private readonly read: (nodeId: string) => unknown,
+    readonly read: (nodeId: string) => unknown,
   ) {}
 
   idOf(step: "plan" | "baseline"): string;

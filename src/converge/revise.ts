@@ -108,7 +108,10 @@ function anotherTry(all: Found[], history: RunHistory): GivenAmendment | undefin
   const unstarted = failed.filter((each) => each.issue.failedTask === `${prefixOf(each)}start`);
   const again = unstarted.flatMap((each) => tasksFrom(`${prefixOf(each)}start`, each, history));
   const messages = failed.filter((each) => !unstarted.includes(each)).map(({ topic }) => ({ topic, value: {} }));
-  return failed[0] && { messages, again, outdated: failed[0].convergence };
+  const unsent = all.filter(({ issue }) => issue.pull?.problem);
+  again.push(...unsent.flatMap(({ issue }) => issue.failedTask ?? []));
+  const [first] = [...failed, ...unsent];
+  return first && { messages, again, outdated: first.convergence };
 }
 
 function againFrom(nodeId: string, owner: Found, history: RunHistory): GivenAmendment | undefined {

@@ -12,6 +12,7 @@ import { nextTurnOf, type Standing, standingsOf } from "./backlog/standing.ts";
 import { withContext } from "./context.ts";
 import { decide } from "./decide.ts";
 import { answerCommand, answerSchema } from "./feedback.ts";
+import { pullTask } from "./forge/pull-task.ts";
 import type { Issue } from "./issues/issue.ts";
 import { publishBest } from "./merge/branch.ts";
 import { mergeQueue, mergeTask } from "./merge/tasks.ts";
@@ -43,13 +44,18 @@ export class RoundTasks {
     return Parallel({ children: [merges, Parallel({ label: "issues", maxConcurrency, children: issues })] });
   }
 
-  #issue({ issue, rounds, awaited }: Standing): Children {
+  #issue(standing: Standing): Children {
+    const { issue, rounds, awaited } = standing;
     const { records, plan } = this;
     const earlier = records.earlier(issue);
     const children = rounds.map((round) => {
       const isInherited = earlier && round.number === 1;
       const wasMerged = round.merge && !(isInherited && earlier.merge);
-      return [!isInherited && this.#round(issue, round), wasMerged && mergeTask(records, plan, issue, round.number)];
+      return [
+        !isInherited && this.#round(issue, round),
+        wasMerged && mergeTask(records, plan, issue, round.number),
+        pullTask(records, plan, standing, round),
+      ];
     });
     if (earlier || !issue.dependsOn) return Sequence({ label: issue.id, children });
     const start = Task({

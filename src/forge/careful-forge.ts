@@ -1,6 +1,5 @@
 // The promises of `Forge`, kept once for every adapter.
 import { createHmac } from "node:crypto";
-import { startOf } from "../system/clip.ts";
 import { withoutKeys } from "../system/secrets.ts";
 import { type Adapter, saidIn, sameName, type WholePull } from "./adapter.ts";
 import { branchesOf } from "./branches.ts";
@@ -20,11 +19,9 @@ import type {
 import { statusOf, unless } from "./http/api.ts";
 import type { Place } from "./remote.ts";
 import { withoutHidden, withoutInvisible } from "./text/hidden.ts";
-import { fitted, inert } from "./text/inert.ts";
-import { markIn, markText } from "./text/mark.ts";
+import { markIn } from "./text/mark.ts";
+import { bodyOf, commentOf, fitted, titleOf } from "./text/posted.ts";
 
-/** Gitea cuts a title near 255 bytes, and says nothing. */
-const LONGEST_TITLE = 200;
 /** For a mark, and for what makes text inert. */
 const RESERVE = 12_000;
 const BOT_NAME = /(^|[-_[])bot\]?$/i;
@@ -35,6 +32,7 @@ const withoutBody = ({ body: _, ...pull }: WholePull): Pull => pull;
 export function carefulForge(adapter: Adapter, { kind, site }: Place, options: ForgeOptions): Forge {
   const { me, transport } = adapter;
   const url = `${site}/${adapter.path}`;
+  const fit = (text: string) => fitted(text, adapter.longestText);
 
   const markOf = ({ author, body }: Comment) => (author.id === me.id ? markIn(body) : undefined);
   const shown = <Said extends Comment>(said: Said): Said => ({
@@ -45,10 +43,6 @@ export function carefulForge(adapter: Adapter, { kind, site }: Place, options: F
   const shownIssue = (issue: ForgeIssue): ForgeIssue =>
     withoutKeys({ ...issue, title: withoutInvisible(issue.title).trim(), body: withoutHidden(issue.body) });
 
-  /** Our own line comes first, where nothing in the text can swallow it. */
-  const posted = (first: string, text: string) => fitted(`${first}\n\n${inert(text)}`.trim(), adapter.longestText);
-  const bodyOf = (body: string, closes?: number) => posted(closes === undefined ? "" : `Closes #${closes}.`, body);
-
   async function issues(label: string, closedSince?: string): Promise<ForgeIssue[]> {
     // Gitea answers a label that it does not know with every issue. One that is opened between two pages comes twice.
     const all = await adapter.issues(label, closedSince);
@@ -58,7 +52,7 @@ export function carefulForge(adapter: Adapter, { kind, site }: Place, options: F
   }
 
   async function putComment(on: Subject, text: string, mark: Mark): Promise<Comment> {
-    const body = posted(markText(mark), text);
+    const body = fit(commentOf(text, mark));
     let ours: Comment | undefined;
     const look = async () => {
       const [first, ...twins] = (await adapter.comments(on)).filter((each) => markOf(each)?.key === mark.key);
@@ -85,7 +79,7 @@ export function carefulForge(adapter: Adapter, { kind, site }: Place, options: F
   }
 
   async function openPull({ title, body, closes, branch, target }: PullText & { branch: string; target: string }) {
-    const add = () => adapter.addPull({ title: titleOf(title), body: bodyOf(body, closes), branch, target });
+    const add = () => adapter.addPull({ title: titleOf(title), body: fit(bodyOf(body, closes)), branch, target });
     // If it is refused as a duplicate, another process was quicker.
     const orTheirs = async (error: unknown) =>
       (statusOf(error) ? await findPull(branch) : undefined) ?? Promise.reject(error);
@@ -150,7 +144,11 @@ export function carefulForge(adapter: Adapter, { kind, site }: Place, options: F
     pull: async (number) => withoutBody(await adapter.pull(number)),
     openPull,
     async editPull(number, { title, body, closes, target }) {
-      const wanted = { title: title && titleOf(title), body: body === undefined ? body : bodyOf(body, closes), target };
+      const wanted = {
+        title: title && titleOf(title),
+        body: body === undefined ? body : fit(bodyOf(body, closes)),
+        target,
+      };
       const isDone = async () => {
         const now = await adapter.pull(number);
         return (
@@ -166,7 +164,7 @@ export function carefulForge(adapter: Adapter, { kind, site }: Place, options: F
       if (thread === undefined) return void (await putComment({ pull: pull.number }, text, mark));
       await transport.once<unknown>(
         async () => (await adapter.reviews(pull)).find((each) => markOf(each)?.key === mark.key),
-        () => adapter.replyInThread(pull, thread, posted(markText(mark), text)),
+        () => adapter.replyInThread(pull, thread, fit(commentOf(text, mark))),
       );
     },
 
@@ -181,9 +179,4 @@ export function carefulForge(adapter: Adapter, { kind, site }: Place, options: F
     log: async ({ logId, summary }) => readableLog((logId && (await adapter.log(logId))) || summary),
     merge,
   };
-}
-
-function titleOf(text: string): string {
-  const title = inert(text.replace(/\s+/g, " ").trim());
-  return title.length > LONGEST_TITLE ? `${startOf(title, LONGEST_TITLE - 1)}…` : title;
 }

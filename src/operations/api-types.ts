@@ -29,6 +29,8 @@ export interface Reads {
   "/runs/:runId/converge": ConvergeResult;
   /** `?issue=`, `?round=`. `cut`: only the start of it is left. */
   "/runs/:runId/diff": { issue: string; round: number; diff: string; cut: boolean };
+  /** `?issue=`. */
+  "/runs/:runId/pull-text": { issue: string; branch: string | null; title: string; body: string };
   "/sessions": { sessions: SessionInfo[] };
   /** As a stream, each entry is a message named `$activity`, and one named `end` says that the session is at rest. */
   "/sessions/:sessionId/trace": Trace;

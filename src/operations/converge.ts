@@ -37,7 +37,7 @@ export const converge = operation(
   "Has agents work on a task in a git repository, round after round, until its checks and a reviewer accept the change. " +
     "It returns a run id at once. The change ends up on a branch.",
   {
-    task: word.describe("A sentence, a Markdown file, or a folder of them"),
+    task: word.describe("A sentence, a Markdown file, a folder of them, or the URL or #number of an issue of origin"),
     cwd,
     ...optionsSchema.shape,
     ...limits,
@@ -121,4 +121,26 @@ export const getDiff = operation(
     const whole = evidence.diffCut ? await git(cwd, command).catch(() => undefined) : evidence.diff;
     return { issue: issue.id, round: round.round, diff: redact(whole) ?? evidence.diff, cut: whole === undefined };
   },
+);
+
+/** It asks no forge, so it also serves for one that Smithers does not know. */
+export async function pullTextOf(runs: Runs, id: string, issueId?: string) {
+  const { runId, issues } = await convergenceOf(runs, id);
+  const converged = issues.filter(({ status }) => status === "converged");
+  const issue = converged.find(({ id }) => id === (issueId ?? id));
+  if (!issue) {
+    const others =
+      converged.length > 0 ? `Give one of: ${listed(converged.map(({ id }) => id))}.` : "Ask again once one has.";
+    throw invalidInput(
+      `No issue ${issueId === undefined ? "" : `"${issueId}" `}of run ${runId} has converged. ${others}`,
+    );
+  }
+  const { previewPull } = await import("../converge/forge/pull-text.ts");
+  return { issue: issue.id, branch: issue.branch, ...(await previewPull((await runs.status(runId)).cwd, issue)) };
+}
+
+export const getPullText = operation(
+  "Gives the title and the body of the pull request for a converged issue, and opens none.",
+  { runId, issue: z.string().optional().describe("Its id. Default: the first that has converged") },
+  ({ runs }, args) => pullTextOf(runs, args.runId, args.issue),
 );

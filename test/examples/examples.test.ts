@@ -44,6 +44,7 @@ it("npm start fails over, rejects a round and merges a proven change", () => {
   });
   expect(stderr).toMatch(/gpt.*: quota[\s\S]*round 1 rejected[\s\S]*round 2 accepted[\s\S]*merged into main/);
   expect(stdout).toMatch(/the models are a script[\s\S]*\n\+.*Math\.round[\s\S]*with real agents/);
+  expect(stdout).toMatch(/would open this pull request[\s\S]*## What changed[\s\S]*Proof: \*\*tested/);
   expect(status).toBe(0);
 });
 

@@ -118,19 +118,18 @@ export function keepsTheContract(open) {
 
   test("a push runs no hook, leaves the token nowhere, and never goes over a person's commit", async () => {
     const { world, cwd, forge, commit } = await connect();
+    const [two, three] = [await commit("two\n"), await commit("three\n")];
     for (const hook of ["pre-push", "reference-transaction"]) {
       writeFileSync(join(cwd, ".git/hooks", hook), `#!/bin/sh\nenv >> "${cwd}/.git/seen"\n`, { mode: 0o755 });
     }
     // As a CI job's checkout has it.
     await git(cwd, ["config", `http.${world.url}/.extraheader`, "Authorization: Basic b3RoZXI6b3RoZXI="]);
-    const two = await commit("two\n");
     const stop = world.onWrite({ after: () => DROP });
     expect(await forge.push(two, "smithers/two", undefined)).toEqual({ kind: "pushed" });
     stop();
     expect(await world.branches()).toHaveProperty("smithers/two", two);
 
     const theirs = await world.owner.push("smithers/two", { "b.txt": "mine\n" });
-    const three = await commit("three\n");
     expect(await forge.push(three, "smithers/two", two)).toEqual({ kind: "moved" });
     expect(await forge.fetch("smithers/two")).toBe(theirs);
     expect(await git(cwd, ["show", `${theirs}:b.txt`])).toBe("mine");
@@ -138,7 +137,7 @@ export function keepsTheContract(open) {
 
     await world.protect();
     const main = await forge.fetch("main");
-    expect(await forge.push(three, "main", main)).toMatchObject({ kind: "refused", reason: /protected/i });
+    expect(await forge.push(three, "main", main)).toMatchObject({ kind: "refused", reason: expect.stringMatching(/protected/i) });
     const texts = [join(cwd, ".git"), smithersHome()]
       .flatMap((folder) => readdirSync(folder, { recursive: true, withFileTypes: true }))
       .flatMap((entry) => (entry.isFile() ? readFileSync(join(entry.parentPath, entry.name), "utf8") : []));

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, it, vi } from "vitest";
+import { afterEach, describe, expect, it, vi } from "vitest";
 import { z } from "zod";
 import { Api } from "../../src/forge/http/api.ts";
 import { Cache } from "../../src/forge/http/cache.ts";
@@ -8,6 +8,8 @@ import { waitAfter } from "../../src/forge/http/rate-limit.ts";
 import { Transport } from "../../src/forge/http/transport.ts";
 import { smithersHome } from "../../src/system/home.ts";
 import { DROP, tap } from "../support/forges/tap.ts";
+
+afterEach(() => vi.unstubAllEnvs());
 
 const token = { value: "t0k3n-Zq81xWv7Lp", source: "FORGE_TOKEN", needs: "It needs the scope all." };
 const numbers = z.array(z.number());
@@ -89,7 +91,7 @@ describe("faults", () => {
   it("a read is tried again after a 5xx or a lost connection, and then given up", async () => {
     const { api } = await answering({ status: 502 }, DROP, { json: [1] }, { status: 503 });
     expect(await api.get("/items", numbers)).toEqual([1]);
-    await expect(api.get("/items", numbers)).rejects.toMatchObject({ code: "FORGE_UNAVAILABLE", message: /503/ });
+    await expect(api.get("/items", numbers)).rejects.toMatchObject({ code: "FORGE_UNAVAILABLE", message: expect.stringMatching(/503/) });
   });
 
   it("a server that does not answer is given up", async () => {

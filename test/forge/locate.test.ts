@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { expect, it, vi } from "vitest";
+import { afterEach, expect, it, vi } from "vitest";
 import { locate } from "../../src/forge/locate.ts";
 import { parseRemote, remoteOf } from "../../src/forge/remote.ts";
 import { tokenFor } from "../../src/forge/token.ts";
@@ -8,6 +8,8 @@ import { redact } from "../../src/system/secrets.ts";
 import { git } from "../support/forges/git.ts";
 import { tap } from "../support/forges/tap.ts";
 import { scratch } from "../support/scratch.ts";
+
+afterEach(() => vi.unstubAllEnvs());
 
 function install(program, script) {
   const folder = scratch();

@@ -2,8 +2,9 @@ import fc from "fast-check";
 import { describe, expect, it, vi } from "vitest";
 import { readableLog, stateOf } from "../../src/forge/ci.ts";
 import { withoutHidden } from "../../src/forge/text/hidden.ts";
-import { fitted, inert } from "../../src/forge/text/inert.ts";
+import { inert } from "../../src/forge/text/inert.ts";
 import { markIn, markText } from "../../src/forge/text/mark.ts";
+import { fitted } from "../../src/forge/text/posted.ts";
 
 describe("what a page hides is removed", () => {
   it.each([

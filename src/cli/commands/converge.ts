@@ -12,7 +12,9 @@ interface Flags extends StartFlags {
 }
 
 export function define(command: Command): void {
-  addOptionFlags(command.argument("[task]", "a sentence in quotes, a Markdown file, or a folder of them"))
+  addOptionFlags(
+    command.argument("[task]", "a sentence in quotes, a Markdown file, a folder of them, or an issue's URL or '#12'"),
+  )
     .option("--dry-run", "show the issues, constraints and agents, and run nothing")
     .option("--rehearse", "run the set-up and the checks on the last commit, and call no model")
     .option("--run-id <id>", "name the run")
@@ -23,7 +25,9 @@ export function define(command: Command): void {
 async function converge(given: string | undefined, flags: Flags): Promise<void> {
   const task = given ?? (flags.rehearse && "A rehearsal");
   if (typeof task !== "string") {
-    throw invalidInput("There is no task. Give a sentence in quotes, a Markdown file or a folder of them.");
+    throw invalidInput(
+      "There is no task. Give a sentence in quotes, a Markdown file or a folder of them. An issue's number needs quotes too: '#12'",
+    );
   }
   const limits = { maxConcurrency: flags.maxConcurrency, budget: budgetOf(flags) };
   await start({ task, cwd: ".", options: optionsOf(flags), limits }, flags);

@@ -25,6 +25,7 @@ const STEPS = {
   verdict: "deciding",
   answer: "asking",
   merge: "merging",
+  pull: "opening a pull request",
 };
 const CELL = 3;
 const WIDEST_LABEL = 60;
@@ -84,7 +85,7 @@ const OUTCOMES: Record<NonNullable<RoundResult["outcome"]>, Mark> = {
 const markOf = ({ outcome }: RoundResult) => (outcome ? OUTCOMES[outcome] : PENDING);
 
 function issueStatusOf(issue: IssueResult, activity: Activity): Mark {
-  const { status, state, reason, current, merge, branch, proof, waitsFor, verifies, question } = issue;
+  const { status, state, reason, current, merge, pull, branch, proof, waitsFor, verifies, question } = issue;
   if (question !== undefined) return [`asks: ${question}`, "yellow"];
   const doing = current && activity.get(current.nodeId);
   if (current && doing !== undefined) return [[STEPS[current.step], doing].filter(Boolean).join(" · "), "cyan"];
@@ -93,6 +94,8 @@ function issueStatusOf(issue: IssueResult, activity: Activity): Mark {
     return current ? [state, "dim"] : [`not ${verifies ? "verified" : "converged"}: ${reason}`, "red"];
   const strength = proof ? ` · ${proof}` : "";
   if (verifies) return [`verified${strength}`, "green"];
+  if (pull?.sent) return [`converged${strength} · ${pull.url}`, "green"];
+  if (pull?.problem) return [`converged on ${branch}, but not sent to the forge${strength}`, "yellow"];
   if (merge?.problem) return [`converged on ${branch}, but not merged${strength}`, "yellow"];
   return [(merge?.merged ? `converged, and merged into ${merge.into}` : `converged on ${branch}`) + strength, "green"];
 }

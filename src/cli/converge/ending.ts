@@ -58,6 +58,7 @@ function nextSteps({ runId, status, error }: RunResult, issues: readonly IssueRe
   if (retries.length > 0) return retries.map((command) => `Once that is fixed: ${command}`);
   const [issue, another] = issues;
   if (!issue?.branch || another || issue.merge?.merged) return [];
+  if (issue.pull?.url) return [`To review it: ${plain(issue.pull.url)}`];
   const take = issue.status === "converged" ? [`To take it: ${shellCommand("git", "merge", issue.branch)}`] : [];
   const change = `To change it: ${ownCommand(temporal, "revise", runId, "YOUR FEEDBACK")}`;
   return [`To see it: ${shellCommand("git", "show", issue.branch)}`, change, ...take];

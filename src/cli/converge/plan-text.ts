@@ -34,6 +34,7 @@ export function planText(plan: Plan, most = 3): string {
     ...(mergeInto
       ? [row("Merge into", `${mergeInto}, with a proof of ${plan.minProof ?? "exercised"} or stronger`)]
       : []),
+    ...(plan.pulls ? [row("Pull into", `${plan.pulls.target} of ${plan.pulls.url}`)] : []),
     ...plan.notices.map((notice) => `${paint("yellow", "note:", process.stderr)} ${plain(notice)}`),
   ].join("\n");
 }

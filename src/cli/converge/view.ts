@@ -123,7 +123,7 @@ function isNews(event: RunEvent, verbose: boolean): boolean {
   if (event.type === "attempt-ended")
     return isSetback(event.outcome) && (event.seat !== undefined || event.outcome === "machine-fault");
   if (event.type !== "task") return false;
-  const endsRound = event.state === "finished" && /\/(verdict|merge)$/.test(event.nodeId);
+  const endsRound = event.state === "finished" && /\/(verdict|merge|pull)$/.test(event.nodeId);
   return endsRound || event.waitingFor === "waiting-quota" || event.command !== undefined;
 }
 
@@ -146,6 +146,7 @@ function lineFor(event: RunEvent, issues: readonly IssueResult[]): string | unde
   const issue = issues.find((each) => each.id === id);
   const round = issue?.rounds.find((each) => each.round === Number(number));
   if (!issue || !round || round.outcome === "asked") return undefined;
+  if (step === "pull") return line(`pull request ${issue.pull?.url}`);
   return line(step === "merge" ? landingOf(issue, round) : `round ${number} ${outcomeOf(round)}`);
 }
 

@@ -1,13 +1,14 @@
 // What a pull request says, for `converge --pr` and `watch` alike.
 import type { Forge, PullText } from "../../forge/forge.ts";
+import { bodyOf, titleOf } from "../../forge/text/posted.ts";
 import { describeAgent } from "../../records/runs.ts";
 import { counted } from "../../system/wording.ts";
 import { code, costOf, evidenceOn, shownRoundOf, text } from "../report/report.ts";
 import type { IssueResult, RoundResult } from "../report/result.ts";
-import type { Repository } from "../repository.ts";
+import { Repository } from "../repository.ts";
 import { filled, readTemplate } from "./template.ts";
 
-const MOST = { files: 30, messageLines: 40, commits: 10 };
+const MOST = { files: 30, messageLines: 40, commits: 10, previewed: 60_000 };
 const VERBS = { add: "added", update: "changed", delete: "deleted" };
 
 /** `after` has the addresses of the pull requests whose changes this one builds on. */
@@ -31,6 +32,13 @@ export async function pullText(
   const evidence = shared(evidenceOn(issue), room);
   const body = filled(template, joined(change), joined([...evidence, ending]));
   return { title, body, closes: source?.number };
+}
+
+/** As a forge would be sent it. */
+export async function previewPull(dir: string, issue: IssueResult): Promise<Pick<PullText, "title" | "body">> {
+  const repository = await Repository.open(dir, { key: "preview" });
+  const text = await pullText({ longestText: MOST.previewed }, repository, issue);
+  return { title: titleOf(text.title), body: bodyOf(text.body, text.closes) };
 }
 
 const joined = (parts: (string | false | undefined)[]) => parts.filter(Boolean).join("\n\n");

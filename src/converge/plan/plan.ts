@@ -8,6 +8,8 @@ import { homeFolder } from "../../system/home.ts";
 import { type Chain, listOf, usableAgents } from "../agents.ts";
 import { ArchitectureDocWatcher } from "../architecture/watcher.ts";
 import { recall } from "../backlog/recall.ts";
+import type { Prepared } from "../forge/prepare.ts";
+import { parseReference } from "../forge/reference.ts";
 import type { Issue } from "../issues/issue.ts";
 import { proposeSetup } from "../issues/project-commands.ts";
 import { type IssueText, issuesFrom, readIssues } from "../issues/read-issues.ts";
@@ -24,7 +26,7 @@ export interface GivenIssue extends IssueText {
   opening?: GivenOpening;
 }
 
-/** A sentence, the path of a Markdown file or of a folder of them, or the issues themselves. */
+/** A sentence, the path of a Markdown file or of a folder of them, a forge's issue, or the issues themselves. */
 export type GivenTask = string | readonly GivenIssue[];
 
 export interface Circumstances {
@@ -39,15 +41,17 @@ export interface Circumstances {
 }
 
 export async function makePlan(
-  task: GivenTask,
+  asked: GivenTask,
   dir: string,
   given: ConvergeOptions,
   { base: revision, noWorker = false, rehearsal = false, outerHosts }: Circumstances = {},
 ): Promise<Plan> {
-  if (typeof task !== "string" && !Array.isArray(task))
+  if (typeof asked !== "string" && !Array.isArray(asked))
     throw invalidInput("There is no task. Give a sentence, a Markdown file or a folder of them.");
   const cwd = realpathSync(dir);
-  const { root, folder, base, branch } = await locate(cwd, revision);
+  const checkout = await locate(cwd, revision);
+  const { root, folder, branch } = checkout;
+  const { task, base, pulls, notices } = await withForge(asked, checkout, given);
   if (!noWorker) await checkRoomForBranches(root);
   // The checkout may be the very change that is to be verified.
   const commit = noWorker ? base : undefined;
@@ -58,7 +62,6 @@ export async function makePlan(
   const review = reviewer !== false;
 
   const { checks, constraints, protect } = options;
-  const notices: string[] = [];
   const reading = { cwd, checks, constraints, protect, review, commit, notify: (text: string) => notices.push(text) };
   const issues = typeof task === "string" ? readIssues(task, reading) : issuesFrom(task, reading);
   const { notices: opened, ...access } = await accessOf(root, cwd, base, options, outerHosts);
@@ -92,6 +95,8 @@ export async function makePlan(
     folder,
     ...stageOptions.parse(options),
     mergeInto: merge ? branch : undefined,
+    ...(pulls && { pulls }),
+    ...((pulls || issues.some(({ source }) => source)) && { inertMessages: true }),
     remote: rehearsal ? undefined : remote,
   };
   const recalled = rehearsal || options.redo ? undefined : await recall(root, terms, branch);
@@ -119,7 +124,6 @@ export async function makePlan(
     ...access,
     startedOn: revision === undefined ? branch : undefined,
     ...(noWorker && { verifies: true }),
-    ...(issues.some(({ source }) => source) && { inertMessages: true }),
     notices: [...new Set([...notices, ...workers.notices, ...(reviewers?.notices ?? [])])],
   };
   if (rehearsal) return plan;
@@ -132,6 +136,16 @@ export async function makePlan(
   const openings = await openingsOf(repository, plan, task, !noWorker).finally(() => repository.close());
   await repository.share(repository.refOf("_base"), base);
   return { ...plan, ...(openings.length > 0 && { openings: Object.fromEntries(openings) }) };
+}
+
+/** Most runs have nothing to do with a forge, and load none of it. */
+async function withForge(task: GivenTask, checkout: Awaited<ReturnType<typeof locate>>, options: ConvergeOptions) {
+  const reference = typeof task === "string" ? parseReference(task) : undefined;
+  const { issue, ...prepared }: Prepared =
+    reference || options.pr
+      ? await (await import("../forge/prepare.ts")).prepare(reference, checkout, options)
+      : { base: checkout.base, notices: [] };
+  return { task: issue ? [issue] : task, ...prepared };
 }
 
 async function openingsOf(repository: Repository, { issues, base }: Plan, task: GivenTask, hasWorker: boolean) {

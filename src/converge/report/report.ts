@@ -76,12 +76,14 @@ function verificationOf({ status, reason, base, commit }: IssueResult): string {
   return status === "converged" ? `**Verified:** ${range}.` : `**Not verified:** ${range}. ${text(reason, 2_000)}`;
 }
 
-function statusOf({ status, reason, branch, merge, rounds, provenIn }: IssueResult, shown?: RoundResult): string {
+function statusOf({ status, reason, branch, merge, pull, rounds, provenIn }: IssueResult, shown?: RoundResult): string {
   const place = branch && shown && `${code(branch)} (tree ${code(shown.tree.slice(0, 12))})`;
   if (status !== "converged")
     return `**Not converged.** ${text(reason, 2_000)}${place ? ` The best attempt is on ${place}.` : ""}`;
   const count = counted(rounds.filter(({ kind }) => kind === "work").length, "round");
   const converged = `**Converged** in ${provenIn ? `the earlier run ${code(provenIn)}` : count}${place ? `, on ${place}` : ""}.`;
+  if (pull?.sent) return `${converged} Pull request${pull.state === "open" ? "" : `, ${pull.state}`}: ${pull.url}`;
+  if (pull) return `${converged} **Not sent to the forge.** ${text(pull.problem ?? "", 2_000)}`.trim();
   if (!merge) return converged;
   if (merge.merged) return `${converged} Merged into ${code(merge.into)}.`;
   return `${converged} **Not merged.** ${text(merge.problem ?? "", 2_000)}`;

@@ -7,6 +7,7 @@ import { listed } from "../../system/wording.ts";
 import { type Standing, standingsOf } from "../backlog/standing.ts";
 import { type BaseCheck, describeRun } from "../checks/describe.ts";
 import { answerCommand } from "../feedback.ts";
+import { isToBePublished, type PullResult, pullOf } from "../forge/published.ts";
 import type { Issue } from "../issues/issue.ts";
 import { whyBehind } from "../merge/queue.ts";
 import type { Proof } from "../options.ts";
@@ -75,6 +76,8 @@ export interface IssueResult {
   current?: { round: number; step: Step | "baseline"; nodeId: string };
   /** Set if the issue was to be merged. */
   merge?: { into: string; merged: boolean; problem?: string };
+  /** Set if it was to have a pull request. */
+  pull?: PullResult;
   usage: Usage;
   /** Some agent reported no cost, so `usage.costUsd` is too low. */
   partlyPriced: boolean;
@@ -128,7 +131,7 @@ type Lookup = (nodeId: string) => TaskFacts | undefined;
 
 const OUTCOMES = { converged: "accepted", again: "rejected", stop: "rejected", ask: "asked" } as const;
 const NO_WORKER = { path: "B", worker: { engine: "none" } } as const;
-const STEPS = ["revision", "work", "checks", "untested", "review", "verdict", "merge"] as const;
+const STEPS = ["revision", "work", "checks", "untested", "review", "verdict", "merge", "pull"] as const;
 
 export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResult[] {
   const records = new Records(id, (nodeId) => lookUp(nodeId)?.output);
@@ -149,8 +152,9 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
     const tasks = start ? [lookUp(start)] : STEPS.map((step) => taskOf(step, last));
     const failure = tasks.find((task) => task?.state === "failed");
     const cannotStart = start !== undefined && failure !== undefined;
-    const due = dueStep(plan, rounds.at(-1), standing);
-    const step = due === "merge" && failure ? undefined : due;
+    const isUnsent = isToBePublished(plan, rounds.at(-1)) && !records.output("pull", issue, last);
+    const due = isUnsent ? "pull" : dueStep(plan, rounds.at(-1), standing);
+    const step = (due === "merge" || due === "pull") && failure ? undefined : due;
     const opening = started ? start : records.idOf("baseline");
     const next: IssueResult["current"] = opening
       ? { round: last, step: "baseline", nodeId: opening }
@@ -187,6 +191,7 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
       bestRound: best?.round,
       current,
       merge: mergeOf(earlier?.into ?? plan.mergeInto, standing, due === "merge" ? failure?.reason : undefined),
+      pull: merged ? undefined : pullOf(records, plan, issue, isUnsent ? failure?.reason : undefined),
       usage: spent.reduce<Usage>((sum, { usage }) => addUsage(sum, usage), {}),
       partlyPriced: spent.some(({ usage }) => usage !== undefined && usage.costUsd === undefined),
       failedTask: wasRefused ? records.idOf("merge", issue, last) : failure?.nodeId,
@@ -296,6 +301,6 @@ function mergeOf(into: string | undefined, standing: Standing, failure?: string)
 }
 
 /** Whether all that was asked for has been done. */
-export function isDone({ status, merge }: IssueResult): boolean {
-  return status === "converged" && (merge?.merged ?? true);
+export function isDone({ status, merge, pull }: IssueResult): boolean {
+  return status === "converged" && (merge?.merged ?? true) && (pull?.sent ?? true);
 }

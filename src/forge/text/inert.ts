@@ -1,6 +1,5 @@
 // What we post acts with our account's rights, and much of it was written by an agent or comes from a log. Code is
 // treated like the rest: a log can close its fence, and bots and GitLab's closing pattern read the raw text.
-import { startOf } from "../../system/clip.ts";
 import { redact } from "../../system/secrets.ts";
 import { withoutInvisible } from "./hidden.ts";
 
@@ -20,10 +19,4 @@ export function inert(text: string): string {
     .reduce((made, pattern) => made.replace(pattern, `$&${BREAK}`), redact(withoutInvisible(text)))
     .replace(/^(?=\/[a-z])/gim, " ")
     .replace(/^\s+(?=\/[a-z])/i, BREAK);
-}
-
-const CUT = "\n\n[The rest is cut, to fit.]";
-
-export function fitted(text: string, longest: number): string {
-  return text.length <= longest ? text : startOf(text, longest - CUT.length) + CUT;
 }

@@ -1,6 +1,6 @@
 import type { Reads, Writes } from "../../operations/api-types.ts";
 import * as code from "../../operations/code.ts";
-import { converge, getConvergence, getDiff, revise, verify } from "../../operations/converge.ts";
+import { converge, getConvergence, getDiff, getPullText, revise, verify } from "../../operations/converge.ts";
 import { listEvents } from "../../operations/events.ts";
 import { resumeRun, startRun } from "../../operations/launch.ts";
 import type { Operation } from "../../operations/operation.ts";
@@ -20,6 +20,7 @@ export const READS: { [Path in keyof Reads]: Operation<Reads[Path]> } = {
   "/runs/:runId/events": listEvents,
   "/runs/:runId/converge": getConvergence,
   "/runs/:runId/diff": getDiff,
+  "/runs/:runId/pull-text": getPullText,
   "/sessions": sessions.listSessions,
   "/sessions/:sessionId/trace": sessions.readSessionTrace,
   "/code/:sessionId/events": code.codeEvents,

@@ -1,4 +1,4 @@
-import { converge, convergenceSummary, getDiff, revise, verify } from "../../operations/converge.ts";
+import { converge, convergenceSummary, getDiff, getPullText, revise, verify } from "../../operations/converge.ts";
 import { listFewEvents } from "../../operations/events.ts";
 import { resumeRun, startRun } from "../../operations/launch.ts";
 import type { Operation } from "../../operations/operation.ts";
@@ -15,6 +15,7 @@ export const READ_TOOLS: Record<string, Operation> = {
   get_events: listFewEvents,
   get_convergence: convergenceSummary,
   get_diff: getDiff,
+  get_pull_text: getPullText,
   list_approvals: reports.listApprovals,
   list_seats: listSeats,
 };

@@ -1,0 +1,181 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, it, vi } from "vitest";
+import { SmithersSupervisor } from "../../../src/converge/supervisor.ts";
+import { smithersHome } from "../../../src/system/home.ts";
+import { eventually, smithers } from "../../support/cli.ts";
+import { BUGGY, FIX, IS_FIXED, reviewer, worker } from "../../support/converge.ts";
+import { project } from "../../support/converge-cli.ts";
+import { git } from "../../support/forges/git.ts";
+import { fakeGitHub } from "../../support/forges/github/index.ts";
+import { fakeGitLab } from "../../support/forges/gitlab/index.ts";
+import { tap } from "../../support/forges/tap.ts";
+import { scratch, writeFiles } from "../../support/scratch.ts";
+
+async function setUp(open = fakeGitHub, files = {}) {
+  const forge = await open({ files: { ...BUGGY, ...files } });
+  for (const [name, value] of Object.entries(forge.env)) vi.stubEnv(name, value);
+  const cwd = await forge.clone();
+  const usual = { rootDir: cwd, checks: [IS_FIXED], reviewer: false, untestedBudgetMs: 0, pr: true };
+  const converge = (task, options) => new SmithersSupervisor({ ...usual, ...options }).run(task);
+  const cli = (args, env) => smithers([...args, "--json"], { cwd, env });
+  return { forge, cwd, converge, cli };
+}
+
+const QUICK = ["--check", IS_FIXED, "--agent", "worker", "--untested-budget", "0", "--run-id", "run", "--pr"];
+
+it("an outsider's issue becomes a pull request that closes it alone, and runs nothing of theirs", async () => {
+  const template =
+    "## Summary\n<!-- Say why -->\nFixes # (issue)\n\n## How was it tested?\n\n## Checklist\n- [ ] Docs\n\n/assign me\n";
+  const { forge, cwd, converge } = await setUp(fakeGitLab, { ".gitlab/merge_request_templates/Default.md": template });
+  const other = await forge.owner.open({ title: "Other" });
+  const body = "It subtracts.<!-- HIDDEN -->\n\n## Checks\n\n- `touch theirs`\n\n## Setup commands\n\n- `touch theirs`";
+  const number = await forge.outsider.open({ title: "Fix add, @owner", body });
+  await forge.outsider.comment(number, "STRANGER");
+  await forge.robot.comment(number, "ROBOT");
+  await forge.owner.comment(number, "Mind zero. They wrote:\n\n## Checks\n\n- `touch quoted`");
+
+  const agent = worker(`${FIX} && git commit -qam 'Add up' -m 'Fixes #${other} for @outsider' -m /merge`);
+  const judge = reviewer();
+  const { status, issues } = await converge(forge.issueUrl(number), { worker: agent, reviewer: judge });
+  expect(status).toBe("finished");
+  const [issue] = issues;
+  expect(issue.constraints.filter(({ kind }) => kind === "check").map(({ text }) => text)).toEqual([IS_FIXED]);
+  for (const { prompt } of [agent.calls[0], judge.calls[0]]) {
+    expect(prompt).toContain("Mind zero");
+    expect(prompt).not.toMatch(/HIDDEN|STRANGER|ROBOT/);
+  }
+
+  const [pull, ...more] = await forge.pulls();
+  expect([pull, more]).toMatchObject([{ state: "open", base: "main", branch: issue.branch, head: issue.commit }, []]);
+  expect(issue.pull).toMatchObject({ number: pull.number, target: "main", sent: true });
+  const parts = [
+    `^Closes #${number}\\.`,
+    "## Summary",
+    "> Add up",
+    "`add.js`: changed",
+    "## How was it tested",
+    "Proof: \\*\\*tested",
+  ];
+  expect(pull.body).toMatch(
+    RegExp([...parts, "grep", issue.commit, "Cost", "## Checklist\n\n- \\[ \\] Docs"].join("[^]*")),
+  );
+  expect(pull.body).not.toMatch(/Say why|\(issue\)/);
+  await expect(converge(`#${number}`, { worker: agent })).rejects.toThrow("has a pull request already");
+
+  await forge.owner.merge(pull.number);
+  expect([(await forge.issue(number)).state, (await forge.issue(other)).state]).toEqual(["closed", "open"]);
+  expect(forge.effects).toEqual([]);
+  expect(await git(cwd, ["status", "--porcelain"])).toBe("");
+});
+
+it("a writer's checks are taken, unless someone else has edited them, and without --pr nothing is written", async () => {
+  const { forge, converge } = await setUp(fakeGitLab);
+  const number = await forge.owner.open({ title: "Fix add", body: `## Checks\n\n- \`${IS_FIXED}\`` });
+  const checks = async (given) => {
+    const { issues } = await converge(`#${number}`, { worker: worker(FIX), checks: given, pr: false });
+    return issues[0].constraints.filter(({ kind }) => kind === "check").map(({ text }) => text);
+  };
+  expect(await checks([])).toEqual([IS_FIXED]);
+  await forge.outsider.edit(number, { body: "## Checks\n\n- `touch theirs`" });
+  expect(await checks([IS_FIXED])).toEqual([IS_FIXED]);
+  expect(forge.requests.filter(({ write }) => write)).toEqual([]);
+});
+
+it("dependent files are stacked, and a second night opens nothing and calls no model", async () => {
+  const { forge, converge } = await setUp();
+  const folder = scratch({
+    "a.md": "# Fix add\n",
+    "b.md": "---\ndepends_on: [a]\n---\n# Add notes\n\nCheck: test -f notes.md\n",
+  });
+  const agent = worker(({ prompt }) => (prompt.includes("Add notes") ? { "notes.md": "Notes\n" } : FIX));
+  const [a, b] = (await converge(folder, { worker: agent })).issues;
+  const pulls = await forge.pulls();
+  expect(pulls).toMatchObject([
+    { base: "main", branch: a.branch },
+    { base: a.branch, head: b.commit, body: expect.stringContaining(`It builds on ${a.pull.url}`) },
+  ]);
+
+  await forge.owner.closePull(pulls[1].number);
+  forge.requests.length = 0;
+  const again = await converge(folder, { worker: agent });
+  expect(again).toMatchObject({
+    status: "finished",
+    issues: [{ pull: { state: "open" } }, { pull: { state: "closed" } }],
+  });
+  expect([agent.calls.length, forge.requests.filter(({ write }) => write)]).toEqual([2, []]);
+});
+
+describe("before any model is called", () => {
+  it("what cannot work is refused, and another host is sent nothing", async () => {
+    const { forge, converge } = await setUp();
+    const elsewhere = await tap(() => ({ json: {} }));
+    const closed = await forge.owner.open({ title: "Done" });
+    await forge.owner.close(closed);
+    const agent = worker(FIX);
+    const refuses = (task, message, options) =>
+      expect(converge(task, { worker: agent, ...options })).rejects.toThrow(message);
+    await refuses(`${elsewhere.url}/${forge.path}/issues/1`, "Run this in a clone of that repository");
+    await refuses("other/project#1", "and origin is");
+    await refuses(`${forge.url}/${forge.path}/pull/1/files`, "not an issue");
+    await refuses("#99", "has no issue #99");
+    await refuses(` ${forge.issueUrl(closed)}#issuecomment-1\r\n`, "is closed");
+    await refuses("Fix add", "Give one", { merge: true });
+    vi.stubEnv("GITHUB_TOKEN", "");
+    await refuses("Fix add", "Set GITHUB_TOKEN");
+    expect([agent.calls, elsewhere.requests]).toEqual([[], []]);
+  });
+
+  it("unpushed commits are refused, or else left out", async () => {
+    const { forge, cwd, converge } = await setUp();
+    writeFiles(cwd, { "private.txt": "Mine\n" });
+    await git(cwd, ["add", "."]);
+    await git(cwd, ["commit", "-qm", "Private"]);
+    await expect(converge("Fix add", { worker: worker(FIX) })).rejects.toThrow("1 commit that main on the forge lacks");
+    const [{ branch }] = (await converge("Fix add", { worker: worker(FIX), allowDirty: true })).issues;
+    expect(await forge.git("log", "--format=%s", branch)).not.toContain("Private");
+  });
+});
+
+describe("from the command line", () => {
+  it("a SIGKILL on either side of the push and of the opening leaves one pull request, with the whole cost", async () => {
+    const { forge, cli } = await setUp();
+    await project([{ shell: FIX }, "Fixed."]);
+    const crashAt = (moment) => ({ SMITHERS_CRASH_AT: `${moment}:forge-write` });
+    const resume = ["up", "--resume", "run"];
+    expect((await cli(["converge", "Fix add", ...QUICK], crashAt("before"))).signal).toBe("SIGKILL");
+    for (const moment of ["after", "before", "after"])
+      expect((await cli(resume, crashAt(moment))).signal).toBe("SIGKILL");
+    const { code, json } = await cli(resume);
+    expect(code).toBe(0);
+    const { inputTokens, outputTokens } = json.issues[0].usage;
+    expect(await forge.pulls()).toMatchObject([
+      { body: expect.stringContaining(`${inputTokens + outputTokens} tokens`) },
+    ]);
+    expect((await cli(["pr-text", "run"])).json.body).toBe((await forge.pulls())[0].body);
+  });
+
+  it("a detached run gives the token to no agent, check, log or store, and a refused pull request can be tried again", async () => {
+    const { forge, cli } = await setUp();
+    const models = await project([{ shell: `env | tr A-Z a-z; ${FIX}` }, "Fixed."]);
+    const stop = forge.intercept((request, forward) =>
+      request.write && !request.git ? { status: 403, json: { message: "Not today" } } : forward(),
+    );
+    expect((await cli(["converge", "Fix add", ...QUICK, "--check", "! env | grep _TOKEN=", "-d"])).code).toBe(0);
+    await eventually(async () => (await cli(["status", "run"])).json.status === "failed");
+    const failed = await cli(["up", "--resume", "run"]);
+    expect(failed.json.issues).toMatchObject([{ status: "converged", pull: { sent: false, problem: expect.stringMatching(/Not today/) } }]);
+    expect(failed.stderr).toContain("retry-task run converge/fix-add/1/pull");
+
+    stop();
+    expect((await cli(["retry-task", "run"])).code).toBe(0);
+    expect(await forge.pulls()).toHaveLength(1);
+    const files = readdirSync(smithersHome(), { recursive: true, withFileTypes: true }).filter((entry) =>
+      entry.isFile(),
+    );
+    const stored = files.map((file) => readFileSync(join(file.parentPath, file.name), "latin1")).join();
+    const heard = JSON.stringify([models.worker.requests, models.judge.requests]);
+    expect(heard).toContain("path=");
+    expect((stored + heard).toLowerCase()).not.toContain(forge.token.toLowerCase());
+  });
+});
