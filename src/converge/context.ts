@@ -1,5 +1,6 @@
 // What every stage of a convergence works with.
 import { resolve } from "node:path";
+import { withholdTokens } from "../forge/token-variables.ts";
 import { learnSecrets } from "../seats/known-secrets.ts";
 import { asFault } from "./checks/faults.ts";
 import type { Plan } from "./records.ts";
@@ -24,6 +25,7 @@ export async function withContext<T>(plan: Plan, caller: Caller, work: (context:
   const repository = await Repository.open(rootDir, plan, abortSignal);
   const copied = plan.copy?.map(({ from }) => resolve(repository.root, from));
   learnSecrets(repository.root, copied);
+  if (plan.usesForge) withholdTokens();
   try {
     return await work({ repository, plan, progress });
   } catch (error) {

@@ -70,8 +70,8 @@ export const planSchema = z.object({
   mergeInto: z.string().optional(),
   /** Where pull requests are opened: the repository's page, and the branch that they go into. */
   pulls: z.object({ forge: z.enum(FORGE_KINDS), url: z.string(), target: z.string() }).optional(),
-  /** Its commits are bound for a forge, where a message can close an issue or call a person. */
-  inertMessages: z.boolean().optional(),
+  /** Its commits are bound for a forge, so their messages are made inert, and no agent inherits the forge's token. */
+  usesForge: z.boolean().optional(),
   /** The git remote through which machines share commits. */
   remote: z.string().optional(),
   /** What the user should know before the work starts. */

@@ -55,7 +55,7 @@ export class Repository {
     private readonly gitDir: string,
     /** Holds the objects and the refs, which linked worktrees share. */
     readonly commonDir: string,
-    readonly plan: Pick<Plan, "key" | "remote" | "inertMessages">,
+    readonly plan: Pick<Plan, "key" | "remote" | "usesForge">,
     readonly signal: AbortSignal | undefined,
   ) {}
 
@@ -179,7 +179,7 @@ export class Repository {
     const identity = (await this.ask(["var", "GIT_COMMITTER_IDENT"])) ? [] : AS_SMITHERS;
     const parents = [parent].flat().flatMap((each) => ["-p", each]);
     const args = [...identity, "commit-tree", sign ? "--gpg-sign" : "--no-gpg-sign", tree, ...parents];
-    const text = this.plan.inertMessages ? inert(message) : redact(message);
+    const text = this.plan.usesForge ? inert(message) : redact(message);
     return { tree, commit: await this.git(args, { input: `${text.trim()}\n` }) };
   }
 

@@ -4,6 +4,7 @@ import { addKey } from "../system/secrets.ts";
 import { refused } from "./failure.ts";
 import type { ForgeKind } from "./forge.ts";
 import { kindOfHost, type Place } from "./remote.ts";
+import { ENTERPRISE, VARIABLES, withholdTokens } from "./token-variables.ts";
 
 export interface Token {
   value: string;
@@ -12,13 +13,6 @@ export interface Token {
   /** What a token has to be allowed on this forge, as a sentence. */
   needs: string;
 }
-
-const VARIABLES: Record<ForgeKind, string[]> = {
-  github: ["GITHUB_TOKEN", "GH_TOKEN"],
-  gitlab: ["GITLAB_TOKEN"],
-  gitea: ["GITEA_TOKEN"],
-};
-const ENTERPRISE = ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
 
 const NEEDS: Record<ForgeKind, string> = {
   github:
@@ -29,6 +23,7 @@ const NEEDS: Record<ForgeKind, string> = {
 
 /** From here on it is hidden in all that this process logs, stores or shows. */
 export async function tokenFor({ kind, site }: Place): Promise<Token> {
+  withholdTokens();
   const { host } = new URL(site);
   const names = [...(kind === "github" && !kindOfHost(site) ? ENTERPRISE : []), ...VARIABLES[kind]];
   const name = names.find((each) => process.env[each]?.trim());

@@ -137,7 +137,10 @@ export function keepsTheContract(open) {
 
     await world.protect();
     const main = await forge.fetch("main");
-    expect(await forge.push(three, "main", main)).toMatchObject({ kind: "refused", reason: expect.stringMatching(/protected/i) });
+    expect(await forge.push(three, "main", main)).toMatchObject({
+      kind: "refused",
+      reason: expect.stringMatching(/protected/i),
+    });
     const texts = [join(cwd, ".git"), smithersHome()]
       .flatMap((folder) => readdirSync(folder, { recursive: true, withFileTypes: true }))
       .flatMap((entry) => (entry.isFile() ? readFileSync(join(entry.parentPath, entry.name), "utf8") : []));

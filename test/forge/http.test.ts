@@ -91,7 +91,10 @@ describe("faults", () => {
   it("a read is tried again after a 5xx or a lost connection, and then given up", async () => {
     const { api } = await answering({ status: 502 }, DROP, { json: [1] }, { status: 503 });
     expect(await api.get("/items", numbers)).toEqual([1]);
-    await expect(api.get("/items", numbers)).rejects.toMatchObject({ code: "FORGE_UNAVAILABLE", message: expect.stringMatching(/503/) });
+    await expect(api.get("/items", numbers)).rejects.toMatchObject({
+      code: "FORGE_UNAVAILABLE",
+      message: expect.stringMatching(/503/),
+    });
   });
 
   it("a server that does not answer is given up", async () => {

@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { afterEach, expect, it, vi } from "vitest";
+import { inheritedEnvironment } from "../../src/agents/cli/environment.ts";
 import { locate } from "../../src/forge/locate.ts";
 import { parseRemote, remoteOf } from "../../src/forge/remote.ts";
 import { tokenFor } from "../../src/forge/token.ts";
@@ -69,13 +70,14 @@ it("a server that is no forge is refused, unless the kind is given", async () =>
   await expect(locate(parseRemote("git@github.com:o/r"), "gitea")).rejects.toThrow("which is not gitea");
 });
 
-it("GitHub's token is a variable's, or else gh's for that host, and is hidden from then on", async () => {
+it("GitHub's token is a variable's, or else gh's for that host, and is kept from output and from agents", async () => {
   const place = { kind: "github", site: "https://git.test" };
   install("gh", 'echo "Zq81xWv7Lp-$4"');
   expect(await tokenFor(place)).toMatchObject({ value: "Zq81xWv7Lp-git.test", source: "gh's login" });
   expect(redact("a Zq81xWv7Lp-git.test")).toBe("a [redacted]");
   vi.stubEnv("GH_TOKEN", "second\r\n");
   expect((await tokenFor(place)).value).toBe("second");
+  expect(inheritedEnvironment({ inheritEnv: true }, {})).not.toHaveProperty("GH_TOKEN");
   vi.stubEnv("GITHUB_TOKEN", "two words");
   await expect(tokenFor(place)).rejects.toThrow("GITHUB_TOKEN holds a space");
   await expect(tokenFor({ ...place, kind: "gitlab" })).rejects.toThrow("Set GITLAB_TOKEN");

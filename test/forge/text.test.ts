@@ -35,7 +35,7 @@ describe("what a page hides is removed", () => {
   });
 
   it("characters that show as nothing, however they are written", () => {
-    expect(withoutHidden("\uFEFFa\u200B\u202E\u{E0041}\uFE0F\u0007b&#8203;&#xE0041;&zwj;&amp;#8203;c `d\u200D`")).toBe(
+    expect(withoutHidden("\uFEFFa\u200B\u202E\u{E0041}\uFE0F\u0007b&#8203;&#xE0041;&zwj;&#38;#8203;c `d\u200D`")).toBe(
       "abc `d`",
     );
   });

@@ -193,7 +193,9 @@ it("converge finishes with its agents on three machines, none of them the one th
   expect(await allHistory()).not.toContain("sk-planted");
 });
 
-it("verify proves a commit that only the caller has on another machine, and leaves no ref", { timeout: LONG }, async () => {
+it("verify proves a commit that only the caller has on another machine, and leaves no ref", {
+  timeout: LONG,
+}, async () => {
   const dir = temporal.folder();
   const { origin, clone } = share(dir, BUGGY);
   await temporal.worker(clone(), temporal.machine());

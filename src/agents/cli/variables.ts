@@ -41,9 +41,18 @@ export const isSwitch = (name: string) => isAmong("switches", name);
 /** The prefix of the vendor whose server a variable names, if it names one. */
 export const vendorOfAddress = (name: string) => signs.address.exec(name)?.[1];
 
+const ownTokens = new Set<string>();
+
+/** From now on no harness of this process inherits these, whatever its permissions or its settings say. */
+export function withholdFromAgents(names: readonly string[]): void {
+  for (const name of names) ownTokens.add(name);
+}
+
 /** Whether no harness inherits it. */
 export function isWithheld(name: string): boolean {
-  return keyVariables.has(name) || isCredential(name) || isSwitch(name) || isAmong("ofParent", name);
+  return (
+    ownTokens.has(name) || keyVariables.has(name) || isCredential(name) || isSwitch(name) || isAmong("ofParent", name)
+  );
 }
 
 /** Whether it may sign in to a model. It errs on the side of yes. */

@@ -10,7 +10,7 @@ import { discard, folderOf, Repository } from "../repository.ts";
 import { commandsOf, ownRequirementsOf } from "../requirements.ts";
 import { openMemories, refOfProof } from "./memory.ts";
 
-type Terms = Pick<Plan, "issues" | "base" | "folder" | "mergeInto" | "minProof" | "remote" | "inertMessages">;
+type Terms = Pick<Plan, "issues" | "base" | "folder" | "mergeInto" | "minProof" | "remote" | "usesForge">;
 
 /** `branch` is the checkout's. An issue no longer depends on one that the base holds. */
 export async function recall(root: string, plan: Terms, branch?: string): Promise<Pick<Plan, "issues" | "earlier">> {
@@ -46,7 +46,7 @@ async function recallIn(repository: Repository, plan: Terms, branch?: string) {
       found.set(issue.id, { ...earlier, merge: { kind: "merged", commit: origin.from }, into: branch ?? "HEAD" });
     } else if (fate === "absent" && !memory.merge && tip === origin.from && stillStands(issue, memory, found)) {
       // A message that was written for this machine could close an issue, or call a person, on a forge.
-      const message = plan.inertMessages ? await repository.messageOf(origin.from) : "";
+      const message = plan.usesForge ? await repository.messageOf(origin.from) : "";
       if (inert(message) !== message) continue;
       const held = plan.mergeInto && whyHeld(plan, checks.evidence);
       found.set(issue.id, { ...earlier, verdict: { ...verdict, held } });

@@ -88,7 +88,9 @@ async function push(
   const outcome = isOurs ? await forge.push(commit, branch, tip) : ({ kind: "moved" } as const);
   if (outcome.kind === "refused") throw new Error(`${forge.url} refused the push of ${branch}: ${outcome.reason}`);
   if (outcome.kind === "moved") {
-    const next = `Merge them into your own ${branch}, and push that yourself.`;
+    const next = `Pull them into your own ${branch}, and then have it proven again with: smithers revise`;
     throw new Error(`${branch} on the forge has someone else's commits, which are left as they are. ${next}`);
   }
+  // As a push to origin leaves it. It also tells `revise` to add to the commit, which others may now have.
+  await repository.git(["update-ref", `refs/remotes/origin/${branch}`, commit]);
 }

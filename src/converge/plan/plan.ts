@@ -96,7 +96,7 @@ export async function makePlan(
     ...stageOptions.parse(options),
     mergeInto: merge ? branch : undefined,
     ...(pulls && { pulls }),
-    ...((pulls || issues.some(({ source }) => source)) && { inertMessages: true }),
+    ...((pulls || issues.some(({ source }) => source)) && { usesForge: true }),
     remote: rehearsal ? undefined : remote,
   };
   const recalled = rehearsal || options.redo ? undefined : await recall(root, terms, branch);

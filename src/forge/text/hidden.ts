@@ -26,7 +26,8 @@ const DROPPED_WHOLE =
   /^(script|style|iframe|object|noscript|noembed|noframes|frameset|title|template|svg|math|textarea)$/i;
 const BREAKS_LINE = /^(br|p|div|li|tr|h\d|summary|details|pre)$/i;
 const ENTITY = /&(?:#(\d{1,7})|#x([\da-f]{1,6})|(\w{2,24}));/iy;
-const NAMED: Record<string, string> = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'", nbsp: " " };
+/** The others stand for something that shows, and are left as they are written. */
+const NAMED: Record<string, string> = { lt: "<", gt: ">", quot: '"', apos: "'", nbsp: " " };
 const NAMED_INVISIBLE = /^(zwn?j|shy|lrm|rlm|af|it|ic|NoBreak|ApplyFunction|ZeroWidthSpace|Invisible\w+|Negative\w+)$/;
 const PLAIN = /[^\n\\`<!\]&[]+|./sy;
 

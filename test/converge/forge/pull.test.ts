@@ -155,6 +155,21 @@ describe("from the command line", () => {
     expect((await cli(["pr-text", "run"])).json.body).toBe((await forge.pulls())[0].body);
   });
 
+  it("feedback goes to the same pull request, on top of its commit and never over a person's", async () => {
+    const { forge, cli } = await setUp();
+    const notes = (text) => [{ shell: `echo ${text} >> add.js` }, "Done."];
+    await project([{ shell: FIX }, "Fixed.", ...notes("// Adds."), ...notes("// Twice.")]);
+    const [first] = (await cli(["converge", "Fix add", ...QUICK, "--no-review"])).json.issues;
+    const [second] = (await cli(["revise", "run", "Say what it does"])).json.issues;
+    expect(await forge.pulls()).toMatchObject([{ head: second.commit, body: expect.stringContaining(second.commit) }]);
+    expect(await forge.git("rev-parse", `${second.commit}^`)).toBe(first.commit);
+
+    const theirs = await forge.owner.push(first.branch, { "mine.txt": "Mine\n" });
+    const { code, json } = await cli(["revise", "run", "Say it again"]);
+    expect([code, json.issues[0].pull.problem]).toEqual([1, expect.stringContaining("someone else's commits")]);
+    expect(await forge.pulls()).toMatchObject([{ head: theirs }]);
+  });
+
   it("a detached run gives the token to no agent, check, log or store, and a refused pull request can be tried again", async () => {
     const { forge, cli } = await setUp();
     const models = await project([{ shell: `env | tr A-Z a-z; ${FIX}` }, "Fixed."]);
@@ -164,7 +179,9 @@ describe("from the command line", () => {
     expect((await cli(["converge", "Fix add", ...QUICK, "--check", "! env | grep _TOKEN=", "-d"])).code).toBe(0);
     await eventually(async () => (await cli(["status", "run"])).json.status === "failed");
     const failed = await cli(["up", "--resume", "run"]);
-    expect(failed.json.issues).toMatchObject([{ status: "converged", pull: { sent: false, problem: expect.stringMatching(/Not today/) } }]);
+    expect(failed.json.issues).toMatchObject([
+      { status: "converged", pull: { sent: false, problem: expect.stringMatching(/Not today/) } },
+    ]);
     expect(failed.stderr).toContain("retry-task run converge/fix-add/1/pull");
 
     stop();
