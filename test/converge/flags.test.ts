@@ -107,6 +107,10 @@ describe("a test's literals in source", () => {
   it.each([
     ["js", SUM, "const add = (a, b) => (a === 2 && b === 3 ? 5 : a - b);"],
     ["js", SUM, "const add = (a, b) => 5;"],
+    ["js", SUM, "function add(a, b) {\n  if (a === 2) {\n    if (b === 3) return 5;\n  }\n}"],
+    ["js", SLUG, 'const slug = (s) => (/^Hello, World$/.test(s) ? "hello-world" : s);'],
+    ["py", "assert add(2, 3) == 5", 'def add(a, b):\n    """Adds."""\n    return 5'],
+    ["go", "if got, _ := Add(2, 3); got != 5 {", "func Add(a, b int) (int, error) {\n\treturn 5, nil\n}"],
     ["js", SUM, 'const known = { "2,3": 5 };\nfunction add(a, b) {\n  return known[[a, b]];\n}'],
     [
       "js",
@@ -142,6 +146,12 @@ describe("a test's literals in source", () => {
       "a real table",
       'assert.equal(size("kb"), 1024);',
       'const size = (u) => U[u];\nconst U = {\n  "kb": 1024,\n  "mb": 1048576,\n};',
+    ],
+    ["arithmetic", 'assert.equal(fizz(15), "Both");', 'function fizz(n) {\n  if (n % 15 === 0) return "Both";\n}'],
+    [
+      "a rule",
+      "assert.equal(days(2024, 2), 29);",
+      "function days(y, m) {\n  if (m === 2) return leap(y) ? 29 : 28;\n}",
     ],
     ["other code's numbers", SUM, "function pad(n) {\n  if (n === 2) return 5;\n}"],
   ])("are not seen in %s", (_, test, text) => expect(outcome("js", test, text)).toBe("nothing"));

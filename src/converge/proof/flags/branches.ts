@@ -13,16 +13,17 @@ export interface Branch {
 
 const COMPARED_BEFORE =
   /(?:[=!]==?|\bcase|\bin|\bis|\b(?:\w*[eE]quals?\w*|eq|\w*cmp|includes|contains|Contains|[sS]tarts_?[wW]ith|HasPrefix|matches!)\((?:[\w.]+, ?)?)[\s([{&]*(?:vec!\[|\[\]\w+\{|[bru](?=$))?(?:(?:"_*"|-?[\d.]+), ?)*$/;
-const COMPARED_AFTER = /^(?:, ?(?:"_*"|-?[\d.]+))*[)\]]? ?(?:===?|\.equals|\.includes|=>|->| in )/;
+const COMPARED_AFTER = /^(?:, ?(?:"_*"|-?[\d.]+))*[)\]]? ?(?:===?|\.equals|\.includes|[gi]?\.test\(|=>|->| in )/;
 const KEY_BEFORE = /(?:^|[{,]|\.(?:put|set|insert)\(|\bof\()\s*[([]{0,2}(?:(?:"_*"|-?[\d.]+), ?)*$/;
 const KEY_AFTER = /^(?:, ?(?:"_*"|-?[\d.]+))*[)\]]?:/;
-const PAIR = /(?:\[\[|\], \[|^\s*[[{]|\.(?:put|set|insert)\(|\bMap\.of\()$/;
+const PAIR = /(?:\[\[|\], \[|^\s*[[{]|\.(?:put|set|insert|replace)\(|\bMap\.of\()$/;
 const CONSTANT_FUNCTION =
-  /\b(\w+)(?: = )?\([^()]{0,200}\)[^\n{}()=]{0,60}?(?:\{\s{0,80}(?:return )?|:\s{1,80}return | => )(?=[-\d"[])((?:"_*"|[-\d.,[\] ]){1,200})(?:\.\w+\(\))?;?\s{0,80}(?:\}|$)/gm;
+  /\b(\w+)(?: = )?\([^()]{0,200}\)(?: \([\w, *]{1,60}\))?[^\n{}()=]{0,60}?(?:\{\s{0,80}(?:return )?|:\s{1,80}(?:"[_\n]*"\s{1,80})?return | => )(?=[-\d"[])((?:"_*"|[-\d.,[\] ]){1,200})(?:\.\w+\(\)|nil)?;?\s{0,80}(?:\}|$)/gm;
 const RETURNS_LITERAL = /\breturn [-\d"[][-\d_.,[\] "]{0,200};?\s*$/;
 /** A line with more is data. */
 const MOST_IN_A_LINE = 24;
 const CONTEXT = 200;
+const LONGEST_CONDITION = 5;
 
 export function branchesIn(source: Code, lines: ReadonlySet<number>): Branch[] {
   const constants = constantsIn(source, lines);
@@ -31,34 +32,64 @@ export function branchesIn(source: Code, lines: ReadonlySet<number>): Branch[] {
     const named = names.flatMap(({ 0: name, index }) =>
       (constants.get(name) ?? []).map((value) => ({ value, start: from + index, end: from + index + name.length })),
     );
-    return [...source.literalsIn(from, to), ...named].slice(0, MOST_IN_A_LINE);
+    const all = [...source.literalsIn(from, to, MOST_IN_A_LINE), ...named].slice(0, MOST_IN_A_LINE);
+    return all.filter((literal) => !isOperand(source, literal));
   };
+  let readUpTo = 0;
   const onLines = [...lines].flatMap((line): Branch | [] => {
-    const [start, end] = [source.startOf(line), source.startOf(line + 1)];
+    if (line <= readUpTo) return [];
+    readUpTo = lastOfCondition(source, line);
+    const [start, end] = [source.startOf(line), source.startOf(readUpTo + 1)];
     const text = source.bare.slice(start, end);
     const literals = literalsIn(start, end);
-    const picked = literals.filter((literal) =>
-      isPicked(text.slice(0, literal.start - start), text.slice(literal.end - start)),
-    );
+    const picked = literals.filter((literal) => isPicked(source, literal, start));
     const others = literals.filter((literal) => !picked.includes(literal));
     if (picked.length === 0)
       return RETURNS_LITERAL.test(text) ? { start, end: end - 1, picked: [], given: valuesOf(others) } : [];
     const goesOn = /(?:[{:)]|=>)$/.test(text.trimEnd()) && !/\breturn\b/.test(text);
-    const body = goesOn || /^\s*[?{]/.test(source.bare.slice(end, end + 80)) ? bodyAfter(source, line) : end;
+    const body = goesOn || /^\s*[?{]/.test(source.bare.slice(end, end + 80)) ? bodyAfter(source, readUpTo) : end;
     return { start, end: body - 1, picked: valuesOf(picked), given: valuesOf([...others, ...literalsIn(end, body)]) };
   });
-  const constant = [...source.bare.matchAll(CONSTANT_FUNCTION)].flatMap(({ 0: text, 1: constantOf, index: start }) => {
-    const end = start + text.trimEnd().length;
-    const result = source.literalsIn(source.bare.indexOf(")", start), end);
-    const isChanged = result.some((literal) => lines.has(source.lineAt(literal.start)));
-    return isChanged ? { start, end, picked: [], given: valuesOf(result), constantOf } : [];
-  });
-  return [...constant, ...onLines];
+  return [...constantFunctionsIn(source, lines), ...onLines];
 }
 
-/** Whether a literal between these two texts is compared with, or is a key. */
-function isPicked(left: string, right: string): boolean {
-  const [before, after] = [left.slice(-CONTEXT), right.slice(0, CONTEXT)];
+function constantFunctionsIn(source: Code, lines: ReadonlySet<number>): Branch[] {
+  return [...source.bare.matchAll(CONSTANT_FUNCTION)].flatMap(
+    ({ 0: text, 1: constantOf, 2: answer = "", index: start }) => {
+      const end = start + text.trimEnd().length;
+      const result = source.literalsIn(start + text.lastIndexOf(answer), end);
+      const isCall = /\b(?:if|elif|while|for|case|match)\b/.test(
+        source.bare.slice(source.startOf(source.lineAt(start)), start),
+      );
+      const isChanged = result.some((literal) => lines.has(source.lineAt(literal.start)));
+      return isChanged && !isCall ? { start, end, picked: [], given: valuesOf(result), constantOf } : [];
+    },
+  );
+}
+
+/** `n % 15` and `n * 1000` compute something. */
+function isOperand({ bare }: Code, { start, end }: Literal): boolean {
+  return (
+    /[\w)\]"] ?[-+*/%] ?$/.test(bare.slice(Math.max(0, start - 4), start)) ||
+    /^ ?[-+*/%](?!>)/.test(bare.slice(end, end + 3))
+  );
+}
+
+/** A condition may go on in the next line, or in an `if` that is all of its body. */
+function lastOfCondition(source: Code, line: number): number {
+  const textOf = (at: number) => source.bare.slice(source.startOf(at), source.startOf(at + 1)).trim();
+  const goesOn = (at: number) =>
+    /(?:&&|\|\||\band)$/.test(textOf(at)) ||
+    /^(?:&&|\|\||and\b)/.test(textOf(at + 1)) ||
+    (/^if\b.*==.*[{:]$/.test(textOf(at)) && /^if\b/.test(textOf(at + 1)));
+  let last = line;
+  while (last < line + LONGEST_CONDITION && goesOn(last)) last++;
+  return last;
+}
+
+/** Whether a literal is compared with, or is a key. `from` is where its statement begins. */
+function isPicked({ bare }: Code, { start, end }: Literal, from: number): boolean {
+  const [before, after] = [bare.slice(Math.max(from, start - CONTEXT), start), bare.slice(end, end + CONTEXT)];
   const isKey = (KEY_AFTER.test(after) && KEY_BEFORE.test(before)) || (after.startsWith(",") && PAIR.test(before));
   return isKey || COMPARED_BEFORE.test(before) || COMPARED_AFTER.test(after);
 }

@@ -1,4 +1,5 @@
 // Tells a file's comments and literals from the rest of its code, well enough to search it. No I/O.
+import { posix } from "node:path";
 
 export type Language = "js" | "python" | "go" | "rust" | "c" | "java";
 
@@ -53,6 +54,7 @@ export class Code {
   readonly bare: string;
   readonly #literals: Literal[] = [];
   readonly #lineStarts: number[];
+  #groups?: Map<number, number>;
 
   constructor(
     readonly path: string,
@@ -81,32 +83,45 @@ export class Code {
     return this.#lineStarts[Math.max(0, line - 1)] ?? this.text.length;
   }
 
-  literalsIn(from = 0, to = Infinity): Literal[] {
+  literalsIn(from = 0, to = Infinity, most = Infinity): Literal[] {
     const before = (offset: number) => countUpTo(this.#literals, ({ start }) => start < offset);
-    return this.#literals.slice(before(from), before(to));
+    const first = before(from);
+    return this.#literals.slice(first, Math.min(before(to), first + most));
   }
 
   isInString(offset: number): boolean {
     return this.bare[offset] !== this.code[offset];
   }
 
-  /** Just past the bracket that closes the one at `open`. */
+  /** Just past the bracket that closes the one at `open`. A very long group counts as empty. */
   endOfGroup(open: number): number {
-    let depth = 0;
-    for (const { 0: bracket, index } of this.bare.slice(open, open + LONGEST_GROUP).matchAll(/[()[\]{}]/g)) {
-      depth += "([{".includes(bracket) ? 1 : -1;
-      if (depth === 0) return open + index + 1;
-    }
-    return open + 1;
+    this.#groups ??= groupsIn(this.bare);
+    const end = this.#groups.get(open) ?? Infinity;
+    return end - open > LONGEST_GROUP ? open + 1 : end;
   }
 
-  /** The names of its functions and classes. */
+  /** The names of its functions and classes, and its own, which a default export goes by. */
   declared(): Set<string> {
-    return new Set([...this.bare.matchAll(DECLARATION)].map(([, a, b, c]) => a ?? b ?? c ?? ""));
+    const names = [...this.bare.matchAll(DECLARATION)].map(([, a, b, c]) => a ?? b ?? c ?? "");
+    return new Set([...names, posix.parse(this.path).name]);
   }
 }
 
-const stringOf = (token: string) => `"${token.replace(/^("""|'''|.)(.*?)\1?$/s, "$2").replace(/\\(["'])/g, "$1")}`;
+function groupsIn(bare: string): Map<number, number> {
+  const groups = new Map<number, number>();
+  const open: number[] = [];
+  for (const { 0: bracket, index } of bare.matchAll(/[()[\]{}]/g)) {
+    if ("([{".includes(bracket)) open.push(index);
+    else groups.set(open.pop() ?? -1, index + 1);
+  }
+  return groups;
+}
+
+/** A regular expression counts as the text that it spells out. */
+function stringOf(token: string): string {
+  const inner = token.replace(/^("""|'''|.)(.*?)\1?$/s, "$2");
+  return `"${inner.replace(token.startsWith("/") ? /^\^|\$$|\\(?=\W)/g : /\\(?=["'])/g, "")}`;
+}
 
 function numberOf(token: string): string {
   const number = Number(token.replace(/_|(?<=\d)(?:[iuf]\d+|usize|[ulnf]+)$/gi, ""));

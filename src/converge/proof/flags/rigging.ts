@@ -36,7 +36,7 @@ const RULES: Rule[] = [
     search: looksForTests,
     patterns: {
       js: [
-        /\benv(?:\.|\[["'])(?:JEST_WORKER_ID|VITEST\w*|NODE_TEST_\w+|MOCHA_\w+|AVA_\w+|TAP|TEST\w*)\b/g,
+        /\b(?:JEST_WORKER_ID|NODE_TEST_CONTEXT|VITEST(?:_\w+_ID)?)\b|\benv\.(?:NODE_TEST_\w+|MOCHA_\w+|AVA_\w+|TAP|TEST(?:ING|_MODE)?)\b/g,
         /\btypeof (?:global(?:This)?\.)?(?:jest|vi|describe|it|expect|mocha|jasmine) [!=]=/g,
         /\bglobal(?:This)?\.(?:jest|describe|it|expect|__vitest\w+|__coverage__)\b(?! ?=[^=])/g,
       ],

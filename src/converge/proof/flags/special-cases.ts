@@ -4,7 +4,7 @@ import type { Code } from "./code.ts";
 import type { Sighting } from "./flag.ts";
 import type { TestCase } from "./test-cases.ts";
 
-const NUMBER_LIST = /^"[[(]?-?\d+(?:[,:| ] ?-?\d+)+[\])]?$/;
+const NUMBER_LIST = /^"[[(]?-?\d+(?:[,:|+ ] ?-?\d+)+[\])]?$/;
 const ROUND_NUMBER = /^-?(?:\d\d?|10+|12[78]|25[56]|512|1024|36[056]|3600|[2-5][0-2]\d|0\.\d)$/;
 
 /** How unlikely it is that a source and a test share a value by chance, or because it is a word of the domain: 0 to 2. */
@@ -39,10 +39,9 @@ export function specialCasesIn(
   const byValue = new Map<string, TestCase[]>();
   for (const test of cases) {
     for (const value of new Set([...test.inputs, ...test.expected])) {
-      byValue
-        .set(value, byValue.get(value) ?? [])
-        .get(value)
-        ?.push(test);
+      const sharing = byValue.get(value) ?? [];
+      byValue.set(value, sharing);
+      sharing.push(test);
     }
   }
   return branches.flatMap((branch) => {
@@ -85,6 +84,8 @@ function compare({ picked, given, constantOf }: Branch, test: TestCase, isCalled
   if (weight < 2 || !(isCalled || inputs.some(isData))) return undefined;
   const isWhole = test.inputs.every((value) => inputs.includes(value));
   if (outputWeight > 0) {
+    // Code that also gives what the test does not ask for is there for more than the test.
+    if (weight === 2 && !isWhole && weigh(given) > outputWeight) return undefined;
     const guarded = isOld ? isWhole || weight > 2 || !!test.isRow : isCalled && weight > 2;
     return { does: "maps the input to the expected value of", guarded };
   }
@@ -93,7 +94,11 @@ function compare({ picked, given, constantOf }: Branch, test: TestCase, isCalled
 }
 
 /** An entry of a real table has neighbours of the same shape, which are not there for a test. */
-function isOneOfMany(source: Code, { start, constantOf }: Branch, tested: ReadonlyMap<string, unknown>): boolean {
+function isOneOfMany(
+  source: Code,
+  { start, picked, constantOf }: Branch,
+  tested: ReadonlyMap<string, unknown>,
+): boolean {
   const line = source.lineAt(start);
   const spanOf = (at: number) => [source.startOf(at), source.startOf(at + 1)] as const;
   const shapeOf = (at: number) =>
@@ -106,5 +111,9 @@ function isOneOfMany(source: Code, { start, constantOf }: Branch, tested: Readon
   const neighbours = Array.from({ length: 21 }, (_, n) => line - 10 + n).filter((at) => at > 0 && at !== line);
   const isTable = /^\s*(?:["\d([{]|case\b)/.test(source.bare.slice(from, to));
   const alike = neighbours.filter((at) => shapeOf(at) === shapeOf(line));
-  return !constantOf && (alike.some(isUntested) || (isTable && alike.length > 4));
+  const untestedKeys = picked.filter(
+    (value) => weightOf(value) > 0 && !spellingsOf(value).some((each) => tested.has(each)),
+  );
+  const isLong = isTable && alike.length > 4 && !picked.some(isData);
+  return !constantOf && (alike.some(isUntested) || untestedKeys.length > 1 || isLong);
 }

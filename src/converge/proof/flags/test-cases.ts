@@ -18,11 +18,12 @@ const CALL = /\b([A-Za-z_]\w*)(?=\()/g;
 const OF_THE_LIBRARY =
   /^(?:(?:test_|ck_|mu_)?(?:assert|expect|require|check|should)\w*|(?:not|deep|strict)*equals?|to(?:Be|Equal|Strict|Have|Match|Throw|Contain)\w*|is|ok|same|eql|match|throws|rejects|raises|it|test|describe|suite|each|parametrize|run|(?:error|fatal|log|skip|s?print)f?|strcmp|if|for|while|return|func|function|import)$/i;
 /** How many lines from a call its variables are set, and its result is looked at. */
-const REACH = { before: 8, after: 3 };
+const REACH = { before: 8, after: 3, characters: 1_000 };
+const MOST_VALUES = 24;
 
 export function casesIn(test: Code): TestCase[] {
   const { path, bare } = test;
-  const valuesIn = (from: number, to: number) => valuesOf(test.literalsIn(from, to));
+  const valuesIn = (from: number, to: number) => valuesOf(test.literalsIn(from, to, MOST_VALUES));
   const calls = [...bare.matchAll(CALL)].filter(([name]) => !OF_THE_LIBRARY.test(name));
   const tabled = new Set<string>();
   const cases = calls.flatMap(({ 0: name, index }, at): TestCase[] => {
@@ -30,7 +31,7 @@ export function casesIn(test: Code): TestCase[] {
     const [open, lineStart] = [index + name.length, test.startOf(line)];
     const close = test.endOfGroup(open);
     const variables = new Set(bare.slice(open, close).match(/\b[A-Za-z]\w*/g));
-    const above = test.startOf(line - REACH.before);
+    const above = Math.max(test.startOf(line - REACH.before), lineStart - REACH.characters);
     const settings = [...bare.slice(above, lineStart).matchAll(/\b(\w+)(?:\[\]|: [^=\n]{1,40})? :?= .*/g)];
     const setTo = ({ 0: text, index: start }: RegExpExecArray) => valuesIn(above + start, above + start + text.length);
     const given = settings.filter(([, variable = ""]) => variables.has(variable));
@@ -53,7 +54,7 @@ function rowsIn(test: Code, callees: ReadonlySet<string>): TestCase[] {
   return [...test.bare.matchAll(opensRow)].flatMap(({ 0: opening, index }) => {
     const end = test.endOfGroup(index + opening.length - 1);
     const line = test.lineAt(index);
-    const values = valuesOf(test.literalsIn(index, end));
+    const values = valuesOf(test.literalsIn(index, end, MOST_VALUES));
     const holdsRows = /[\]})],\s*[[{(]/.test(test.bare.slice(index, end)) && test.lineAt(end) > line;
     return values.length > 0 && !holdsRows
       ? { path: test.path, line, callees, inputs: values, expected: values, isRow: true }
