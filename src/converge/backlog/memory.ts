@@ -3,7 +3,7 @@
 import { z } from "zod";
 import { parseJson } from "../../system/parse-json.ts";
 import { fingerprint, redact } from "../../system/secrets.ts";
-import type { Issue } from "../issues/issue.ts";
+import { digestOf } from "../issues/tracking.ts";
 import type { CheckRun, Decision, Earlier, Merged, Plan, Records, SupervisorEvidence } from "../records.ts";
 import { PUSH, type Repository } from "../repository.ts";
 import type { Round } from "../round.ts";
@@ -22,8 +22,7 @@ const stored = z.looseObject({
 });
 
 /** The same text in two projects of one repository is two issues. */
-export const refOfProof = ({ folder }: Pick<Plan, "folder">, { digest }: Issue) =>
-  digest && PREFIX + fingerprint(`${folder}\n${digest}`);
+export const refOfProof = ({ folder }: Pick<Plan, "folder">, digest: string) => PREFIX + fingerprint(`${folder}\n${digest}`);
 
 export interface Ending {
   runId: string;
@@ -35,7 +34,7 @@ export interface Ending {
 export async function remember(repository: Repository, records: Records, round: Round, ending: Ending): Promise<void> {
   const { plan, issue, start, checks, earlier: before } = round;
   const { verdict, merge } = ending;
-  const ref = refOfProof(plan, issue);
+  const ref = issue.digest && refOfProof(plan, issue.digest);
   if (!ref) return;
   if (verdict.next.kind !== "converged" || !verdict.best || !checks) {
     // A person has asked for more, so what was proven no longer settles the issue.
@@ -60,7 +59,12 @@ export async function remember(repository: Repository, records: Records, round: 
   const tagger = `Smithers <smithers@localhost> ${Math.floor(Date.now() / 1000)} +0000`;
   const message = JSON.stringify({ version: VERSION, ...redact(memory) });
   const input = `object ${from}\ntype commit\ntag proven\ntagger ${tagger}\n\n${message}\n`;
-  await repository.publish(ref, await repository.git(["mktag"], { input }));
+  const tag = await repository.git(["mktag"], { input });
+  await repository.publish(ref, tag);
+  // A worker may leave notes in the issue's own file, which must not pass for a person's edit once they are merged.
+  const own = checks.evidence.filesChanged.find(({ path }) => path === issue.file);
+  const text = own && (await repository.read(from, own.path));
+  if (text) await repository.publish(refOfProof(plan, digestOf(issue.id, text)), tag);
 }
 
 async function forget(repository: Repository, ref: string): Promise<void> {
@@ -70,9 +74,9 @@ async function forget(repository: Repository, ref: string): Promise<void> {
 }
 
 /** Gives the function that reads one memory. One that this release cannot read counts as none. */
-export async function openMemories(repository: Repository): Promise<(ref?: string) => Promise<Earlier | undefined>> {
+export async function openMemories(repository: Repository): Promise<(ref: string) => Promise<Earlier | undefined>> {
   const tags = await repository.tipsOf([PREFIX]);
-  return async (ref = "") => {
+  return async (ref) => {
     const tag = tags.get(ref);
     if (!tag) return undefined;
     await repository.obtain(tag);

@@ -32,7 +32,7 @@ async function recallIn(repository: Repository, plan: Terms, branch?: string) {
   const found = new Map<string, Earlier>();
   const inBase = new Set<string>();
   for (const issue of parentsFirst(plan.issues)) {
-    const memory = await read(refOfProof(plan, issue));
+    const memory = issue.digest && (await read(refOfProof(plan, issue.digest)));
     if (!memory) continue;
     const { origin, verdict, checks } = memory;
     const baseline = commandsOf(issue).flatMap((each) => origin.baseline.find(({ command }) => command === each) ?? []);

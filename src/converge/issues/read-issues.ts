@@ -2,14 +2,13 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, extname, join, resolve } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { codeOf, invalidInput, messageOf, SmithersError } from "../../system/errors.ts";
-import { fingerprint } from "../../system/secrets.ts";
 import { listed } from "../../system/wording.ts";
 import { finderOf, parentsFirst } from "./dependencies.ts";
 import { type Constraint, DOES_WHAT_IS_ASKED, type Issue } from "./issue.ts";
 import { MARKDOWN } from "./markdown.ts";
 import { parseIssue } from "./parse-issue.ts";
 import { proposeCheck } from "./project-commands.ts";
-import { type Tracking, trackingOf } from "./tracking.ts";
+import { digestOf, type Tracking, trackingOf } from "./tracking.ts";
 
 export interface IssueOptions {
   /** Where a relative path starts, and whose test command an issue with no check gets. Default: the working directory. */
@@ -65,12 +64,14 @@ export function readIssues(input: string, options: IssueOptions = {}): Issue[] {
     proposal ??= [proposeCheck(...where)];
     return proposal[0];
   };
-  const [uniqueId, uniqueDigest] = [numbering(), numbering()];
+  const taken = new Set<string>();
   const issues = new Map<IssueFile, Issue>();
   for (const each of needs.keys()) {
     const issue = build(each.text, options, each.file, proposeOnce);
-    const digest = uniqueDigest(fingerprint(`${issue.title}\n${each.digest}`));
-    issues.set(each, { ...issue, id: uniqueId(issue.id), digest });
+    let id = issue.id;
+    for (let n = 2; taken.has(id); n++) id = `${issue.id}-${n}`;
+    taken.add(id);
+    issues.set(each, { ...issue, id, digest: digestOf(id, each.text) });
   }
   const linked = [...issues].map(([each, issue]) => {
     const dependsOn = needs.get(each)?.flatMap((parent) => issues.get(parent)?.id ?? []);
@@ -119,17 +120,6 @@ function needsOf(wanted: IssueFile[], all: IssueFile[]): Needs {
 function readFile(file: string): IssueFile {
   const text = readText(file);
   return { file, text, ...trackingOf(text) };
-}
-
-/** Gives the function that puts a number after a name that it has had before. */
-function numbering(): (name: string) => string {
-  const taken = new Set<string>();
-  return (name) => {
-    let unique = name;
-    for (let n = 2; taken.has(unique); n++) unique = `${name}-${n}`;
-    taken.add(unique);
-    return unique;
-  };
 }
 
 /** What a file holds, if `input` names one, and otherwise `input` itself. */

@@ -9,8 +9,6 @@ export interface Tracking {
   isDone: boolean;
   /** As they were written. */
   needs: string[];
-  /** It changes with what the issue asks, and not with its status, its labels, its ticks or its spacing. */
-  digest: string;
 }
 
 const NEEDS = ["dependencies", "depends on", "dependson", "depends", "blocked by"];
@@ -18,13 +16,15 @@ const DONE =
   /^(done|closed|completed?|finished|resolved|fixed|merged|shipped|released|implemented|archived|cancell?ed|abandoned|dropped|rejected|obsolete|duplicate|wont ?(fix|do)|not planned)$/;
 const NOTHING = /^(none|n\/a|-)?$/i;
 
-export function trackingOf(text: string): Tracking {
+function partsOf(text: string) {
   const lines = linesOf(text);
-  const entries = readFrontMatter(lines.splice(0, frontMatterLength(lines)));
+  return { entries: readFrontMatter(lines.splice(0, frontMatterLength(lines))), lines };
+}
+
+export function trackingOf(text: string): Tracking {
+  const { entries } = partsOf(text);
   const valuesOf = (...keys: string[]) =>
     entries.flatMap(([key, values]) => (keys.includes(wordsOf(key)) ? values : []));
-  const terms = entries.filter(([key]) => wordsOf(key) === "setup" || topicOf(key));
-  const words = lines.flatMap((line) => line.replace(/^([\s>*+\d.)-]*)\[x\]/i, "$1[ ]").match(/\S+/g) ?? []);
   return {
     id: valuesOf("id").join(", ") || undefined,
     isDone: valuesOf("status", "state").some((value) => DONE.test(wordsOf(value))),
@@ -32,6 +32,13 @@ export function trackingOf(text: string): Tracking {
       .flatMap((value) => value.split(/[,\n]| (?=#\d)/))
       .map((name) => name.trim())
       .filter((name) => !NOTHING.test(name)),
-    digest: fingerprint(JSON.stringify([terms, words])),
   };
+}
+
+/** It changes with what the issue asks, and not with its status, its labels, its ticks or its spacing. */
+export function digestOf(id: string, text: string): string {
+  const { entries, lines } = partsOf(text);
+  const terms = entries.filter(([key]) => ["title", "setup"].includes(wordsOf(key)) || topicOf(key));
+  const words = lines.flatMap((line) => line.replace(/^([\s>*+\d.)-]*)\[x\]/i, "$1[ ]").match(/\S+/g) ?? []);
+  return fingerprint(JSON.stringify([id, terms, words]));
 }

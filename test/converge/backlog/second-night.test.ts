@@ -28,12 +28,12 @@ it("repeats nothing that is proven, lands it when asked, and builds on it", asyn
   expect(fourth.by.b).toMatchObject({ branch: null, commit: third.by.b.commit, merge: { into: "main", merged: true } });
 });
 
-it("works again on an issue that was edited, or whose merge was undone", async () => {
+it("works again on an issue that was edited, or whose merge was undone, but not for its worker's notes", async () => {
   const repo = backlog(
     { a: "", b: "", c: "", d: "", e: "" },
     { "issues/c.md": issueFile("c", "", "grep -q c c"), c: "" },
   );
-  const { by } = await repo.night({ merge: true });
+  const { by } = await repo.night({ steps: { e: "touch e; echo Done like this. >> issues/e.md" }, merge: true });
   repo.git("revert", "--no-edit", by.a.commit, by.c.commit);
   repo.git("rm", "b");
   repo.commit({ c: "other\n", "issues/d.md": issueFile("d", "checks: grep -q more d") });
