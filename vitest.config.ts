@@ -18,7 +18,7 @@ const SLOW = [
   "forge/fakes",
   "converge/{opening,revise,seats,secrets,verify}",
   "converge/{untested,withheld}",
-  "converge/backlog/*",
+  "converge/{backlog/*,candidates}",
   "docs/samples",
   "durability/{components,crash,owners}",
   "engine/{conformance,field-reports,runaway}",

@@ -29,7 +29,13 @@ export type { DocCitation, Section } from "./converge/architecture/sections.ts";
 export { type ArchitectureDocOptions, ArchitectureDocWatcher } from "./converge/architecture/watcher.ts";
 export { Converge, type ConvergeOutput, type ConvergeProps } from "./converge/converge.ts";
 export type { ConvergeOptions, Proof } from "./converge/options.ts";
-export type { ConvergeResult, IssueResult, IssueState, RoundResult } from "./converge/report/result.ts";
+export type {
+  CandidateResult,
+  ConvergeResult,
+  IssueResult,
+  IssueState,
+  RoundResult,
+} from "./converge/report/result.ts";
 export {
   type Finding,
   type Review,

@@ -6,6 +6,7 @@ import { unlessGitFails } from "../git/git.ts";
 import type { JobCleanup } from "../runs/gc.ts";
 import { smithersHome } from "../system/home.ts";
 import { namesIn } from "../system/paths.ts";
+import { candidatesRef } from "./candidates/record.ts";
 import { PLAN_KIND } from "./job.ts";
 import { planSchema } from "./records.ts";
 import { discard, folderOf, Repository } from "./repository.ts";
@@ -18,7 +19,8 @@ async function removeLeftovers(dir: string, plan: unknown): Promise<void> {
   if (key === undefined) return;
   await discard(folderOf({ key }));
   // The repository may be gone, and the refs with it.
-  await unlessGitFails(Repository.open(dir, { key }).then((repository) => repository.cleanUp()));
+  const repository = await unlessGitFails(Repository.open(dir, { key }));
+  if (repository) await unlessGitFails(repository.cleanUp().then(() => repository.removeRefs(candidatesRef({ key }))));
 }
 
 /** Each folder under `caches/` is one repository's. */

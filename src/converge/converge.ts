@@ -115,8 +115,8 @@ function outputOf(issues: IssueResult[]): ConvergeOutput {
     return `${id}: ${status === "converged" ? unfinished : reason}`;
   };
   const report = reportOn(issues);
-  for (const { evidence } of issues.flatMap(({ rounds }) => rounds)) {
-    if (evidence.supervisor) Object.assign(evidence.supervisor, { diff: "", diffCut: true });
+  for (const { evidence } of issues.flatMap(({ rounds, candidates = [] }) => [...rounds, ...candidates])) {
+    if (evidence?.supervisor) Object.assign(evidence.supervisor, { diff: "", diffCut: true });
   }
   return {
     status: open.length === 0 ? "converged" : "not-converged",

@@ -11,6 +11,8 @@ export type Proof = (typeof PROOFS)[number];
 
 export const DEFAULTS = { maxRounds: 8, checkTimeoutMs: 600_000, issuesAtOnce: 4 };
 
+const MOST_CANDIDATES = 10;
+
 const text = z.string().regex(/^[^\0]*$/, "Give text that holds no NUL");
 const texts = z.array(text);
 const host = text.superRefine((given, { addIssue }) => {
@@ -35,6 +37,11 @@ const NOT_IN_FILE = { inFile: false };
 
 /** These go into the plan as they are given, so a stage reads one as `plan.NAME`. */
 export const stageOptions = z.object({
+  candidates: option(
+    "--candidates <n>",
+    z.int().min(1).max(MOST_CANDIDATES),
+    "How many workers try the first round at once, of which the best is kept. Default: 1",
+  ),
   knownFailures: option("--known-failures", z.boolean(), "Tests that fail on the base may go on failing, by name"),
   minProof: option(
     MIN_PROOF,

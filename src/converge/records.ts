@@ -5,6 +5,7 @@ import { FORGE_KINDS } from "../forge/forge.ts";
 import type { SecretPlace } from "../git/added-secrets.ts";
 import { messagesOn } from "../records/messages.ts";
 import type { AgentIdentity } from "../records/runs.ts";
+import { CANDIDATE_STEPS, type Choice, type Ranking } from "./candidates/record.ts";
 import { type Feedback, feedbackIn, feedbackSchema } from "./feedback.ts";
 import type { Published } from "./forge/published.ts";
 import { type Issue, issueSchema } from "./issues/issue.ts";
@@ -343,13 +344,27 @@ export class Records {
   constructor(
     readonly id: string,
     readonly read: (nodeId: string) => unknown,
+    private readonly candidate?: number,
   ) {}
+
+  /** The records as they would be had this candidate won. */
+  as(candidate: number): Records {
+    return new Records(this.id, this.read, candidate);
+  }
+
+  /** The candidate whose tasks are the round's, if there is one. */
+  candidateIn(issue: Issue, round: number): number | undefined {
+    return round === 1 && this.plan()?.candidates ? (this.candidate ?? this.choice(issue)?.winner) : undefined;
+  }
 
   idOf(step: "plan" | "baseline"): string;
   idOf(step: "start", issue: Issue): string;
-  idOf(step: Step, issue: Issue, round: number): string;
+  idOf(step: Step | "rank" | "choose", issue: Issue, round: number): string;
   idOf(step: string, issue?: Issue, round?: number): string {
-    return [this.id, issue?.id, round, step].filter((part) => part !== undefined).join("/");
+    const candidate = issue && round && CANDIDATE_STEPS.some((each) => each === step) && this.candidateIn(issue, round);
+    return [this.id, issue?.id, round, candidate ? `${step}-${candidate}` : step]
+      .filter((part) => part !== undefined)
+      .join("/");
   }
 
   // The casts hold because `Converge` gives each of these ids to the one task that outputs that type.
@@ -364,6 +379,14 @@ export class Records {
   output<S extends Step>(step: S, issue: Issue, round: number): RoundOutputs[S] | undefined {
     const inherited: Partial<RoundOutputs> | undefined = round === 1 ? this.earlier(issue) : undefined;
     return inherited?.[step] ?? (this.read(this.idOf(step, issue, round)) as RoundOutputs[S] | undefined);
+  }
+
+  ranking(issue: Issue): Ranking | undefined {
+    return this.read(this.idOf("rank", issue, 1)) as Ranking | undefined;
+  }
+
+  choice(issue: Issue): Choice | undefined {
+    return this.read(this.idOf("choose", issue, 1)) as Choice | undefined;
   }
 
   earlier({ id }: Issue): Earlier | undefined {

@@ -286,9 +286,14 @@ export class Repository {
     await this.close();
     await discard(folderOf(this.plan));
     const { remote } = this.plan;
-    const refs = await this.git(["for-each-ref", "--format=delete %(refname)", `${this.refOf()}/`]);
-    if (refs) await this.git(["update-ref", "--stdin"], { input: `${refs}\n` });
+    await this.removeRefs(this.refOf());
     if (remote) await this.git([...PUSH, "--prune", "--", remote, `${this.refOf("*")}:${this.refOf("*")}`]);
+  }
+
+  /** Those below a prefix, in this repository alone. */
+  async removeRefs(prefix: string): Promise<void> {
+    const refs = await this.git(["for-each-ref", "--format=delete %(refname)", `${prefix}/`]);
+    if (refs) await this.git(["update-ref", "--stdin"], { input: `${refs}\n` });
   }
 }
 

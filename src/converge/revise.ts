@@ -14,7 +14,7 @@ import { convergenceIds } from "./report/stored.ts";
 
 const LONGEST_NAME = 200;
 /** A round's tasks that are not named here come between its checks and its review. */
-const ORDER = { revision: 0, work: 1, checks: 2, review: 4, choose: 5, verdict: 6, answer: 7, merge: 7, pull: 7 };
+const ORDER = { revision: 0, work: 1, checks: 2, rank: 4, review: 5, choose: 6, verdict: 7, answer: 8, merge: 8, pull: 8 };
 
 export interface Said {
   text: string;

@@ -9,6 +9,8 @@ import { ArchitectureDocWatcher } from "./architecture/watcher.ts";
 import { remember } from "./backlog/memory.ts";
 import { findOrigin } from "./backlog/origin.ts";
 import { nextTurnOf, type Standing, standingsOf } from "./backlog/standing.ts";
+import { candidatesOf } from "./candidates/record.ts";
+import { candidateTasks } from "./candidates/tasks.ts";
 import { withContext } from "./context.ts";
 import { decide } from "./decide.ts";
 import { answerCommand, answerSchema } from "./feedback.ts";
@@ -41,7 +43,8 @@ export class RoundTasks {
     const standings = [...standingsOf(records, plan).values()];
     const issues = standings.map((standing) => standing.phase !== "blocked" && this.#issue(standing));
     const merges = plan.mergeInto && mergeQueue(records, plan, standings);
-    return Parallel({ children: [merges, Parallel({ label: "issues", maxConcurrency, children: issues })] });
+    const room = maxConcurrency && Math.max(maxConcurrency, plan.candidates ?? 1);
+    return Parallel({ children: [merges, Parallel({ label: "issues", maxConcurrency: room, children: issues })] });
   }
 
   #issue(standing: Standing): Children {
@@ -71,40 +74,11 @@ export class RoundTasks {
     return Sequence({ label: issue.id, children: [start, Sequence({ skipIf: !records.origin(issue), children })] });
   }
 
-  #round(issue: Issue, { number, start, verdict, answer, reopened, hasNews }: RoundRecord): Children {
+  #round(issue: Issue, round: RoundRecord): Children {
     const { records, plan, agents } = this;
+    const { number, verdict, answer, reopened, hasNews } = round;
     const read = () => roundOf(records, plan, issue, number);
-    const task = (step: Step) => ({ id: records.idOf(step, issue, number), label: step, output: RECORD });
-    const checks = verdict ? undefined : records.output("checks", issue, number);
-    const asks = verdict ? verdict.next.kind === "ask" : records.output("work", issue, number)?.question !== undefined;
-    const reviewed = verdict?.reviewed ?? (checks !== undefined && needsReview(plan, checks));
-
-    // A round whose worker, checks or reviewer fail for good still ends with a verdict, and other issues go on.
-    const work = () =>
-      Task({
-        ...task("work"),
-        agent: agents.workers.flatMap((rung, place) =>
-          start.stalled.includes(place) ? [] : workerOf(rung, place, read),
-        ),
-        continueOnFail: true,
-        children: (_: unknown, run: TaskRun) =>
-          withContext(plan, run, async ({ repository }) => workerPrompt(read(), sectionsFor(repository, issue))),
-      });
-    const review = () =>
-      Task({
-        ...task("review"),
-        agent: reviewersFor(verdict ? agents.reviewers : this.#reviewersOf(issue, number), (args) => {
-          const round = read();
-          const paths = round.checks?.evidence.filesChanged.map(({ path }) => path);
-          return withContext(plan, args, ({ repository }) =>
-            reviewRequestFor(repository, round, sectionsFor(repository, issue, paths)),
-          );
-        }),
-        continueOnFail: true,
-        children: `Review round ${number} of ${issue.id}.`,
-      });
-    const confined = (children: Children) => (plan.hosts ? Sandbox({ hosts: plan.hosts, children }) : children);
-    const worked = start.kind === "work" ? { work: records.idOf("work", issue, number) } : undefined;
+    const task = (step: Step) => taskOf(records, step, issue, number);
     const children = [
       reopened &&
         Task({
@@ -112,22 +86,7 @@ export class RoundTasks {
           children: (_: unknown, run: TaskRun) =>
             withContext(plan, run, (context) => reopen(context, records, issue, number)),
         }),
-      worked && confined(work()),
-      !asks &&
-        Task({
-          ...task("checks"),
-          // This skips the checks when there is no work.
-          ...(worked && { needs: worked, deps: { work: RECORD } }),
-          continueOnFail: true,
-          children: (_: unknown, run: TaskRun) => withContext(plan, run, (context) => checkRound(context, read())),
-        }),
-      (verdict?.probed ?? checks?.probe) &&
-        Task({
-          ...task("untested"),
-          continueOnFail: true,
-          children: (_: unknown, run: TaskRun) => findUntested(plan, run, read()),
-        }),
-      reviewed && confined(review()),
+      this.#untilVerdict(issue, round),
       Task({
         ...task("verdict"),
         children: async (_: unknown, run: TaskRun) => {
@@ -156,13 +115,100 @@ export class RoundTasks {
     return Sequence({ label: `round ${number}`, children });
   }
 
-  #reviewersOf(issue: Issue, number: number): AgentLike[] {
+  /** The work, the checks and the review: of one worker, or of each candidate. */
+  #untilVerdict(issue: Issue, round: RoundRecord): Children {
+    const { records, plan, agents } = this;
+    const { number, start, verdict } = round;
+    const hasCandidates = candidatesOf(records, plan, issue).length > 0;
+    // The issue's verdict says nothing of a candidate that has lost.
+    const open = { ...round, verdict: undefined };
+    const contest =
+      hasCandidates &&
+      number === 1 &&
+      candidateTasks(records, plan, issue, {
+        workers: agents.workers,
+        attempt: (own, places) => this.#attempt(own, issue, open, places, { waitForQuota: false }),
+        review: (own) => this.#review(own, issue, open),
+      });
+    const choice = contest && records.choice(issue);
+    if (contest && (!choice || choice.winner)) return contest;
+
+    const winner = hasCandidates && number > 1 ? records.output("work", issue, 1)?.rung : undefined;
+    const places = [...agents.workers.keys()]
+      .filter((place) => !start.stalled.includes(place))
+      .sort((a, b) => Number(b === winner) - Number(a === winner));
+    const checks = verdict ? undefined : records.output("checks", issue, number);
+    const reviewed = verdict?.reviewed ?? (checks !== undefined && needsReview(plan, checks));
+    return [contest, this.#attempt(records, issue, round, places), reviewed && this.#review(records, issue, round)];
+  }
+
+  /** A round whose worker, checks or reviewer fail for good still ends with a verdict, and other issues go on. */
+  #attempt(records: Records, issue: Issue, round: RoundRecord, places: number[], { waitForQuota = true } = {}) {
+    const { plan, agents } = this;
+    const { number, start, verdict } = round;
+    const read = () => roundOf(records, plan, issue, number);
+    const task = (step: Step) => ({ ...taskOf(records, step, issue, number), continueOnFail: true });
+    const asks = verdict ? verdict.next.kind === "ask" : records.output("work", issue, number)?.question !== undefined;
+    const isProbed = verdict ? verdict.probed : records.output("checks", issue, number)?.probe;
+    const worked = start.kind === "work" ? { work: records.idOf("work", issue, number) } : undefined;
+    const work = () =>
+      Task({
+        ...task("work"),
+        agent: places.flatMap((place) => {
+          const rung = agents.workers[place];
+          return rung ? workerOf(rung, place, read) : [];
+        }),
+        waitForQuota,
+        children: (_: unknown, run: TaskRun) =>
+          withContext(plan, run, async ({ repository }) => workerPrompt(read(), sectionsFor(repository, issue))),
+      });
+    return [
+      worked && this.#confined(work()),
+      !asks &&
+        Task({
+          ...task("checks"),
+          // This skips the checks when there is no work.
+          ...(worked && { needs: worked, deps: { work: RECORD } }),
+          children: (_: unknown, run: TaskRun) => withContext(plan, run, (context) => checkRound(context, read())),
+        }),
+      isProbed &&
+        Task({ ...task("untested"), children: (_: unknown, run: TaskRun) => findUntested(plan, run, read()) }),
+    ];
+  }
+
+  #review(records: Records, issue: Issue, { number, verdict }: RoundRecord): Children {
+    const { plan, agents } = this;
+    const review = Task({
+      ...taskOf(records, "review", issue, number),
+      agent: reviewersFor(verdict ? agents.reviewers : this.#reviewersOf(records, issue, number), (args) => {
+        const round = roundOf(records, plan, issue, number);
+        const paths = round.checks?.evidence.filesChanged.map(({ path }) => path);
+        return withContext(plan, args, ({ repository }) =>
+          reviewRequestFor(repository, round, sectionsFor(repository, issue, paths)),
+        );
+      }),
+      continueOnFail: true,
+      children: `Review round ${number} of ${issue.id}.`,
+    });
+    return this.#confined(review);
+  }
+
+  #reviewersOf(records: Records, issue: Issue, number: number): AgentLike[] {
     const { reviewers } = this.agents;
     if (this.plan.choseReviewers) return reviewers;
-    const soFar = this.records.rounds(this.plan, issue).slice(0, number);
+    const soFar = records.rounds(this.plan, issue).slice(0, number);
     const author = soFar.findLast(({ work }) => work)?.work;
     return preferOtherVendor(reviewers, author?.worker ?? {});
   }
+
+  #confined(children: Children): Children {
+    const { hosts } = this.plan;
+    return hosts ? Sandbox({ hosts, children }) : children;
+  }
+}
+
+function taskOf(records: Records, step: Step, issue: Issue, round: number) {
+  return { id: records.idOf(step, issue, round), label: step, output: RECORD };
 }
 
 /** They are read from the user's checkout each time, so a person's edits count and a worker's do not. */

@@ -7,6 +7,8 @@ import { withChecksOf } from "./requirements.ts";
 export interface Round extends RoundRecord {
   plan: Plan;
   issue: Issue;
+  /** Set if several workers try this round at once. */
+  candidate?: number;
   earlier: RoundRecord[];
   /** The checks on this round's base. */
   baseline: CheckRun[];
@@ -32,7 +34,16 @@ export function roundOf(records: Records, plan: Plan, issue: Issue, number: numb
   const commands = baseline.map(({ command }) => command);
   const feedback = [opening?.feedback ?? [], ...all.map(({ revision }) => revision?.feedback ?? [])].flat();
   const whole = withFeedback(withChecksOf(plan.issues, issue, commands), feedback, plan.review);
-  return { ...own, plan, issue: whole, earlier, baseline, conflicts, feedback };
+  return {
+    ...own,
+    plan,
+    issue: whole,
+    candidate: records.candidateIn(issue, number),
+    earlier,
+    baseline,
+    conflicts,
+    feedback,
+  };
 }
 
 /** The earlier rounds since a person last spoke. What was judged before that may be judged otherwise now. */
@@ -40,3 +51,6 @@ export function sinceRevision({ earlier, reopened }: Round): RoundRecord[] {
   const opened = earlier.findLastIndex((each) => each.reopened);
   return reopened ? [] : earlier.slice(Math.max(0, opened));
 }
+
+/** Keeps the folders and refs of candidates apart. No issue's id has a dot in it. */
+export const workspaceName = ({ issue, candidate }: Round) => (candidate ? `${issue.id}.${candidate}` : issue.id);

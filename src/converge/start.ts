@@ -47,7 +47,19 @@ export async function startConverge<T>(
   const settings = settingsOf({ maxConcurrency, budget });
   const plan = await makePlan(task, cwd, withAgents(options), { base, noWorker });
   const shown = { ...plan, notices: [...(request.notices ?? []), ...plan.notices] };
-  return launch({ kind: "start", file: CONVERGE_KIND, cwd, input: { ...plan, notices: [] }, settings }, shown);
+  return launch(
+    { kind: "start", file: CONVERGE_KIND, cwd, input: { ...plan, notices: [] }, settings: withRoomFor(plan, settings) },
+    shown,
+  );
+}
+
+/** An issue's candidates run at once, whatever the limit. */
+export function withRoomFor<Limits extends { maxConcurrency?: number }>(
+  { candidates = 1 }: Plan,
+  limits: Limits,
+): Limits {
+  const { maxConcurrency = DEFAULTS.issuesAtOnce } = limits;
+  return { ...limits, maxConcurrency: maxConcurrency > 0 ? Math.max(maxConcurrency, candidates) : maxConcurrency };
 }
 
 /** Runs the set-up and the checks on the base, as a convergence begins by doing. It leaves only warm caches behind. */

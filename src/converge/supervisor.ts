@@ -3,12 +3,13 @@ import { type RunOptions, runWorkflow } from "../engine/run-workflow.ts";
 import { withRuns } from "../runs/open.ts";
 import { invalidInput } from "../system/errors.ts";
 import { convergeWorkflow } from "./definition.ts";
-import { type ConvergeOptions, checkOptions, DEFAULTS } from "./options.ts";
+import { type ConvergeOptions, checkOptions } from "./options.ts";
 import { makePlan } from "./plan/plan.ts";
 import { reportOn } from "./report/report.ts";
 import type { ConvergeResult } from "./report/result.ts";
 import { readConvergence } from "./report/stored.ts";
 import { revise, type Said } from "./revise.ts";
+import { withRoomFor } from "./start.ts";
 
 export interface SupervisorOptions extends ConvergeOptions {
   /** A folder of the repository, where the checks run. Default: the current directory. */
@@ -35,7 +36,7 @@ export class SmithersSupervisor {
   /** `task` is a sentence, a Markdown file or a folder of them. It rejects if the work cannot start. */
   async run(task: string, options: SupervisorRunOptions = {}): Promise<SupervisorResult> {
     const input = await makePlan(task, this.#rootDir, this.#options);
-    return this.#drive({ maxConcurrency: DEFAULTS.issuesAtOnce, ...options, input });
+    return this.#drive(withRoomFor(input, { ...options, input }));
   }
 
   /** The run keeps its issues and constraints. Of this supervisor's options, only the agents count. */

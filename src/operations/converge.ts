@@ -89,7 +89,10 @@ export const convergenceSummary = operation(
     const result = await convergenceOf(runs, args.runId);
     const issues = result.issues.map(({ rounds, constraints: _, ...issue }) => {
       const verdicts = rounds.at(-1)?.verdicts.map(({ text, verdict, reason }) => ({ text, verdict, reason }));
-      return { ...issue, rounds: rounds.length, verdicts };
+      const candidates = issue.candidates?.map(({ candidate, worker, commit, outcome, reason }) => {
+        return { candidate, worker, commit, outcome, reason };
+      });
+      return { ...issue, rounds: rounds.length, verdicts, candidates };
     });
     return { ...result, issues };
   },
@@ -101,6 +104,7 @@ export const getDiff = operation(
     runId,
     issue: z.string().optional().describe("Its id. Default: the first"),
     round: wholeNumber.optional().describe("Default: the one that the branch holds, or else the last"),
+    candidate: wholeNumber.optional().describe("One of the first round's candidates, in place of a round"),
   },
   async ({ runs }, args) => {
     const { runId, issues } = await convergenceOf(runs, args.runId);
@@ -110,16 +114,20 @@ export const getDiff = operation(
       throw invalidInput(`Run ${runId} has no issue "${args.issue}". It has: ${ids}.`);
     }
     const number = args.round ?? issue.bestRound;
-    const round = issue.rounds.findLast((each) => each.round === (number ?? each.round));
+    const round =
+      args.candidate === undefined
+        ? issue.rounds.findLast((each) => each.round === (number ?? each.round))
+        : issue.candidates?.find(({ candidate }) => candidate === args.candidate);
     // A batch stores no diff of its own.
-    const evidence = round?.batchOf ? { diff: "", diffCut: true } : round?.evidence.supervisor;
-    if (!round || !evidence) throw new SmithersError("NO_OUTPUT", "That round has not been checked. Ask again later.");
+    const evidence = round?.batchOf ? { diff: "", diffCut: true } : round?.evidence?.supervisor;
+    if (!round?.base || !round.commit || !evidence)
+      throw new SmithersError("NO_OUTPUT", "That round has not been checked. Ask again later.");
     const { cwd } = await runs.status(runId);
     // Only the start of a long diff is stored. Git may have dropped the commit since, or be on another machine.
     const plainDiff = ["diff", "--no-color", "--no-ext-diff", "--no-textconv"];
     const command = [...plainDiff, "--end-of-options", round.base, round.commit];
     const whole = evidence.diffCut ? await git(cwd, command).catch(() => undefined) : evidence.diff;
-    return { issue: issue.id, round: round.round, diff: redact(whole) ?? evidence.diff, cut: whole === undefined };
+    return { issue: issue.id, round: round.round ?? 1, diff: redact(whole) ?? evidence.diff, cut: whole === undefined };
   },
 );
 

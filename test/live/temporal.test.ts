@@ -172,7 +172,7 @@ it("a run outlives a quota wall, a killed worker and a restart of the server, an
   writeFileSync(new URL("../fixtures/temporal/failover.json.gz", import.meta.url), gzipSync(recorded));
 });
 
-it("converge finishes with its agents on three machines, none of them the one that started it", {
+it("converge finishes with its candidates and agents on other machines than the one that started it", {
   timeout: LONG,
 }, async () => {
   const dir = temporal.folder();
@@ -180,13 +180,18 @@ it("converge finishes with its agents on three machines, none of them the one th
   const models = {
     first: await modelServer([{ shell: "echo 'Adds two numbers.' > README.md" }, { fail: "quota", inMs: HOUR }]),
     second: await modelServer([{ shell: FIX }, "Done."]),
+    idle: await modelServer(["Done."]),
+    walled: await modelServer([{ fail: "quota", inMs: HOUR }]),
     judge: await modelServer((request) => ({ json: approve(request.prompt) })),
   };
   await Promise.all(Object.entries(models).map(([label, model]) => seatedWorker(clone(), label, model)));
   const { smithers } = await client(dir);
-  const agents = ["--agent", "first", "--agent", "second", "--reviewer", "judge"];
+  // The first candidate gets the worker that is left over.
+  const workers = ["first", "idle", "walled", "second"].flatMap((label) => ["--agent", label]);
+  const agents = [...workers, "--candidates", "3", "--reviewer", "judge"];
   const { json } = await exits(0, smithers("converge", "Fix add", "--check", "node --test", "--no-setup", ...agents));
   expect(json.issues).toMatchObject([{ status: "converged", rounds: [{ path: "A" }] }]);
+  expect(json.issues[0].candidates.map(({ outcome }) => outcome)).toEqual(["won", "lost", "dropped"]);
   expect(`${git(origin, "show", `${json.issues[0].branch}:add.js`)}\n`).toBe(FIXED);
   expect(git(origin, "show", `${json.issues[0].branch}:README.md`)).toBe("Adds two numbers.");
   expect(models.judge.requests.length).toBeGreaterThan(0);

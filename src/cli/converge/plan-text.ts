@@ -6,7 +6,7 @@ import { oneLine, paint, plain } from "../text.ts";
 
 /** Of more than `most` issues, only what they all have in common is shown. */
 export function planText(plan: Plan, most = 3): string {
-  const { workers, reviewers, choseReviewers, mergeInto, maxRounds } = plan;
+  const { workers, reviewers, choseReviewers, mergeInto, maxRounds, candidates = 1 } = plan;
   const earlier = new Map(Object.entries(plan.earlier ?? {}));
   const issues = plan.issues.filter(({ id }) => !earlier.has(id));
   const settled = (isMerged: boolean) => [...earlier].flatMap(([id, { merge }]) => (!!merge === isMerged ? id : []));
@@ -18,7 +18,10 @@ export function planText(plan: Plan, most = 3): string {
   const overview = [row("Issues", `${issues.length}, which --dry-run shows in full`), ...common];
   const order = choseReviewers || reviewers.length === 1 ? "" : " (another vendor than the worker's goes first)";
   const agents = [
-    row("Worker", workers.join(", then ")),
+    row(
+      "Worker",
+      workers.join(", then ") + (candidates > 1 ? `, as ${candidates} candidates at once in the first round` : ""),
+    ),
     row("Reviewer", plan.review ? reviewers.join(choseReviewers ? ", then " : ", ") + order : "none"),
   ];
   return [

@@ -123,7 +123,7 @@ function isNews(event: RunEvent, verbose: boolean): boolean {
   if (event.type === "attempt-ended")
     return isSetback(event.outcome) && (event.seat !== undefined || event.outcome === "machine-fault");
   if (event.type !== "task") return false;
-  const endsRound = event.state === "finished" && /\/(verdict|merge|pull)$/.test(event.nodeId);
+  const endsRound = event.state === "finished" && /\/(choose|verdict|merge|pull)$/.test(event.nodeId);
   return endsRound || event.waitingFor === "waiting-quota" || event.command !== undefined;
 }
 
@@ -131,7 +131,7 @@ function lineFor(event: RunEvent, issues: readonly IssueResult[]): string | unde
   if (!("nodeId" in event)) return eventLine(event);
   const [, id, number, step] = event.nodeId.split("/");
   const line = (text: string) => eventLine({ ...event, type: "notice", text: `${id}: ${text}` });
-  const task = step ? `round ${number} ${step}` : "the base";
+  const task = step ? `round ${number} ${step.replace(/-(\d+)$/, " of candidate $1")}` : "the base";
   if (event.type === "progress") return line(step ? `${task}: ${event.text}` : event.text);
   if (event.type === "attempt-ended" && event.outcome === "machine-fault")
     return line(`${task} is tried again. ${event.error}`);
@@ -144,6 +144,12 @@ function lineFor(event: RunEvent, issues: readonly IssueResult[]): string | unde
     return line(`its worker asks:\n${event.reason}\nTo answer: ${event.command}`);
   if (event.type === "task" && event.until) return line(`${task} ${waitOf(event.waitingFor, event.until)}`);
   const issue = issues.find((each) => each.id === id);
+  if (step === "choose") {
+    const won = issue?.candidates?.find(({ outcome }) => outcome === "won");
+    return line(
+      won ? `candidate ${won.candidate} is kept. ${won.reason}` : "no candidate finished, so one worker goes on",
+    );
+  }
   const round = issue?.rounds.find((each) => each.round === Number(number));
   if (!issue || !round || round.outcome === "asked") return undefined;
   if (step === "pull") return line(`pull request ${issue.pull?.url}`);

@@ -22,7 +22,8 @@ const stored = z.looseObject({
 });
 
 /** The same text in two projects of one repository is two issues. */
-export const refOfProof = ({ folder }: Pick<Plan, "folder">, digest: string) => PREFIX + fingerprint(`${folder}\n${digest}`);
+export const refOfProof = ({ folder }: Pick<Plan, "folder">, digest: string) =>
+  PREFIX + fingerprint(`${folder}\n${digest}`);
 
 export interface Ending {
   runId: string;

@@ -46,8 +46,8 @@ const isLanding = ({ isDue, rounds }: Standing) => isDue && !rounds.at(-1)?.verd
  * because that settles any conflict between them once.
  */
 function awaitedOf(parents: Standing[]): Standing[] {
-  const isReady = (parent: Standing) =>
-    parent.phase === "merged" || (parent.phase === "proven" && !(parents.length > 1 && isLanding(parent)));
+  const willMove = (parent: Standing) => parent.rounds.at(-1)?.hasNews || (parents.length > 1 && isLanding(parent));
+  const isReady = (parent: Standing) => parent.phase === "merged" || (parent.phase === "proven" && !willMove(parent));
   return parents.filter((parent) => !isReady(parent));
 }
 

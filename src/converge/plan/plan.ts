@@ -73,7 +73,6 @@ export async function makePlan(
   );
   if (merge && !branch)
     throw invalidInput("--merge lands on the current branch, and there is none. Check one out first.");
-  for (const issue of issues) notices.push(...checkProvable(issue, review));
   const needsOne = (issue: Issue) => checksOf(issue).length > 0 && (options.setup ?? issue.setup) === undefined;
   const usual = settings.setup ?? (issues.some(needsOne) && proposeSetup(cwd, root, commit));
   const setupOf = (issue: Issue) => {
@@ -100,6 +99,8 @@ export async function makePlan(
     remote: rehearsal ? undefined : remote,
   };
   const recalled = rehearsal || options.redo ? undefined : await recall(root, terms, branch);
+  const open = issues.filter(({ id }) => !Object.hasOwn(recalled?.earlier ?? {}, id));
+  for (const issue of open) notices.push(...checkProvable(issue, review));
   const settled = Object.values(recalled?.earlier ?? {}).filter((earlier) => !merge || earlier.merge);
   const isIdle = settled.length === issues.length;
 

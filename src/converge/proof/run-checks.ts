@@ -17,7 +17,7 @@ import type {
 } from "../records.ts";
 import { checksOf, RULES, requirementsOf, whyTooWeak } from "../requirements.ts";
 import type { GuardedEdit } from "../review/contract.ts";
-import { type Round, sinceRevision } from "../round.ts";
+import { type Round, sinceRevision, workspaceName } from "../round.ts";
 import { findContradictions } from "../trace/contradictions.ts";
 import { wordsOfFilters } from "../workspace/git-config.ts";
 import { judgeChange, judgeProtection, judgeSecrets } from "./change.ts";
@@ -42,7 +42,7 @@ export async function checkRound(context: Context, round: Round): Promise<Checke
   const isNew = work && !start.parents?.includes(work.commit);
   const commit = isNew ? await repository.signed(work, start.parents ?? base) : (work?.commit ?? start.from);
   if (work && commit !== work.commit)
-    await repository.publish(repository.refOf(issue.id, `${round.number}-signed`), commit);
+    await repository.publish(repository.refOf(workspaceName(round), `${round.number}-signed`), commit);
   const tree = await repository.git(["rev-parse", `${commit}^{tree}`]);
 
   // To run a rejected tree again would only give a flaky check or a wavering reviewer another throw.

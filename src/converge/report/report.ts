@@ -34,6 +34,7 @@ function reportOnIssue(issue: IssueResult): string {
     issue.verifies
       ? shown?.reviewer && `Reviewed by ${text(describeAgent(shown.reviewer))}.`
       : rounds.map(lineOf).join("\n"),
+    candidatesTable(issue),
     issue.feedback?.map((each) => feedbackLine(each, issue)).join("\n"),
     (!issue.verifies || shown?.reviewer) && costOf(issue),
   ]
@@ -117,14 +118,31 @@ function untestedIn(round: RoundResult | undefined): string {
   return [...found, describeProbes({ untested, probes }, code)].join("\n\n");
 }
 
+function candidatesTable({ candidates = [], winner }: IssueResult): string {
+  if (!candidates.some(({ outcome }) => outcome)) return "";
+  const rows = candidates
+    .toSorted((a, b) => (a.rank ?? candidates.length + 1) - (b.rank ?? candidates.length + 1))
+    .map(({ candidate, worker, commit, outcome = "open", reason = "" }) => [
+      `${candidate}`,
+      worker ? text(describeAgent(worker)) : "",
+      commit ? code(commit.slice(0, 12)) : "",
+      `${candidate === winner ? "**won**" : outcome}. ${text(reason)}`,
+    ]);
+  return table(["Candidate", "Worker", "Commit", "Outcome"], rows);
+}
+
+function table(headings: string[], rows: string[][]): string {
+  const lines = [headings, headings.map(() => "---"), ...rows];
+  return lines.map((cells) => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`).join("\n");
+}
+
 function tableOf(round: RoundResult): string {
   const rows = round.verdicts.map((verdict) => [
     verdict.kind === "check" ? code(verdict.text) : text(verdict.text),
     WORDS[verdict.verdict],
     evidenceFor(verdict, round),
   ]);
-  const lines = [["Constraint", "Verdict", "Evidence"], ["---", "---", "---"], ...rows];
-  return lines.map((cells) => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`).join("\n");
+  return table(["Constraint", "Verdict", "Evidence"], rows);
 }
 
 function evidenceFor(

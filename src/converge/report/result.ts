@@ -1,34 +1,25 @@
 // How a convergence stands, from its tasks alone. It can be read at any time, and from any host of the run.
 import type { Usage } from "../../agents/contract.ts";
 import { addUsage } from "../../agents/usage.ts";
-import type { AgentIdentity, Attempt, RunError, RunStatus, TaskState } from "../../records/runs.ts";
+import type { RunError, RunStatus } from "../../records/runs.ts";
 import { ownCommand } from "../../system/own-command.ts";
-import { listed } from "../../system/wording.ts";
 import { type Standing, standingsOf } from "../backlog/standing.ts";
-import { type BaseCheck, describeRun } from "../checks/describe.ts";
+import type { BaseCheck } from "../checks/describe.ts";
 import { answerCommand } from "../feedback.ts";
 import { isToBePublished, type PullResult, pullOf } from "../forge/published.ts";
 import type { Issue } from "../issues/issue.ts";
 import { whyBehind } from "../merge/queue.ts";
 import type { Proof } from "../options.ts";
-import {
-  type Earlier,
-  type Merged,
-  type Plan,
-  Records,
-  type Requirement,
-  type RoundRecord,
-  type Step,
-  type SupervisorEvidence,
-  type Verdict,
-} from "../records.ts";
+import { type Plan, Records, type Requirement, type RoundRecord, type Step } from "../records.ts";
 import { needsReview, requirementsOf } from "../requirements.ts";
-import type { Finding, GuardedEdit } from "../review/contract.ts";
-import type { Contradiction, TraceEvidence } from "../trace/evidence.ts";
+import { type CandidateResult, contestOf } from "./candidates.ts";
 import { feedbackOn, type GivenFeedback } from "./feedback.ts";
+import { type RoundResult, resultOfRound, roundOfBatch, type TaskFacts } from "./rounds.ts";
 import { type IssueState, stateOf, whyNotBegun } from "./state.ts";
 
 export type { CheckRun, Requirement, SupervisorEvidence, Verdict } from "../records.ts";
+export type { CandidateResult } from "./candidates.ts";
+export type { RoundResult } from "./rounds.ts";
 export type { IssueState } from "./state.ts";
 
 export interface ConvergeResult {
@@ -70,6 +61,9 @@ export interface IssueResult {
   base: string;
   constraints: Requirement[];
   rounds: RoundResult[];
+  /** With `--candidates`: each try at the first round, and the number of the one that became it. */
+  candidates?: CandidateResult[];
+  winner?: number;
   /** The round that the branch holds. */
   bestRound?: number;
   /** What comes next, unless the issue has ended. It is under way if the run is. */
@@ -85,52 +79,9 @@ export interface IssueResult {
   failedTask?: string;
 }
 
-export interface RoundResult {
-  round: number;
-  /** `merge`: no worker ran. The commit was given, or was put on top of the moved target, and was proven as it is. */
-  kind: "work" | "merge";
-  path: "A" | "B";
-  /** Its engine is `none` for a commit that was there before the run. */
-  worker: AgentIdentity;
-  reviewer?: AgentIdentity;
-  sessionId?: string;
-  base: string;
-  commit: string;
-  tree: string;
-  evidence: {
-    /** The worker controls this, so it proves nothing. Absent from a round of kind `merge`. */
-    trace?: TraceEvidence;
-    /** Absent until the checks have run. */
-    supervisor?: SupervisorEvidence;
-    contradictions: Contradiction[];
-  };
-  verdicts: Verdict[];
-  findings: Finding[];
-  /** Edits that stand only if the reviewer approves them. */
-  guardedEdits?: (GuardedEdit & { ruling?: { approved: boolean; reason: string } })[];
-  /** Absent until the round has ended. */
-  outcome?: "accepted" | "rejected" | "asked";
-  stall?: string;
-  /** The files that conflicted when this round's change was to be merged. */
-  conflicts?: string[];
-  /** How many changes were proven and merged together. Its verdicts are then for the tree that holds them all. */
-  batchOf?: number;
-}
-
-/** What is known of one task. Inside the run, that is only its output. */
-export interface TaskFacts {
-  nodeId: string;
-  output?: unknown;
-  state?: TaskState;
-  reason?: string;
-  attempts?: readonly Attempt[];
-}
-
 type RunFacts = Omit<ConvergeResult, "issues">;
 type Lookup = (nodeId: string) => TaskFacts | undefined;
 
-const OUTCOMES = { converged: "accepted", again: "rejected", stop: "rejected", ask: "asked" } as const;
-const NO_WORKER = { path: "B", worker: { engine: "none" } } as const;
 const STEPS = ["revision", "work", "checks", "untested", "review", "verdict", "merge", "pull"] as const;
 
 export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResult[] {
@@ -146,8 +97,16 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
     const earlier = records.earlier(issue);
     const start = issue.dependsOn && !records.origin(issue) ? records.idOf("start", issue) : undefined;
     const taskOf = (step: Step, round: number) => lookUp(records.idOf(step, issue, round));
-    const attempts = rounds.flatMap(({ number }) => STEPS.flatMap((step) => taskOf(step, number)?.attempts ?? []));
-    const spent = attempts.length > 0 ? attempts : rounds.map(({ work }) => work ?? { usage: undefined });
+    const contest = contestOf(records, plan, issue, lookUp);
+    const rivals = contest?.tasks.map(({ task }) => task) ?? [];
+    const own = rounds.flatMap(({ number }) => STEPS.flatMap((step) => taskOf(step, number) ?? []));
+    // The winner's tasks are in both lists.
+    const attempts = [
+      ...new Map([...own, ...rivals].map((task) => [task.nodeId, task.attempts ?? []])).values(),
+    ].flat();
+    const losers = contest?.candidates.filter(({ outcome }) => outcome === "lost") ?? [];
+    const spent =
+      attempts.length > 0 ? attempts : [...rounds.map(({ work }) => work ?? { usage: undefined }), ...losers];
     const last = rounds.length;
     const tasks = start ? [lookUp(start)] : STEPS.map((step) => taskOf(step, last));
     const failure = tasks.find((task) => task?.state === "failed");
@@ -159,7 +118,9 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
     const next: IssueResult["current"] = opening
       ? { round: last, step: "baseline", nodeId: opening }
       : step && { round: last, step, nodeId: records.idOf(step, issue, last) };
-    const current = cannotStart || standing.phase === "blocked" || (earlier && !step) ? undefined : next;
+    const busy = contest?.isOpen ? contest.tasks.find(({ task }) => task.state === "running") : undefined;
+    const hasEnded = cannotStart || standing.phase === "blocked" || (earlier && !step);
+    const current = busy ? { round: 1, step: busy.step, nodeId: busy.task.nodeId } : hasEnded ? undefined : next;
     const best = rounds.findLast(({ verdict }) => verdict?.best)?.verdict?.best;
     const results = rounds.flatMap(
       (round) => resultOfRound(round, rounds, taskOf("review", round.number), earlier?.author) ?? [],
@@ -168,7 +129,7 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
     const merged = landing?.kind === "merged" ? landing : undefined;
     const wasRefused = landing?.kind === "blocked" && !rounds.at(-1)?.verdict?.held;
     const outcome = statusOf(issue, rounds, failure?.reason, run);
-    const states = tasks.map((task) => task?.state);
+    const states = [...tasks, ...rivals].map((task) => task?.state);
     return {
       id: issue.id,
       title: issue.title,
@@ -188,6 +149,8 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
       base: merged?.batch?.base ?? rounds[(best?.round ?? 1) - 1]?.start.base ?? plan.base,
       constraints: constraintsOf(plan, issue, rounds),
       rounds: [...results, ...roundOfBatch(results.at(-1), merged)],
+      candidates: contest?.candidates,
+      winner: contest?.winner,
       bestRound: best?.round,
       current,
       merge: mergeOf(earlier?.into ?? plan.mergeInto, standing, due === "merge" ? failure?.reason : undefined),
@@ -233,61 +196,6 @@ function statusOf({ id }: Issue, rounds: RoundRecord[], failure: string | undefi
 function constraintsOf(plan: Plan, issue: Issue, rounds: RoundRecord[]): Requirement[] {
   const verdicts = rounds.findLast(({ verdict }) => verdict?.verdicts.length)?.verdict?.verdicts;
   return verdicts?.map(({ constraint: id, kind, text }) => ({ id, kind, text })) ?? requirementsOf(plan, issue);
-}
-
-function resultOfRound(
-  round: RoundRecord,
-  all: RoundRecord[],
-  reviewTask?: TaskFacts,
-  first: Earlier["author"] = NO_WORKER,
-): RoundResult | undefined {
-  const { number, start, work, checks, verdict, merge } = round;
-  const candidate = checks ?? work;
-  const author = all.slice(0, number).findLast((each) => each.work)?.work ?? first;
-  if (!candidate) return undefined;
-  const judge = round.review && reviewTask?.attempts?.at(-1);
-  return {
-    round: number,
-    kind: start.kind,
-    path: author.path,
-    worker: author.worker,
-    reviewer: judge && { engine: judge.engine, model: judge.model, seat: judge.seat },
-    sessionId: work?.sessionId,
-    base: start.base,
-    commit: candidate.commit,
-    tree: candidate.tree,
-    evidence: { trace: work?.trace, supervisor: checks?.evidence, contradictions: checks?.contradictions ?? [] },
-    verdicts: verdict?.verdicts ?? checks?.verdicts ?? [],
-    findings: verdict?.findings ?? [],
-    guardedEdits: guardedEditsOf(round, all),
-    outcome: verdict && OUTCOMES[verdict.next.kind],
-    stall: verdict?.stall,
-    conflicts: merge?.kind === "moved" && merge.conflicts.length > 0 ? merge.conflicts : undefined,
-  };
-}
-
-/** A round that only proves a change again has the rulings of the last one that was reviewed. */
-function guardedEditsOf({ number, checks }: RoundRecord, all: RoundRecord[]): RoundResult["guardedEdits"] {
-  const rulings = all.slice(0, number).findLast(({ review }) => review)?.review?.edits ?? [];
-  const edits = checks?.edits.map((edit) => {
-    const ruling = rulings.find(({ path }) => path === edit.path);
-    return { ...edit, ruling: ruling && { approved: ruling.approved, reason: ruling.reason } };
-  });
-  return edits?.length ? edits : undefined;
-}
-
-/** The checks of a batch, as one more round of each issue in it. */
-function roundOfBatch(last: RoundResult | undefined, { commit = "", batch }: Partial<Merged> = {}): RoundResult[] {
-  if (!last || !batch) return [];
-  const verdicts = last.verdicts.flatMap((verdict) => {
-    const run = batch.checks.find(({ command }) => verdict.kind === "check" && command === verdict.text);
-    const flaky = run?.flaky ? ` Flaky: ${listed(run.flaky) || "it passed at its second try"}.` : "";
-    return run ? { ...verdict, reason: `${describeRun(run)}.${flaky}`, tree: batch.proven } : [];
-  });
-  const { base, tree, size: batchOf } = batch;
-  const { path, worker, findings } = last;
-  const round = { round: last.round + 1, kind: "merge", path, worker, base, commit, tree, batchOf } as const;
-  return [{ ...round, evidence: { contradictions: [] }, verdicts, findings, outcome: "accepted" }];
 }
 
 function mergeOf(into: string | undefined, standing: Standing, failure?: string): IssueResult["merge"] {

@@ -10,9 +10,9 @@ import { redact } from "../../system/secrets.ts";
 import { refuseFault } from "../checks/faults.ts";
 import type { Context } from "../context.ts";
 import type { Candidate, Work } from "../records.ts";
-import { discard } from "../repository.ts";
+import { discard, type Repository } from "../repository.ts";
 import { commandsOf } from "../requirements.ts";
-import type { Round } from "../round.ts";
+import { type Round, workspaceName } from "../round.ts";
 import { restoreBuilds } from "../workspace/caches.ts";
 import { isPlainFile } from "../workspace/files.ts";
 import { ownFilters } from "../workspace/git-config.ts";
@@ -38,6 +38,8 @@ interface Contents {
   shown?: Seal["shown"];
 }
 
+export const cloneFolder = (repository: Repository, round: Round) => repository.folder("issues", workspaceName(round));
+
 export class Clone {
   readonly workspace: Workspace;
   readonly #note: string;
@@ -48,9 +50,9 @@ export class Clone {
     private readonly round: Round,
   ) {
     const { repository } = context;
-    this.workspace = new Workspace(context, repository.folder("issues", round.issue.id));
+    this.workspace = new Workspace(context, cloneFolder(repository, round));
     this.#note = join(this.workspace.folder, "contents.json");
-    this.#ref = repository.refOf(round.issue.id, `${round.number}-from-${round.start.from.slice(0, 12)}`);
+    this.#ref = repository.refOf(workspaceName(round), `${round.number}-from-${round.start.from.slice(0, 12)}`);
   }
 
   /** Brings the files to where the round starts, or leaves them where an earlier attempt at it stopped. */

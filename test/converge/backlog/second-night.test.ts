@@ -33,7 +33,10 @@ it("works again on an issue that was edited, or whose merge was undone, but not 
     { a: "", b: "", c: "", d: "", e: "" },
     { "issues/c.md": issueFile("c", "", "grep -q c c"), c: "" },
   );
-  const { by } = await repo.night({ steps: { e: "touch e; echo Done like this. >> issues/e.md" }, merge: true });
+  const { by } = await repo.night({
+    steps: { e: "touch e; printf '## Notes\\nDone like this.' >> issues/e.md" },
+    merge: true,
+  });
   repo.git("revert", "--no-edit", by.a.commit, by.c.commit);
   repo.git("rm", "b");
   repo.commit({ c: "other\n", "issues/d.md": issueFile("d", "checks: grep -q more d") });
