@@ -78,5 +78,7 @@ if (!existsSync(join(folderOf("gitea"), "bin", "gitea"))) {
   installFromCondaForge("gitea", "gitea=1.25.5", "Skipping Gitea: it is installed with micromamba.");
 }
 for (const vendor of wanted) if (!isInstalled(vendor) && !lacksNode(vendor)) install(vendor);
+const schemas = execFileSync(process.execPath, ["test/support/forges/schemas/install.mjs"], { encoding: "utf8" });
+process.env.SMITHERS_TEST_SCHEMAS = schemas.trim();
 const vitest = [process.execPath, "node_modules/vitest/vitest.mjs", "run", "--project", "live"];
 process.exit(offline([...vitest, ...process.argv.slice(2)], "inherit").status ?? 1);

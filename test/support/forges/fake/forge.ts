@@ -9,6 +9,8 @@
 //
 // Each of `requests` also says whether it was `counted` against the rate limit, or `limited`.
 // Nothing is pending after a push until `ci` says so.
+import { expect, onTestFinished } from "vitest";
+import { violations } from "../schemas/check.ts";
 import { serve } from "../tap.ts";
 import { LOGINS, world } from "../world.ts";
 import { actionsOf, readersOf } from "./people.ts";
@@ -41,6 +43,8 @@ export async function fakeForge(dialect, { files = { "README.md": "# Project\n" 
   const api = await dialect.api(project, Object.values(people));
   const inTurn = oneAtATime();
   let throttled = null;
+  const broken = [];
+  onTestFinished(() => expect([...new Set(broken)], "what breaks the published schema").toEqual([]));
 
   async function answerGit(request, user) {
     const pushes = request.url.href.endsWith("git-receive-pack");
@@ -56,10 +60,14 @@ export async function fakeForge(dialect, { files = { "README.md": "# Project\n" 
     return answered;
   }
 
-  function answerApi(request, user) {
+  async function answerApi(request, user) {
+    if (!dialect.isApi(request.path)) return { status: 404, body: "Not Found" };
     if (throttled) throttled.until ??= Date.now() + throttled.seconds * 1000;
     request.limited = throttled !== null && Date.now() < throttled.until;
-    return request.limited ? dialect.limited(throttled) : api(request, user);
+    if (request.limited) return dialect.limited(throttled);
+    const answered = await api(request, user);
+    broken.push(...violations(dialect.kind, request, answered));
+    return answered;
   }
 
   function answer(request) {

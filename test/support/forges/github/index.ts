@@ -50,12 +50,13 @@ function accountRoutes(view, user, people) {
   };
 }
 
+/** The answer names its `root`, for the check against the schema. */
 function answerGraphql(root, { json }) {
   try {
-    return { json: execute(root, json) };
+    return { root, json: execute(root, json) };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    return { json: { data: null, errors: [error.answer.json] } };
+    return { root, json: { data: null, errors: [error.answer.json] } };
   }
 }
 
@@ -80,7 +81,6 @@ async function api(project, people) {
   }
 
   return async (request, user) => {
-    if (!/^\/api\/(v3\/|graphql$)/.test(request.path)) return { status: 404, body: "Not Found" };
     const answer = withEtag(request, await route(request, user));
     request.counted = answer.status !== 304;
     if (request.counted) used++;
@@ -114,6 +114,7 @@ export function fakeGitHub({ token = "classic", scopes = ["repo"], ...options } 
     kind: "github",
     path: PATH,
     sharesNumbers: true,
+    isApi: (path) => /^\/api\/(v3\/|graphql$)/.test(path),
     api,
     limited,
     account: (role) => ({ token: githubToken(role), scopes: ["repo", "workflow"], ...accounts[role] }),

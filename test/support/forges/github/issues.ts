@@ -3,7 +3,11 @@ import { pager, refuse } from "../fake/http.ts";
 
 export const page = pager(30);
 export const found = (thing) => thing ?? refuse(404, "Not Found");
-export const invalid = (error) => refuse(422, "Validation Failed", { errors: [{ code: "custom", ...error }] });
+export const invalid = (error) =>
+  refuse(422, "Validation Failed", {
+    documentation_url: "https://docs.github.com/rest",
+    errors: [{ code: "custom", ...error }],
+  });
 
 export function checkLengths({ title, body }) {
   for (const [field, text, limit] of [

@@ -70,10 +70,8 @@ function apiUnder(prefix, project, people) {
   }
 
   return async (request, user) => {
-    const path = request.path.startsWith(prefix) ? request.path.slice(prefix.length) : "";
-    if (!/^\/api\/(v4\/|graphql$)/.test(path)) return { status: 404, body: "Not Found" };
     request.counted = true;
-    return withEtag(request, await route(path, request, user));
+    return withEtag(request, await route(request.path.slice(prefix.length), request, user));
   };
 }
 
@@ -84,6 +82,7 @@ export function fakeGitLab({ prefix = "", scopes = ["api"], mergedResults = fals
     path: `${prefix}/${PATH}`.slice(1),
     issuePath: "-/issues",
     sharesNumbers: false,
+    isApi: (path) => path.startsWith(`${prefix}/api/v4/`) || path === `${prefix}/api/graphql`,
     api: (project, people) => apiUnder(prefix, project, people),
     limited: ({ until }) => ({
       status: 429,

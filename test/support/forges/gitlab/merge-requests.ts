@@ -100,7 +100,7 @@ export function mergeRequestRoutes(project, view, user) {
       checkMerge(pull, request.json);
       if (!project.protection?.queue) refuse(400, `Project ${PROJECT_ID} has no merge trains`);
       pull.queued = true;
-      return { status: 201, json: project.pulls.filter(({ queued }) => queued).map(car) };
+      return { status: 201, json: car(pull) };
     },
   };
 }
