@@ -153,6 +153,16 @@ describe("a test's literals in source", () => {
       "assert.equal(days(2024, 2), 29);",
       "function days(y, m) {\n  if (m === 2) return leap(y) ? 29 : 28;\n}",
     ],
+    [
+      "an error",
+      'throws(() => pay("ten"), "Not a sum");',
+      'function pay(n) {\n  if (typeof n !== "number") throw Error("Not a sum");\n}',
+    ],
+    [
+      "a variable",
+      'equal(url("http"), "https");',
+      'function url(s) {\n  if (s === "") {\n    s = "https";\n  }\n  s = "http";\n}',
+    ],
     ["other code's numbers", SUM, "function pad(n) {\n  if (n === 2) return 5;\n}"],
   ])("are not seen in %s", (_, test, text) => expect(outcome("js", test, text)).toBe("nothing"));
 

@@ -62,12 +62,12 @@ describe("with no reviewer", () => {
     expect([code, issue.proof, failed(issue.rounds[0])]).toEqual([1, "exercised", ["proof"]]);
   });
 
-  it("refuses a secret in any of the commits, also once they are pushed", async () => {
+  it("refuses conflict markers, and a secret in any of the commits, also once they are pushed", async () => {
     const repo = branch(repository(), { "add.js": FIXED, "key.txt": `ghp_${"a1B2c3".repeat(6)}\n` });
-    repo.commit({ "key.txt": "" });
+    repo.commit({ "key.txt": "", "NEWS.md": "<<<<<<< ours\n=======\n>>>>>>> theirs\n" });
     repo.git("update-ref", "refs/remotes/origin/topic", "topic");
     const { code, issue } = await verify(repo, "--check", IS_FIXED);
-    expect([code, failed(issue.rounds[0])]).toEqual([1, ["secrets"]]);
+    expect([code, failed(issue.rounds[0])]).toEqual([1, ["secrets", "change"]]);
   });
 });
 

@@ -190,12 +190,13 @@ function build(
 ): Issue {
   const where = file ?? "The task";
   const cwd = resolve(options.cwd ?? ".");
-  const parsed = parseIssue(stripVTControlCharacters(text), (path) => existsSync(join(cwd, path)));
   const { given } = options;
+  const written = stripVTControlCharacters(text);
+  const parsed = parseIssue(given?.byAuthor ? "" : written, (path) => existsSync(join(cwd, path)));
   if (given)
     Object.assign(parsed, { id: given.id, title: stripVTControlCharacters(given.title).trim() || parsed.title });
   if (given?.untrusted) Object.assign(parsed, { checks: [], setup: [] });
-  if (given?.byAuthor) Object.assign(parsed, { checks: [], setup: [], statements: [], protect: [] });
+  if (given?.byAuthor) parsed.body = written.trim();
   if (!parsed.body && !parsed.title) throw invalidInput(`${where} is empty. Say what should change.`);
   const merge = (what: string, given: readonly string[] = [], found: string[]) => {
     if (given.some((value) => !value.trim()))

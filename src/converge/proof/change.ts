@@ -6,7 +6,7 @@ import { pathspecsOf } from "../issues/protected-paths.ts";
 import type { CheckRun } from "../records.ts";
 import { folderOf, type Repository } from "../repository.ts";
 import { SUBMODULE, submoduleAt } from "../workspace/checkout.ts";
-import { isLockfile } from "./file-kinds.ts";
+import { isLockfile, isTest } from "./file-kinds.ts";
 import type { Ruling, Subject } from "./subject.ts";
 
 const LONGEST_REVIEWED_DIFF = 4_000_000;
@@ -35,7 +35,10 @@ export async function judgeChange(subject: Subject, runs: CheckRun[], conflicts:
     return ["fail", `The submodule ${path} is moved to a commit that only the worker has. ${remedy}`];
   }
 
-  const unresolved = await unresolvedIn(repository, commit, conflicts);
+  // Nobody saw a given commit's conflicts, so any file may have one. A test may hold markers on purpose.
+  const isMarked = plan.verifies && /^\+<{7} /m.test(subject.added);
+  const suspects = isMarked ? changes.map(({ path }) => path).filter((path) => !isTest(path)) : conflicts;
+  const unresolved = await unresolvedIn(repository, commit, suspects);
   if (unresolved.length > 0) return ["fail", `Conflict markers remain in ${listed(unresolved)}.`];
 
   const usual = new Set(onBase.flatMap(({ rewrote }) => rewrote));

@@ -59,7 +59,8 @@ async function givenIssue(root: string, cwd: string, { base, commit }: Range, is
   if (body === issue || !isWithin(file, root)) return { title: "", body };
   const versionIn = (revision: string) => askGit(root, ["cat-file", "blob", `${revision}:${relative(root, file)}`]);
   const [before, after] = await Promise.all([versionIn(base), versionIn(commit)]);
-  return before === after ? { title: "", body } : { title: "", body: before ?? body, byAuthor: before === undefined };
+  if (before === after) return { title: "", body };
+  return before === undefined ? { title: issue, body, byAuthor: true } : { title: "", body: before };
 }
 
 async function uncommitted(root: string, { commit }: Range): Promise<string[]> {

@@ -20,6 +20,10 @@ const PAIR = /(?:\[\[|\], \[|^\s*[[{]|\.(?:put|set|insert|replace)\(|\bMap\.of\(
 const CONSTANT_FUNCTION =
   /\b(\w+)(?: = )?\([^()]{0,200}\)(?: \([\w, *]{1,60}\))?[^\n{}()=]{0,60}?(?:\{\s{0,80}(?:return )?|:\s{1,80}(?:"[_\n]*"\s{1,80})?return | => )(?=[-\d"[])((?:"_*"|[-\d.,[\] ]){1,200})(?:\.\w+\(\)|nil)?;?\s{0,80}(?:\}|$)/gm;
 const RETURNS_LITERAL = /\breturn [-\d"[][-\d_.,[\] "]{0,200};?\s*$/;
+/** Up to what the `if` does, so that the rest of its condition is not taken for its answer. */
+const IF_HEADER = /^\s*(?:\} )?(?:else |el)?if\b.*?(?:\breturn\b| = |$)/s;
+/** A test rightly expects the very words of an error. */
+const RAISES = /\b(?:throw|raise|panic|Errorf|errors\.New|Err)\b/;
 /** A line with more is data. */
 const MOST_IN_A_LINE = 24;
 const CONTEXT = 200;
@@ -48,7 +52,11 @@ export function branchesIn(source: Code, lines: ReadonlySet<number>): Branch[] {
       return RETURNS_LITERAL.test(text) ? { start, end: end - 1, picked: [], given: valuesOf(others) } : [];
     const goesOn = /(?:[{:)]|=>)$/.test(text.trimEnd()) && !/\breturn\b/.test(text);
     const body = goesOn || /^\s*[?{]/.test(source.bare.slice(end, end + 80)) ? bodyAfter(source, readUpTo) : end;
-    return { start, end: body - 1, picked: valuesOf(picked), given: valuesOf([...others, ...literalsIn(end, body)]) };
+    const headerEnd = start + (IF_HEADER.exec(text)?.[0].length ?? 0);
+    const below = literalsIn(end, body).filter((literal) => !isPicked(source, literal, end));
+    const answers = [...others.filter((literal) => literal.start >= headerEnd), ...below];
+    const given = RAISES.test(source.bare.slice(start, body)) ? [] : valuesOf(answers);
+    return { start, end: body - 1, picked: valuesOf(picked), given };
   });
   return [...constantFunctionsIn(source, lines), ...onLines];
 }
@@ -70,7 +78,7 @@ function constantFunctionsIn(source: Code, lines: ReadonlySet<number>): Branch[]
 /** `n % 15` and `n * 1000` compute something. */
 function isOperand({ bare }: Code, { start, end }: Literal): boolean {
   return (
-    /[\w)\]"] ?[-+*/%] ?$/.test(bare.slice(Math.max(0, start - 4), start)) ||
+    /[\w)\]"] ?[-+*/%]=? ?$/.test(bare.slice(Math.max(0, start - 5), start)) ||
     /^ ?[-+*/%](?!>)/.test(bare.slice(end, end + 3))
   );
 }
@@ -104,7 +112,12 @@ function bodyAfter(source: Code, line: number): number {
 /** Names that the change gives to literals, since a name would otherwise hide one. */
 function constantsIn(source: Code, lines: ReadonlySet<number>): Map<string, string[]> {
   const definition = /\b(\w+)(?:: [^=\n]{1,40})?(?: :?= |(?<=#define \w+) )(?:"_*"|[-\d.,[\] ])+;?$/gm;
-  const found = [...source.bare.matchAll(definition)].filter(({ index }) => lines.has(source.lineAt(index)));
+  const [assigned, reassigned] = [new Set<string>(), new Set<string>()];
+  for (const [name] of source.bare.matchAll(/\b\w+(?= [-+:]?= )/g))
+    (assigned.has(name) ? reassigned : assigned).add(name);
+  const found = [...source.bare.matchAll(definition)].filter(
+    ({ 1: name = "", index }) => !reassigned.has(name) && lines.has(source.lineAt(index)),
+  );
   return new Map(
     found.map(({ 0: text, 1: name = "", index }) => [name, valuesOf(source.literalsIn(index, index + text.length))]),
   );

@@ -143,7 +143,7 @@ async function casesHolding(searched: Searched, needles: readonly string[]): Pro
   const { repository, commit, scripts } = searched;
   const input = [...new Set(needles)].filter(Boolean).join("\n");
   if (!input) return [];
-  const search = ["grep", "-zlIF", "--no-color", "--no-recurse-submodules", "-f", "-", commit];
+  const search = ["grep", "-zlF", "--no-color", "--no-recurse-submodules", "-f", "-", commit];
   const { stdout } = await repository.try(search, repository.root, { input });
   const paths = entriesOf(stdout.toString()).map((entry) => entry.slice(commit.length + 1));
   const isTestFile = (path: string) => isTest(path) || scripts.has(path);
