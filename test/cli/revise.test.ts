@@ -1,10 +1,14 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, it } from "vitest";
-import { start } from "../support/cli.ts";
+import { eventually, start } from "../support/cli.ts";
 import { FIX, IS_FIXED } from "../support/converge.ts";
 import { project } from "../support/converge-cli.ts";
+import { gateway } from "../support/gateway.ts";
 import { exits, whileRunning } from "../support/project.ts";
+import { scratch } from "../support/scratch.ts";
 
-const FLAGS = ["--check", IS_FIXED, "--agent", "worker", "--no-review"];
+const FLAGS = ["--check", IS_FIXED, "--agent", "worker", "--no-review", "--untested-budget", "0"];
 const ASKS = [{ shell: "echo 'Which sign?' > .smithers-question" }, "Asked."];
 const COMMAND = "smithers revise run 'YOUR ANSWER' --issue fix-add";
 
@@ -32,4 +36,17 @@ it("answers a run that another process is running, and waits for its result", as
   await whileRunning(running, async () => (await p.smithers("status", "run").done).json?.questions);
   const { json } = await exits(0, p.smithers("revise", "run", "Plus."));
   expect(json).toEqual((await exits(0, running)).json);
+});
+
+it("notifies through the gateway, which takes the answer and goes on", async () => {
+  const p = await project([...ASKS, { shell: FIX }, "Done."]);
+  const told = join(scratch(), "told");
+  const server = await gateway(["--notify-command", `echo "$SMITHERS_TEXT" >> ${told}`], { cwd: p.dir });
+  const hears = (text) => eventually(() => existsSync(told) && readFileSync(told, "utf8").includes(text));
+  await exits(3, p.start(...FLAGS, "--no-wait"));
+  await hears(`Which sign? To answer: ${COMMAND}`);
+  await server.post("/runs/run/revise", { text: "Plus.", by: "the owner" });
+  await hears("has finished");
+  const { json } = await exits(0, p.smithers("up", "--resume", "run"));
+  expect(json.issues[0].feedback).toMatchObject([{ text: "Plus.", by: "the owner" }]);
 });

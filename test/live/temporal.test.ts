@@ -212,6 +212,28 @@ it("verify proves a commit that only the caller has on another machine, and leav
   for (const each of [origin, dir]) expect(git(each, "for-each-ref")).not.toContain("smithers");
 });
 
+it("a question is answered, and a finished change revised on top of a person's commit", { timeout: LONG }, async () => {
+  const dir = temporal.folder();
+  const { origin, clone } = share(dir, BUGGY);
+  const steps = ["echo half > half; echo 'Which sign?' > .smithers-question", FIX, "echo Adds. > NOTES.md"];
+  await seatedWorker(clone(), "only", await modelServer(steps.flatMap((shell) => [{ shell }, "Done."])));
+  const { runs, smithers } = await client(dir);
+  const flags = ["--check", IS_FIXED, "--no-setup", "--no-review", "--agent", "only", "--untested-budget", "0"];
+  const asked = await exits(3, smithers("converge", "Fix add", "--run-id", "asks", "--no-wait", ...flags));
+  expect(asked.json.issues[0].question).toBe("Which sign?");
+  expect((await runs.explain("asks")).blockers[0].unblocker).toContain(`revise --temporal ${temporal.address} asks`);
+
+  const { branch } = (await exits(0, smithers("revise", "asks", "Plus."))).json.issues[0];
+  const theirs = clone();
+  git(theirs, "switch", "--quiet", branch);
+  git(theirs, "commit", "--quiet", "--allow-empty", "--message=Mine");
+  git(theirs, "push", "--quiet");
+  const { json } = await exits(0, smithers("revise", "asks", "Write it down"));
+  expect(json.issues).toMatchObject([{ status: "converged", branch, feedback: [{ round: 2 }, { round: 3 }] }]);
+  expect(git(origin, "log", "--format=%s", `main..${branch}`)).toBe("Revise: Fix add\nMine\nFix add");
+  expect(git(origin, "diff", "--name-only", "main", branch)).toBe("NOTES.md\nadd.js\nhalf");
+});
+
 it("a run waits for a worker that has its workflow, and can be cancelled and reopened without one", {
   timeout: LONG,
 }, async () => {
