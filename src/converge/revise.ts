@@ -14,7 +14,18 @@ import { convergenceIds } from "./report/stored.ts";
 
 const LONGEST_NAME = 200;
 /** A round's tasks that are not named here come between its checks and its review. */
-const ORDER = { revision: 0, work: 1, checks: 2, rank: 4, review: 5, choose: 6, verdict: 7, answer: 8, merge: 8, pull: 8 };
+const ORDER = {
+  revision: 0,
+  work: 1,
+  checks: 2,
+  rank: 4,
+  review: 5,
+  choose: 6,
+  verdict: 7,
+  answer: 8,
+  merge: 8,
+  pull: 8,
+};
 
 export interface Said {
   text: string;
@@ -43,10 +54,12 @@ export async function revise(runs: Runs, id: string, said: Said): Promise<BriefS
   }
   const { runId, status } = history.run;
   const { issue, convergence, topic } = meantBy(said, issuesIn(history), runId);
-  if (hasKey(issue, said.key)) return { runId, status, issue: issue.id };
-  refuseIfTooLate(issue, history, runs.temporal);
+  const isRepeat = hasKey(issue, said.key);
+  // The run takes it only once, but the process that took it may have died since, and a request resumes the run.
+  if (isRepeat && status !== "running") return { runId, status, issue: issue.id };
+  if (!isRepeat) refuseIfTooLate(issue, history, runs.temporal);
   const message = { topic, value: { text, question: issue.question }, by: by || undefined, key: said.key };
-  const amendment = { messages: [message], outdated: convergence, afresh: issue.failedTask !== undefined };
+  const amendment = { messages: [message], outdated: convergence, afresh: !isRepeat && issue.failedTask !== undefined };
   return { ...(await runs.amend(runId, amendment)), issue: issue.id };
 }
 
@@ -63,12 +76,9 @@ function meantBy({ issue: id, key }: Said, all: Found[], runId: string): Found {
   const [only, another] = fitting;
   if (only && !another) return only;
   const isOne = all.every(({ convergence }) => convergence === all[0]?.convergence);
-  const names = listed(
-    (only ? fitting : all).map((each) => (isOne ? each.issue.id : nameOf(each))),
-    20,
-  );
+  const names = (only ? fitting : all).map((each) => (isOne ? each.issue.id : nameOf(each)));
   const problem = only ? "has several issues that this could be for" : `has no issue "${id}"`;
-  throw invalidInput(`Run ${runId} ${problem}. Give --issue with one of: ${names}.`);
+  throw invalidInput(`Run ${runId} ${problem}. Give --issue. The ids are ${listed(names, 20)}.`);
 }
 
 function refuseIfTooLate(issue: IssueResult, { run, tasks }: RunHistory, temporal?: string): void {

@@ -7,7 +7,7 @@ import type { Repository } from "./manifest.ts";
 
 const SUBMODULE = "160000";
 /** These follow a remote, or are moved by Smithers itself. */
-const NOT_THE_USERS = /^refs\/(stash$|(remotes|prefetch|smithers|worktree|bisect|rewritten)\/)/;
+const NOT_THE_USERS = /^refs\/(stash$|(remotes|prefetch|smithers|proven|worktree|bisect|rewritten)\/)/;
 
 export interface Checkout extends Repository {
   /** The full name of the branch that it is on. */

@@ -38,6 +38,24 @@ it("answers a run that another process is running, and waits for its result", as
   expect(json).toEqual((await exits(0, running)).json);
 });
 
+it("goes on when the same feedback is given again after a kill, and takes it once", async () => {
+  const p = await project([
+    { shell: FIX },
+    "Done.",
+    () => new Promise(() => {}),
+    { shell: "echo > NOTES.md" },
+    "Done.",
+  ]);
+  await exits(0, p.smithers("converge", "Fix add", "--run-id", "run", ...FLAGS));
+  const revise = () => p.smithers("revise", "run", "Write it down", "--key", "1");
+  const first = revise();
+  await whileRunning(first, () => p.worker.requests.length === 3);
+  first.child.kill("SIGKILL");
+  await first.done;
+  const { json } = await exits(0, revise());
+  expect(json.issues[0]).toMatchObject({ feedback: [{ round: 2 }], bestRound: 2 });
+});
+
 it("notifies through the gateway, which takes the answer and goes on", async () => {
   const p = await project([...ASKS, { shell: FIX }, "Done."]);
   const told = join(scratch(), "told");

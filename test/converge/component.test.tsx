@@ -2,6 +2,7 @@ import { Converge, createSmithers, runWorkflow, SmithersSupervisor } from "smith
 import { expect, it } from "vitest";
 import { z } from "zod";
 import { readConvergence } from "../../src/converge/report/stored.ts";
+import { revise } from "../../src/converge/revise.ts";
 import { withRuns } from "../../src/runs/open.ts";
 import { FIX, FIXED, repository, reviewer, worker } from "../support/converge.ts";
 
@@ -38,6 +39,13 @@ it("takes its task from an earlier step, and gives its outcome to a later one", 
   const [status, branch] = output.said.split(" ");
   expect([status, repo.git("show", `${branch}:add.js`)]).toEqual(["converged", FIXED.trim()]);
   expect((await withRuns(undefined, (runs) => readConvergence(runs, runId))).issues).toMatchObject([{ branch }]);
+});
+
+it("is revised after its run has ended, and the later steps then get the new outcome", async () => {
+  const workflow = flow({ worker: worker(["true", FIX]), reviewer: false, maxRounds: 1, untestedBudgetMs: 0 });
+  const { runId } = await runWorkflow(workflow, { rootDir: repository().dir });
+  await withRuns(undefined, (runs) => revise(runs, runId, { text: "It is the sign." }));
+  expect((await runWorkflow(workflow, { resume: runId })).output.said).toMatch(/^converged smithers/);
 });
 
 it("outputs not-converged for the workflow to act on", async () => {

@@ -1,10 +1,12 @@
 // Questions, feedback and retries: the ways in which an issue goes on at a person's word.
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { readConvergence } from "../../src/converge/report/stored.ts";
 import { retryIssues, revise } from "../../src/converge/revise.ts";
 import { SmithersSupervisor } from "../../src/converge/supervisor.ts";
 import { withRuns } from "../../src/runs/open.ts";
 import { BUGGY, FIX, FIXED, IS_FIXED, repository, reviewer, worker } from "../support/converge.ts";
+import { until } from "../support/engine.tsx";
 import { approve } from "../support/reviewer.ts";
 import { scratch } from "../support/scratch.ts";
 
@@ -121,7 +123,7 @@ describe("feedback", () => {
 
     expect((await p.revise("Write it down", { key: "review-1" })).issue).toEqual(issue);
     await expect(p.revise(" \n")).rejects.toThrow("The feedback is empty");
-    await expect(p.revise("x", { issue: "other" })).rejects.toThrow("one of: fix-add");
+    await expect(p.revise("x", { issue: "other" })).rejects.toThrow("The ids are fix-add");
   });
 
   it("leaves the proven change on its branch if the revision fails, and says so if nothing changed", async () => {
@@ -176,7 +178,7 @@ describe("feedback", () => {
     p.commit({ "issues/b.md": "---\ndepends_on: [a]\n---\n# Add b\n\nCheck: `test -s b`\n" });
     p.write({ a: "mine\n" });
     await p.run();
-    await expect(p.revise("Newer")).rejects.toThrow("Give --issue with one of: a");
+    await expect(p.revise("Newer")).rejects.toThrow("The ids are a and b");
     const { issues } = await p.revise("Newer", { issue: "b" });
     expect(p.git("show", `${issues[1].branch}:b`)).toBe("newer");
   });
@@ -213,6 +215,23 @@ describe("a retry", () => {
     expect(p.prompts()).toHaveLength(4);
     expect(after.issues.slice(1)).toEqual(before.issues.slice(1));
     expect(after.issues.map(({ merge }) => merge.merged)).toEqual([false, true, true]);
+  });
+
+  it("reaches an issue while the run's process waits for another's answer", async () => {
+    const p = backlog(["a", "b"], { a: [ASK], b: [out()] });
+    const going = p.run({ wait: true, maxConcurrency: 1 });
+    const states = () =>
+      withRuns(undefined, (runs) =>
+        readConvergence(runs, "run").then(
+          (r) => r?.issues.map(({ state }) => state).join(),
+          () => "",
+        ),
+      );
+    await until(async () => (await states()) === "asking,failed");
+    await withRuns(undefined, (runs) => retryIssues(runs, "run", "converge/b/1/work"));
+    await until(async () => (await states()) === "asking,proven");
+    await withRuns(undefined, (runs) => revise(runs, "run", { text: "Plus." }));
+    expect((await going).status).toBe("finished");
   });
 
   it("calls a worker that was out, and then only the reviewer that was", async () => {

@@ -5,6 +5,7 @@ import { answerCommand } from "../../converge/feedback.ts";
 import { reportOn } from "../../converge/report/report.ts";
 import type { ConvergeResult, IssueResult } from "../../converge/report/result.ts";
 import type { RunResult } from "../../engine/run-workflow.ts";
+import { hasEnded } from "../../records/runs.ts";
 import type { Waking } from "../../runs/local/waking.ts";
 import { resumeCommand } from "../../runs/why.ts";
 import { invalidInput } from "../../system/errors.ts";
@@ -50,13 +51,15 @@ function nextSteps({ runId, status, error }: RunResult, issues: readonly IssueRe
   const answers = issues.flatMap(({ id, question }) =>
     question === undefined ? [] : `To answer: ${ownCommand(temporal, ...answerCommand(runId, id))}`,
   );
-  if (answers.length > 0) return answers;
-  if (status !== "finished" && status !== "failed") return [`To go on: ${resume}`];
+  const isAtRest = hasEnded(status) || status === "waiting-approval";
+  if (!isAtRest) return [...answers, `To go on: ${resume}`];
   const retries = issues.flatMap(({ failedTask }) =>
-    failedTask ? ownCommand(temporal, "retry-task", runId, failedTask) : [],
+    failedTask ? `Once that is fixed: ${ownCommand(temporal, "retry-task", runId, failedTask)}` : [],
   );
-  if (retries.length > 0) return retries.map((command) => `Once that is fixed: ${command}`);
+  if (answers.length > 0 || retries.length > 0) return [...answers, ...retries];
   const [issue, another] = issues;
+  if (issues.some(({ state, verifies }) => state === "failed" && !verifies) && (another || !issue?.branch))
+    return [`For more rounds: ${ownCommand(temporal, "retry-task", runId)}`];
   if (!issue?.branch || another || issue.merge?.merged) return [];
   if (issue.pull?.url) return [`To review it: ${plain(issue.pull.url)}`];
   const take = issue.status === "converged" ? [`To take it: ${shellCommand("git", "merge", issue.branch)}`] : [];
