@@ -21,6 +21,10 @@ describe("what a page hides is removed", () => {
     ["a tag's own name", "Seen <SECRET> </SECRET>"],
     ["a script or a style", "Seen <script>SECRET</script> <STYLE>SECRET</style>"],
     ["a definition", 'Seen\n\n[//]: # (SECRET)\n[SECRET]: <> "SECRET"\n[^1]: SECRET SECRET\n\n[a]\n\n[a]: b "SECRET"'],
+    ["all of a footnote that nothing refers to", "Seen\n\n[^1]: a\nSECRET\n\n    SECRET"],
+    ["the title of an odd address", '[Seen](a(b(c)) "SECRET")'],
+    ["a comment after backticks within a paragraph", "Seen\n    ```\n    <!-- SECRET -->\n\na\n2. ~~~\n   b <!-- SECRET -->"],
+    ["what Gitea's definitions hide", "Seen\n: ```js SECRET\n  <!-- SECRET -->\n\na\n: <!-- SECRET"],
     ["what follows a fence", "Seen\n```js SECRET\nb\n```"],
     ["a comment after backticks that are no fence", "Seen\n\n\u200B```\n<!-- SECRET -->\n\n    ```\n<!-- SECRET -->"],
     ["a comment after a fence that its quote has ended", "Seen\n> ```\n<!-- SECRET -->"],
@@ -44,6 +48,7 @@ describe("what a page hides is removed", () => {
     "Use `<!-- more -->` and ``<b class=`a`>``.",
     '```html\n<!-- kept -->\n<a href="b" title="c">&amp;</a>\n```',
     "1. Run:\n\n   ```\n   <x y='z'>\n\n   ```\n\n> ~~~\n> <!-- kept -->\n> ~~~",
+    "1. Run:\n    ```\n    <x y='z'>\n    ```",
     "If a < b && c > d, or x <y, return Promise<void>. A comment starts with <!-- only.",
     "- [ ] `npm test` passes\n- [x] See [the docs](https://a.test/b_(c)) and <https://a.test>\n\n[1]: is the first of two",
     "A note[^1] and [a link][b].\n\n[^1]: The note.\n\n[b]: https://a.test",
@@ -55,7 +60,7 @@ describe("what a page hides is removed", () => {
     expect(withoutHidden("<!-- Paste it here -->\n```\n<a b='c'>\n```")).toBe("```\n<a b='c'>\n```");
   });
 
-  it.each(["<!--", "<a b='", "![", "[a](", '](a "', "`a``", "[a]: (", "<script>", "> ", "&amp;", "[ ", "<a:"])(
+  it.each(["<!--", "<a b='", "![", "[a](", "](", '](a "', "`a``", "[a]: (", "<script>", "> ", "&amp;", "[ ", "<a:"])(
     "half a megabyte of %j comes to an end",
     (piece) => {
       expect(withoutHidden(`Seen ${piece.repeat(500_000 / piece.length)}`)).toContain("Seen");

@@ -5,17 +5,22 @@ const INVISIBLE = /\p{Default_Ignorable_Code_Point}|[^\P{Cc}\n\t]|[\uFFF9-\uFFFB
 /** To remove one thing can uncover another. Only a text that was made to do so needs more passes. */
 const MOST_PASSES = 6;
 
-/** The quotes, bullets and indentation that a line may start with. */
-const LEAD = String.raw`(?:[ \t>]|[-+*][ \t]|\d{1,9}[.)][ \t])*`;
+/** The quotes, bullets and indentation that a line may start with. On Gitea, a colon begins a definition. */
+const LEAD = String.raw`(?:[ \t>]|[-+*:][ \t]|\d{1,9}[.)][ \t])*`;
+const OWN_LEAD = new RegExp(LEAD, "y");
 const FENCE = new RegExp(String.raw`(${LEAD})(\x60{3,}(?![^\n]*\x60)|~{3,})([^\n]*)`, "y");
 const STARTS_HTML = new RegExp(String.raw`${LEAD}<(?:[!?]|/?[a-z][a-z\d-]*(?![^\s/>]))`, "iy");
 const BLANK = /[ \t]*(?:\n|$)/y;
 const TITLE = String.raw`(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\((?:\\.|[^()\\])*\))`;
+/** It takes in the lines that follow it, and any paragraph that is indented. */
+const FOOTNOTE = String.raw`[^\n]*(?:\n(?!\[\^)[^\n]+|\n+[ \t][^\n]*)*`;
 const DEFINITION = new RegExp(
-  String.raw`${LEAD}\[((?:\\.|[^[\]\\]){1,999})\]:(?:\s*(<[^<>\n]*>|\S+)(?:\s+${TITLE})?[ \t]*(?=\n|$)|(?<=\[\^[^\]]+\]:)[^\n]*)`,
+  String.raw`${LEAD}\[((?:\\.|[^[\]\\]){1,999})\]:(?:(?<=\[\^[^\]]+\]:)${FOOTNOTE}|\s*(<[^<>\n]*>|\S+)(?:\s+${TITLE})?[ \t]*(?=\n|$))`,
   "y",
 );
 const LINK_END = new RegExp(String.raw`\]\(\s*(<[^<>\n]*>|(?:[^\s()]|\([^\s()]*\))*)(?:\s+${TITLE})?\s*\)`, "y");
+/** For an address whose brackets are nested deeply, or do not match. */
+const ODD_LINK_END = new RegExp(String.raw`\]\(\s*(?=(\S{1,500}))\1\s+${TITLE}\s*\)`, "y");
 const ALT_TEXT = /!\[(?:\\.|[^[\]\\]|\[[^[\]]*\])*\](?=[([])/y;
 const AUTOLINK = /<(?:[a-z][\w+.-]{1,31}:|[\w.+-]+@)[^\s<>]*>/iy;
 const tagWith = (filler: string) =>
@@ -54,6 +59,8 @@ class Reader {
   #html: "no" | "line" | "blank" | "pre" = "no";
   /** A backtick that its line does not close may be closed on the next, so the paragraph's others cannot be paired. */
   #hasLooseTick = false;
+  /** Where the text of the paragraph that is under way begins on its lines. */
+  #margin: number | undefined;
   /** The ends that are known not to come, so that each is searched for in vain only once. */
   readonly #absent = new Set<string>();
   #labels: Set<string> | undefined;
@@ -76,18 +83,21 @@ class Reader {
     if (this.#html !== "no") return undefined;
     const opening = this.#peek(STARTS_HTML)?.[0];
     if (opening) this.#html = /[!?]$/.test(opening) ? "line" : "blank";
-    return this.#fence() ?? this.#definition();
+    const fence = this.#fence();
+    const lead = this.#peek(OWN_LEAD)?.[0] ?? "";
+    this.#margin = isBlank || fence ? undefined : lead.trim() ? lead.length : (this.#margin ?? 0);
+    return fence ?? this.#definition();
   }
 
   #fence(): string | undefined {
     const [opening, lead = "", fence = "", info = ""] = this.#peek(FENCE) ?? [];
-    if (!opening) return undefined;
-    // Indented so far, it is a fence only in a list. If it is none, the lines that are indented as far are still code.
+    if (!opening || this.#continuesParagraph(lead)) return undefined;
+    // Indented by four, it is a fence only in a list. If it is none, the lines that are indented as far are still code.
     const indent = lead.replace(/[^>\t]/g, " ");
     const closing = new RegExp(`^[ \\t>]*${fence}${fence[0]}*[ \\t]*$`);
     let end = this.#at + opening.length;
     const start = end;
-    while (end < this.text.length) {
+    while (end < this.text.length && !lead.includes(":")) {
       const next = this.text.indexOf("\n", end + 1);
       const line = this.text.slice(end + 1, next < 0 ? undefined : next);
       const closes = closing.test(line) && line.indexOf(fence) < indent.length + 4;
@@ -98,6 +108,13 @@ class Reader {
     this.#at = end;
     // Of what follows the fence, only the language has any effect on the page.
     return lead + fence + (/^\s*([\w+#.-]{1,16})(?!\S)/.exec(info)?.[1] ?? "") + this.text.slice(start, end);
+  }
+
+  /** Only a list that starts at 1 can break into a paragraph, and nothing that is indented by four can. */
+  #continuesParagraph(lead: string): boolean {
+    if (this.#margin === undefined) return false;
+    const indent = /^[ \t>]*/.exec(lead)?.[0].replaceAll("\t", "    ") ?? "";
+    return indent.length >= this.#margin + 4 || /(?<!\d)(?!1[.)])\d/.test(lead);
   }
 
   /** `[label]: address "title"`, and a footnote. One that nothing refers to is a common way to write a comment. */
@@ -186,7 +203,7 @@ class Reader {
   }
 
   #linkEnd(): string | undefined {
-    const address = this.#take(LINK_END)?.[1];
+    const address = (this.#take(LINK_END) ?? this.#take(ODD_LINK_END))?.[1];
     return address === undefined ? undefined : `](${/[\s<]/.test(address) ? "" : address})`;
   }
 
