@@ -10,6 +10,7 @@ import { basicLogin } from "./token.ts";
 /** Keeps what was fetched last, so that the next fetch brings only what is new. */
 const FETCHED = "refs/smithers-fetched";
 const DENIED = /returned error: 40[134]|could not read Username|Authentication failed|repository '.*' not found/i;
+const UNTRUSTED = /certificate (verification failed|problem)/i;
 
 const SETTINGS = {
   // Git would send the header on to wherever a redirect leads.
@@ -41,6 +42,7 @@ export function branchesOf(
 
   function failure(verb: string, { stderr }: GitResult): Error {
     const message = `git could not ${verb} ${url}:\n${redact(stderr)}`;
+    if (UNTRUSTED.test(stderr)) return refused(`${message}\nIf it has an authority of its own, set GIT_SSL_CAINFO to that file.`);
     return DENIED.test(stderr) ? refused(`${message}\nCheck ${token.source}. ${token.needs}`) : unavailable(message);
   }
 

@@ -54,11 +54,12 @@ export async function prepare(
 async function refuseIfElsewhere({ host, path, isPull }: Reference, root: string): Promise<void> {
   if (isPull)
     throw invalidInput("That is a pull request, not an issue. To prove its branch, use: smithers verify BRANCH");
-  const { origin, segments } = await remoteOf(root);
+  const { origin, segments, overSsh } = await remoteOf(root);
   const own = `/${segments.join("/").toLowerCase()}`;
   const fits = host ? host === new URL(origin).host && `/${path}` === own : !path || own.endsWith(`/${path}`);
   if (fits) return;
-  const next = "Run this in a clone of that repository, or save the issue as a Markdown file.";
+  const or = overSsh ? " If those are the pages of origin's own forge, set SMITHERS_FORGE_URL to its front page." : "";
+  const next = `Run this in a clone of that repository, or save the issue as a Markdown file.${or}`;
   throw invalidInput(
     `That issue is in ${[host, path].filter(Boolean).join("/")}, and origin is ${origin}${own}. ${next}`,
   );

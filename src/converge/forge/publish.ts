@@ -53,10 +53,12 @@ async function resultOf(records: Records, { id }: Issue, runId: string): Promise
   const history = await withRuns(undefined, (runs) => runs.history(runId, PLAN_KIND)).catch((error) =>
     SmithersError.is(error, "RUN_NOT_FOUND") ? undefined : Promise.reject(error),
   );
-  const lookUp = (nodeId: string) => ({ ...history?.tasks.get(nodeId), nodeId, output: records.read(nodeId) });
+  // An id is looked up as a prefix, so it may have found another run.
+  const tasks = history?.run.runId === runId ? history.tasks : undefined;
+  const lookUp = (nodeId: string) => ({ ...tasks?.get(nodeId), nodeId, output: records.read(nodeId) });
   const result = issuesOf(records.id, lookUp).find((each) => each.id === id);
   if (!result) throw new Error(`The plan has no issue ${id}.`);
-  return redact(history ? result : { ...result, partlyPriced: true });
+  return redact(tasks ? result : { ...result, partlyPriced: true });
 }
 
 /** The pull requests of its dependencies that are still to be merged. */

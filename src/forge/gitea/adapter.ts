@@ -1,3 +1,4 @@
+import { dirname } from "node:path/posix";
 import { z } from "zod";
 import { type Adapter, anything, type Connection, lacksScope, readRepository, saidIn, sameName } from "../adapter.ts";
 import { issue, sharedCalls, toAct, toIssue, toUser, user } from "../github/shapes.ts";
@@ -39,7 +40,7 @@ export async function openGitea(connection: Connection): Promise<Adapter> {
     ...sharedCalls(api),
     ...giteaPulls(api, found.default_branch, found.default_merge_style ?? "merge"),
     ...giteaCi(api, new Api(transport, cache, { ...dialect, root: `${site}/${found.full_name}` })),
-    canWrite: giteaWriters(top, api, { me, ...found.permissions }, options),
+    canWrite: giteaWriters(top, api, { me, organisation: dirname(found.full_name), ...found.permissions }, options),
     isReader: !found.permissions.push,
     transport,
     me,

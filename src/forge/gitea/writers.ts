@@ -15,7 +15,7 @@ const team = z.object({
 export function giteaWriters(
   top: Api,
   api: Api,
-  own: { me: User; admin: boolean; push: boolean },
+  own: { me: User; organisation: string; admin: boolean; push: boolean },
   options: ForgeOptions,
 ) {
   let hasWarned = false;
@@ -36,6 +36,9 @@ export function giteaWriters(
       if (![permission, units_map?.["repo.code"]].some((right) => WRITES.includes(right ?? ""))) continue;
       if (await unless([403, 404], top.get(`/teams/${id}/members/${name}`, anything))) return true;
     }
+    // Only an owner may read who is in the owners' team.
+    const standing = top.get(`/users/${name}/orgs/${own.organisation}/permissions`, z.object({ is_owner: z.boolean() }));
+    if ((await unless([403, 404], standing))?.is_owner) return true;
     if (!own.admin && !hasWarned && !options.writers?.length) {
       hasWarned = true;
       const fix = `Make ${own.me.login} an administrator of the repository, or list its writers in SMITHERS_FORGE_WRITERS.`;

@@ -32,6 +32,7 @@ const STATUS: Record<string, ContentfulStatusCode> = {
   TOO_LARGE: 413,
   INTERNAL: 500,
   STORE_UNAVAILABLE: 503,
+  FORGE_UNAVAILABLE: 503,
 };
 
 export interface AppOptions {

@@ -63,8 +63,9 @@ export async function call(url, authorization, method, body) {
   throw Object.assign(new Error(`${method} ${url}: ${response.status} ${text}`), { status: response.status });
 }
 
+export const signIn = (login) => `Basic ${btoa(`${login}:${PASSWORD}`)}`;
+
 async function createPeople(url) {
-  const signIn = (login) => `Basic ${btoa(`${login}:${PASSWORD}`)}`;
   const people = {};
   for (const [role, login] of Object.entries(LOGINS)) {
     const account = { username: login, password: PASSWORD, email: `${login}@example.com`, must_change_password: false };

@@ -12,6 +12,9 @@ import { BINARY, call, PUBLIC_URL, startGitea } from "./gitea-server.ts";
 
 const REVIEW_EVENTS = { approve: "APPROVED", "request-changes": "REQUEST_CHANGES", comment: "COMMENT" };
 
+export const needsGitea = () =>
+  needs("tools", () => !existsSync(BINARY) && "Gitea is not installed. `npm run test:live` installs it.");
+
 /**
  * Starts a server for a file's or a group's tests, and gives a function that makes a repository on it.
  * `files` are its first commit. `jobs` names the jobs of a Gitea Actions workflow, which are pending from each push until
@@ -20,7 +23,7 @@ const REVIEW_EVENTS = { approve: "APPROVED", "request-changes": "REQUEST_CHANGES
 export function useGitea() {
   let server = null;
   let made = 0;
-  needs("tools", () => !existsSync(BINARY) && "Gitea is not installed. `npm run test:live` installs it.");
+  needsGitea();
   beforeAll(async () => {
     if (existsSync(BINARY)) server = await startGitea();
   });
