@@ -42,7 +42,8 @@ export function branchesOf(
 
   function failure(verb: string, { stderr }: GitResult): Error {
     const message = `git could not ${verb} ${url}:\n${redact(stderr)}`;
-    if (UNTRUSTED.test(stderr)) return refused(`${message}\nIf it has an authority of its own, set GIT_SSL_CAINFO to that file.`);
+    if (UNTRUSTED.test(stderr))
+      return refused(`${message}\nIf it has an authority of its own, set GIT_SSL_CAINFO to that file.`);
     return DENIED.test(stderr) ? refused(`${message}\nCheck ${token.source}. ${token.needs}`) : unavailable(message);
   }
 

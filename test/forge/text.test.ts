@@ -23,7 +23,10 @@ describe("what a page hides is removed", () => {
     ["a definition", 'Seen\n\n[//]: # (SECRET)\n[SECRET]: <> "SECRET"\n[^1]: SECRET SECRET\n\n[a]\n\n[a]: b "SECRET"'],
     ["all of a footnote that nothing refers to", "Seen\n\n[^1]: a\nSECRET\n\n    SECRET"],
     ["the title of an odd address", '[Seen](a(b(c)) "SECRET")'],
-    ["a comment after backticks within a paragraph", "Seen\n    ```\n    <!-- SECRET -->\n\na\n2. ~~~\n   b <!-- SECRET -->"],
+    [
+      "a comment after backticks within a paragraph",
+      "Seen\n    ```\n    <!-- SECRET -->\n\na\n2. ~~~\n   b <!-- SECRET -->",
+    ],
     ["what Gitea's definitions hide", "Seen\n: ```js SECRET\n  <!-- SECRET -->\n\na\n: <!-- SECRET"],
     ["what follows a fence", "Seen\n```js SECRET\nb\n```"],
     ["a comment after backticks that are no fence", "Seen\n\n\u200B```\n<!-- SECRET -->\n\n    ```\n<!-- SECRET -->"],

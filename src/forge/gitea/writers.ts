@@ -37,7 +37,10 @@ export function giteaWriters(
       if (await unless([403, 404], top.get(`/teams/${id}/members/${name}`, anything))) return true;
     }
     // Only an owner may read who is in the owners' team.
-    const standing = top.get(`/users/${name}/orgs/${own.organisation}/permissions`, z.object({ is_owner: z.boolean() }));
+    const standing = top.get(
+      `/users/${name}/orgs/${own.organisation}/permissions`,
+      z.object({ is_owner: z.boolean() }),
+    );
     if ((await unless([403, 404], standing))?.is_owner) return true;
     if (!own.admin && !hasWarned && !options.writers?.length) {
       hasWarned = true;

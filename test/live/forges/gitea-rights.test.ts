@@ -8,7 +8,7 @@ import { needsGitea } from "../support/gitea.ts";
 import { BINARY, call, signIn, startGitea } from "../support/gitea-server.ts";
 
 needsGitea();
-let server;
+let server = null;
 const ids = {};
 const asOwner = (method, path, body) => call(`${server.url}/api/v1${path}`, signIn("owner"), method, body);
 
@@ -47,7 +47,11 @@ const USUAL = ["write:repository", "write:issue", "read:user"];
 
 it("a team's writers are known to a token that may read the organisation, and a reader is never one", async () => {
   expect(await writersBy(await open("owner", ["all"]))).toEqual(["owner", "smithers", "renovate-bot"]);
-  expect(await writersBy(await open("smithers", [...USUAL, "read:organization"]))).toEqual(["owner", "smithers", "renovate-bot"]);
+  expect(await writersBy(await open("smithers", [...USUAL, "read:organization"]))).toEqual([
+    "owner",
+    "smithers",
+    "renovate-bot",
+  ]);
 });
 
 it("any other token trusts only itself and the listed, and says so once", async () => {
@@ -59,6 +63,8 @@ it("any other token trusts only itself and the listed, and says so once", async 
 });
 
 it.each(USUAL)("a token without %s is refused by that name", async (scope) => {
-  const scopes = USUAL.flatMap((each) => (each !== scope ? each : scope === "read:user" ? [] : each.replace("write", "read")));
+  const scopes = USUAL.flatMap((each) =>
+    each !== scope ? each : scope === "read:user" ? [] : each.replace("write", "read"),
+  );
   await expect(open("smithers", scopes)).rejects.toThrow(RegExp(`scope ${scope}|required=\\[${scope}`));
 });

@@ -1,9 +1,10 @@
+// Among the live tests, each request to a fake and each answer is checked against the published schema.
 import { describe, expect, it, vi } from "vitest";
-import { openForge } from "../../src/forge/open.ts";
-import { eventually } from "../support/cli.ts";
-import { fakeGitHub } from "../support/forges/github/index.ts";
-import { fakeGitLab } from "../support/forges/gitlab/index.ts";
-import { keepsTheContract } from "./contract.ts";
+import { openForge } from "../../../src/forge/open.ts";
+import { keepsTheContract } from "../../forge/contract.ts";
+import { eventually } from "../../support/cli.ts";
+import { fakeGitHub } from "../../support/forges/github/index.ts";
+import { fakeGitLab } from "../../support/forges/gitlab/index.ts";
 
 describe("GitHub Enterprise", () => keepsTheContract(fakeGitHub));
 describe("GitLab, served from a folder", () =>
