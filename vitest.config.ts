@@ -29,6 +29,7 @@ const SLOW = [
   "sessions/{code-session,released,suite}",
   "snapshots/snapshots",
   "runs/temporal/settings",
+  "telemetry/traces",
   "upgrade/upgrade",
   "workflow/{loader,mdx}",
 ].map((name) => `test/${name}.test.{ts,tsx}`);

@@ -7,9 +7,10 @@ import { build } from "rolldown";
 import { buildApplyPatch } from "./build-apply-patch.mjs";
 import { buildDashboard } from "./build-dashboard.mjs";
 
+const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 /** The package's exports, and the files that are started or loaded by path. Each keeps its place. */
 const ENTRIES = [
-  ...Object.values(JSON.parse(readFileSync("package.json", "utf8")).builtIns),
+  ...Object.values(manifest.builtIns),
   "index",
   "cli/main",
   "runs/local/background-main",
@@ -29,6 +30,8 @@ const BUNDLED = [
   ...["zod", "commander", "tinyqueue"],
   // Installed whole, these would take 28 MB.
   ...["@aws-sdk/credential-provider-node", "google-auth-library"],
+  // And these 29 MB.
+  ...Object.keys(manifest.devDependencies).filter((name) => name.startsWith("@opentelemetry/")),
 ];
 /** Each chunk takes all that its roots import, less what an earlier one took. Without these there would be eighty. */
 const CHUNKS = {

@@ -77,6 +77,9 @@ if (!existsSync(join(folderOf("temporal"), "bin", "temporal"))) {
 if (!existsSync(join(folderOf("gitea"), "bin", "gitea"))) {
   installFromCondaForge("gitea", "gitea=1.25.5", "Skipping Gitea: it is installed with micromamba.");
 }
+if (!existsSync(join(folderOf("otel-tui"), "bin", "otel-tui"))) {
+  installFromCondaForge("otel-tui", "otel-tui=0.7.1", "Skipping otel-tui: it is installed with micromamba.");
+}
 for (const vendor of wanted) if (!isInstalled(vendor) && !lacksNode(vendor)) install(vendor);
 const schemas = execFileSync(process.execPath, ["test/support/forges/schemas/install.mjs"], { encoding: "utf8" });
 process.env.SMITHERS_TEST_SCHEMAS = schemas.trim();

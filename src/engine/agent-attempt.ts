@@ -7,6 +7,7 @@ import { inTaskScope } from "../agents/task-scope.ts";
 import { type Attempt, addressOf, describeAgent, type RungNote, type Validated } from "../records/runs.ts";
 import { demandedSandbox } from "../sandbox/consent.ts";
 import { clip } from "../system/clip.ts";
+import type { AttemptSpans } from "../telemetry/attempt-spans.ts";
 import type { Candidate } from "./agent-health.ts";
 import { closeAttempt, machineFaultIn, openAttempt, watch } from "./attempt-log.ts";
 import { overspent, tokensOf } from "./budget.ts";
@@ -34,6 +35,7 @@ export class AgentAttempt implements AgentStorage {
   readonly #earlier: readonly Attempt[];
   readonly #attempt: Attempt;
   readonly #live: AgentSupervisor;
+  readonly #spans: AttemptSpans | undefined;
   readonly #calls = new FinishedCalls();
   /** It goes on with an earlier session. */
   #resumed: boolean;
@@ -60,6 +62,7 @@ export class AgentAttempt implements AgentStorage {
     });
     this.#resumed = this.#attempt.sessionId !== undefined;
     this.#live = watch(context, record, (tag) => new AgentSupervisor(tag, this));
+    this.#spans = context.tracer?.within(record, this.#attempt);
     context.spending.attempts++;
   }
 
@@ -82,6 +85,7 @@ export class AgentAttempt implements AgentStorage {
     if (fault) {
       closeAttempt(context, step.record, this.#attempt, fault);
     } else if (ending.kind === "returned") {
+      this.#spans?.said("assistant", ending.value.value);
       closeAttempt(context, step.record, this.#attempt, { outcome: "succeeded" });
       finish(ending.value);
       for (const text of this.#live.steering.takeUnread()) {
@@ -144,6 +148,7 @@ export class AgentAttempt implements AgentStorage {
       resumeSession: this.#attempt.sessionId,
       sandbox: demandedSandbox(node.sandbox),
     } satisfies GenerateArgs;
+    this.#spans?.said("user", args.prompt);
     const takeUnread = () => this.#live.steering.takeUnread();
     const { output, raw } = await this.#live.call(args, (given) =>
       inTaskScope(given, () => generateValidated(rung.agent, given, maxCorrections, takeUnread)),
@@ -169,6 +174,7 @@ export class AgentAttempt implements AgentStorage {
 
   hear(event: AgentEvent): AgentEvent | undefined {
     this.#calls.hear(event);
+    this.#spans?.hear(event);
     if (event.type === "notice") this.context.notify(event.text);
     else if (event.type === "limits") this.context.health.ledger.observe(this.assignment.rung.seat, event.windows);
     else if (event.type === "usage") this.#count(event.usage);

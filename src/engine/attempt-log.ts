@@ -59,7 +59,7 @@ export function machineFaultIn(ending: AttemptFailure): AttemptEnd | undefined {
 
 /** Records how an attempt ended. Unless it succeeded, its task is pending again. */
 export function closeAttempt(
-  context: Pick<RunContext, "journal" | "state">,
+  context: Pick<RunContext, "journal" | "state" | "tracer">,
   record: TaskRecord,
   attempt: Attempt,
   end: AttemptEnd,
@@ -67,6 +67,8 @@ export function closeAttempt(
   const { outcome, message, genuine, refreshRace } = end;
   const error = message === undefined ? undefined : clip(message, LONGEST_ERROR);
   const endedAt = Date.now();
+  // On a cluster, a worker that saw it end has traced it.
+  const isNews = attempt.outcome === undefined;
   Object.assign(attempt, { outcome, error, endedAt, processes: undefined });
   attempt.genuine = genuine || undefined;
   attempt.refreshRace = refreshRace || undefined;
@@ -75,5 +77,6 @@ export function closeAttempt(
   const { engine, model, seat, usage, number } = attempt;
   const ended = { engine, model, seat, outcome, durationMs: endedAt - attempt.startedAt, error, usage };
   context.journal.event({ type: "attempt-ended", ...addressOf(record), attempt: number, ...ended });
+  if (isNews) context.tracer?.attemptEnded(record, attempt);
   if (outcome !== "succeeded") context.state.change(record, { state: outcome === "cancelled" ? outcome : "pending" });
 }

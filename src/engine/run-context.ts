@@ -7,6 +7,8 @@ import type { Database } from "../store/database.ts";
 import type { Journal } from "../store/journal.ts";
 import { totalsByModel } from "../store/tasks.ts";
 import { formatDuration } from "../system/duration.ts";
+import { tracerFor } from "../telemetry/load.ts";
+import type { RunTracer } from "../telemetry/run-tracer.ts";
 import type { AgentAttempt } from "./agent-attempt.ts";
 import { AgentHealth, type HealthMemory } from "./agent-health.ts";
 import { Spending, spent } from "./budget.ts";
@@ -46,6 +48,8 @@ export class RunContext {
   halted: Halt | undefined;
   /** The store failed, or we did. The run stops as a crash would leave it, and this is thrown. */
   fault: { error: unknown } | undefined;
+  /** Set only if telemetry is asked for. */
+  tracer: RunTracer | undefined;
   /** Makes the loop take another turn. */
   poke = () => {};
   readonly #stopper = new AbortController();
@@ -67,6 +71,12 @@ export class RunContext {
     this.spending = new Spending(budget ?? {}, budget ? totalsByModel(db, this.run.num) : []);
     setMaxListeners(0, this.stopSignal);
     this.state.listener = { task: (record) => this.#record(record), loop: (record) => journal.loop(record) };
+  }
+
+  /** Starts to trace, if an endpoint is set. `ownsTasks` is false where only attempts are made. */
+  async trace(ownsTasks = true): Promise<void> {
+    const traced = { run: this.run, tasks: ownsTasks ? this.state.tasks : undefined };
+    this.tracer = await tracerFor(traced, (text) => this.notify(text));
   }
 
   /** Aborts when running work is to be stopped. */
@@ -132,6 +142,7 @@ export class RunContext {
   #record(record: TaskRecord): void {
     const { state, wait } = record;
     this.journal.task(record);
+    this.tracer?.taskChanged(record);
     if (state === "pending" || state === "running" || state === "dropped") return;
     const { text = record.reason, wants } = wait?.kind === "waiting-approval" ? wait : {};
     const reason = wait?.kind === "machine-fault" ? wait.reason : text;

@@ -6,6 +6,7 @@ import type { Database } from "../store/database.ts";
 import { Journal } from "../store/journal.ts";
 import { closeRequest, fateOf, openRequests } from "../store/requests.ts";
 import { claimRun, createRun } from "../store/runs.ts";
+import { loadAttempts } from "../store/tasks.ts";
 import { invalidInput, SmithersError } from "../system/errors.ts";
 import { stopProcesses } from "../system/processes.ts";
 import { refuseKeysIn } from "../system/secrets.ts";
@@ -142,6 +143,8 @@ async function drive(context: RunContext, journal: Journal, options: DriveOption
   for (const notice of planner.workflow.notices) context.notify(notice);
   signal?.addEventListener("abort", interrupt);
   try {
+    await context.trace();
+    context.tracer?.catchUp(context.state.tasks, () => loadAttempts(context.db, run.num));
     if (signal?.aborted) interrupt();
     await options.onStart?.(run, planner);
     await new RunLoop(context, journal, waitPolicy).drive();
@@ -155,8 +158,10 @@ async function drive(context: RunContext, journal: Journal, options: DriveOption
   }
   if (context.fault) {
     journal.abandon();
+    await context.tracer?.flush();
     throw context.fault.error;
   }
   journal.release();
+  await context.tracer?.close();
   return run;
 }

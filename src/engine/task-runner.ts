@@ -6,6 +6,7 @@ import { addressOf, type Validated } from "../records/runs.ts";
 import { takeTurn } from "../seats/pool.ts";
 import { SmithersError } from "../system/errors.ts";
 import { hide, keyIn, keyRemoved } from "../system/secrets.ts";
+import type { AttemptSpans } from "../telemetry/attempt-spans.ts";
 import type { TaskRun } from "../workflow/components.ts";
 import { withContext } from "../workflow/context.ts";
 import { promptText } from "../workflow/prompt.ts";
@@ -151,11 +152,12 @@ export class TaskRunner {
     const { work } = node;
     const attempt = openAttempt(context, record, { engine: work.kind });
     const live = watch(context, record, (tag) => new Supervisor(tag));
+    const spans = context.tracer?.within(record, attempt);
     await context.durable();
     const ending = await live.run(async () => {
       const run = work.kind === "compute" && work.run;
       const fixed = work.kind === "static" ? work.value : undefined;
-      const value = run ? await run(job.inputs, this.#taskRun(job, attempt.number, rootDir, live)) : fixed;
+      const value = run ? await run(job.inputs, this.#taskRun(job, attempt.number, rootDir, live, spans)) : fixed;
       return check(node.output?.schema, value, context.outputLimit);
     }, node);
     if (ending.kind !== "returned") return closeAttempt(context, record, attempt, endOf(ending));
@@ -228,7 +230,7 @@ export class TaskRunner {
     return withContext(this.context.planner.ctx, () => promptText(children));
   }
 
-  #taskRun(job: Job, attempt: number, rootDir: string, live: Supervisor): TaskRun {
+  #taskRun(job: Job, attempt: number, rootDir: string, live: Supervisor, spans?: AttemptSpans): TaskRun {
     const { record } = job;
     return {
       runId: this.context.run.id,
@@ -239,6 +241,10 @@ export class TaskRunner {
       abortSignal: live.signal,
       heartbeat: () => live.heard(),
       progress: progressReporter(this.context, record, live),
+      span({ name, startedAt, failed, attributes = {} }) {
+        const error = failed ? { type: "failed" } : undefined;
+        if (!live.over) spans?.send({ name, startedAt, endedAt: Date.now(), attributes, error });
+      },
       stayHere(reason) {
         job.staysBecause = String(reason);
       },

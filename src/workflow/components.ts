@@ -30,6 +30,13 @@ export interface TaskRun extends TaskContext {
   heartbeat(): void;
   /** Says what the task is doing, to whoever follows the run. It is a sign of life too. */
   progress(text: string): void;
+  /** Adds a piece of work that has just ended to the run's trace, if one is sent. `startedAt` is in epoch milliseconds. */
+  span(work: {
+    name: string;
+    startedAt: number;
+    failed?: boolean;
+    attributes?: Record<string, string | number | boolean | undefined>;
+  }): void;
   /** On a cluster, keeps the rest of the run on this machine. The user is shown the reason. */
   stayHere(reason: string): void;
 }

@@ -22,6 +22,7 @@ import { readTestOutput } from "./test-output.ts";
 import { inTurn } from "./turns.ts";
 
 const LONGEST_OUTPUT = 8_000;
+const LONGEST_SPAN_NAME = 100;
 const MOST = { namedTests: 500, litter: 200, reports: 5_000, reportBytes: 50_000_000 };
 
 export interface Checks {
@@ -74,6 +75,12 @@ async function runIn(workspace: Workspace, checks: Checks): Promise<CheckRun[]> 
       const mark = join(workspace.folder, "started");
       writeFileSync(mark, command);
       const outcome = await run(command);
+      workspace.context.span?.({
+        name: `check ${clip(command, LONGEST_SPAN_NAME)}`,
+        startedAt: Date.now() - outcome.durationMs,
+        failed: outcome.exitCode !== 0,
+        attributes: { "process.exit.code": outcome.exitCode, "vcs.ref.head.revision": commit },
+      });
       refuseFault(workspace, `\`${command}\``, outcome);
       const [report, rewrote] = await Promise.all([reportOn(outcome, workspace, mark), workspace.rewritten()]);
       const record = { ...recordOf(command, outcome, report, [...new Set([...afterSetup, ...rewrote])]), setupMs };

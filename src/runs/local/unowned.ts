@@ -6,6 +6,9 @@ import type { Database } from "../../store/database.ts";
 import { Journal } from "../../store/journal.ts";
 import { openRequests } from "../../store/requests.ts";
 import { claimRun, type RunSummary } from "../../store/runs.ts";
+import { loadAttempts } from "../../store/tasks.ts";
+import { tracerFor } from "../../telemetry/load.ts";
+import type { RunTracer } from "../../telemetry/run-tracer.ts";
 
 type Ending = { status: "cancelled" } | { status: "failed"; error: RunError };
 
@@ -13,15 +16,19 @@ type Ending = { status: "cancelled" } | { status: "failed"; error: RunError };
 export async function endUnowned(db: Database, journal: Journal, ending: Ending): Promise<void> {
   const { run } = journal;
   const cancelled = ending.status === "cancelled";
+  let tracer: RunTracer | undefined;
   try {
     const state = loadState(db, run);
     await stopLeftovers(run, state);
+    tracer = await tracerFor({ run, tasks: state.tasks }, () => {});
+    tracer?.catchUp(state.tasks, () => loadAttempts(db, run.num));
     for (const record of state.tasks.filter((task) => task.state === "running" || task.state === "waiting")) {
       const attempt = record.attempts.at(-1);
       const outcome = cancelled ? "cancelled" : "interrupted";
-      if (attempt && !attempt.outcome) closeAttempt({ journal, state }, record, attempt, { outcome });
+      if (attempt && !attempt.outcome) closeAttempt({ journal, state, tracer }, record, attempt, { outcome });
       else state.change(record, { state: cancelled ? "cancelled" : "pending" });
       journal.task(record);
+      tracer?.taskChanged(record);
       if (cancelled) journal.event({ type: "task", ...addressOf(record), state: "cancelled" });
     }
     for (const { id, request } of cancelled ? openRequests(db, run.num) : []) {
@@ -33,6 +40,7 @@ export async function endUnowned(db: Database, journal: Journal, ending: Ending)
   }
   journal.status(ending);
   journal.release();
+  await tracer?.close();
 }
 
 /** Fails a run that has no owner, unless it has had one since it was read. */

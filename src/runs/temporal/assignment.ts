@@ -73,6 +73,7 @@ export class AssignmentRun {
     if (local.cache.active.get(request.task)?.serial !== request.serial) return this.#report;
     const ticker = setInterval(() => this.#tick(), TICK_MS);
     try {
+      await context.trace(false);
       const job = this.#job();
       if (job) await this.#attempt(job);
       else this.#report.missing = true;
@@ -80,6 +81,7 @@ export class AssignmentRun {
       this.#report.broke = describeThrown(error);
     } finally {
       clearInterval(ticker);
+      void context.tracer?.flush();
     }
     if (context.fault) throw context.fault.error;
     this.#gather();

@@ -95,6 +95,7 @@ export class Coordinator {
       () => new Planner(setting.workflow, state, run),
     );
     const self = new Coordinator(cache, planner, setting);
+    await self.#context.trace();
     if (mode.halt && mode.stopped) self.#context.stop(mode.halt);
     else if (mode.halt) self.#context.halt(mode.halt);
     if (cache.position > 0) return self;
@@ -109,6 +110,7 @@ export class Coordinator {
     const self = new Coordinator(cache, await plannerFor(setting.workflow, state, run), setting);
     const context = self.#context;
     if (mode.halt && !self.#isIdle) throw stopping(run);
+    await context.trace();
     cache.mode = { epoch: mode.epoch + 1, resumedAt: Date.now(), pinned: mode.pinned };
     for (const record of state.tasks) if (!cache.active.get(record.seq)) reopen(context, record);
     const outputs = state.tasks.map(({ output, outputKey }) => ({ output, outputKey }));
@@ -188,7 +190,9 @@ export class Coordinator {
     const { cache } = this;
     const context = this.#context;
     const cancelling = cache.run.status === "paused" && context.halted?.status === "cancelled";
+    const before = cache.run.status;
     const sleepMs = this.#isIdle && !cancelling ? undefined : this.#advance(hold);
+    if (cache.run.status !== before) void context.tracer?.close();
     Object.assign(cache.mode, { halt: context.halted, stopped: context.stopSignal.aborted || undefined });
     const mode = JSON.stringify(cache.mode);
     const entry: LogEntry = {
