@@ -14,6 +14,7 @@ export const COMMANDS: Record<string, Record<string, ListedCommand>> = {
   "Start work": {
     converge: ["keep an agent at an issue until the change is proven", () => import("./commands/converge.ts")],
     verify: ["put an existing commit to the same proof, with no worker", () => import("./commands/verify.ts")],
+    watch: ["take labelled issues to proven, merged pull requests", () => import("./commands/watch.ts")],
     up: ["run a workflow, or resume a run", () => import("./commands/up.ts")],
     code: ["have an agent work in this folder", () => import("./commands/code.ts")],
     graph: ["print a workflow's plan, and run nothing", () => import("./commands/graph.ts")],

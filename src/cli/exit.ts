@@ -22,7 +22,7 @@ const BAD_INPUT: readonly string[] = [
   "FORGE_REFUSED",
 ] satisfies ErrorCode[];
 
-const exitCodeOfError = (code = "") => (BAD_INPUT.includes(code) ? EXIT.usage : EXIT.failed);
+export const exitCodeOfError = (code = "") => (BAD_INPUT.includes(code) ? EXIT.usage : EXIT.failed);
 
 export function exitCodeOf({ status, error }: { status: RunStatus; error?: { code: string } }): number {
   if (status === "finished") return EXIT.done;

@@ -18,7 +18,7 @@ import { createApp } from "./http/app.ts";
 import { isLoopback } from "./http/guards.ts";
 import type { NoticeKind } from "./notices.ts";
 import { Notifier } from "./notifier.ts";
-import { keepNotifying, type Watch, watchLocal, watchTemporal } from "./watch.ts";
+import { keepNotifying, type Watch, watchLocal, watchRepositories, watchTemporal } from "./watch.ts";
 
 export interface GatewayOptions extends Watch {
   host: string;
@@ -67,6 +67,7 @@ export async function runGateway(options: GatewayOptions): Promise<void> {
     await Promise.all([
       // Runs that were started without Temporal still need waking.
       watchLocal(watcher, temporal === undefined ? notifier : undefined, options),
+      watchRepositories(options),
       notifier && temporal !== undefined && watchTemporal(context.runs, notifier, options),
       notifier && keepNotifying(notifier, options),
     ]);

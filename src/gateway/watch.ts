@@ -3,10 +3,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { RunWatcher } from "../runs/local/run-watcher.ts";
 import type { Runs } from "../runs/runs.ts";
 import { messageOf } from "../system/errors.ts";
+import { KeptWatchers } from "./kept-watchers.ts";
 import type { Notifier } from "./notifier.ts";
 
 const SWEEP_MS = 250;
 const NOTIFY_MS = 500;
+const KEPT_MS = 1_000;
 const TEMPORAL_POLL_MS = 2_000;
 
 export interface Watch {
@@ -33,6 +35,12 @@ export function watchLocal(watcher: RunWatcher, notifier: Notifier | undefined, 
       if (notifier && (run.status === "running" || updatedAt >= notifier.since)) notifier.note(run);
     }),
   );
+}
+
+export async function watchRepositories(watch: Watch): Promise<void> {
+  const watchers = new KeptWatchers(watch.log);
+  await repeat(KEPT_MS, watch, () => watchers.look());
+  await watchers.close();
 }
 
 /** Temporal wakes its own runs, so there is only notifying to do. */

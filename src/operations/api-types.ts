@@ -10,6 +10,7 @@ import type { BriefStatus } from "../runs/runs.ts";
 import type { Status } from "../runs/status.ts";
 import type { Blocker, Explanation } from "../runs/why.ts";
 import type { UsageBlock, UsageReport } from "../seats/usage.ts";
+import type { WatchedRepository } from "../watch/report.ts";
 
 /** What each `GET` under `/api` answers. Those in `LiveRoute` can also be streamed. */
 export interface Reads {
@@ -38,6 +39,7 @@ export interface Reads {
   "/code/:sessionId/events": { events: CodeBroadcast[] };
   "/approvals": { approvals: Approval[] };
   "/seats": { reports: UsageReport[] };
+  "/watched": { repositories: WatchedRepository[] };
 }
 
 /**

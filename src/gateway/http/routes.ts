@@ -8,6 +8,7 @@ import * as actions from "../../operations/run-actions.ts";
 import * as reports from "../../operations/run-reports.ts";
 import { listSeats, refreshSeats, unblockSeat } from "../../operations/seats.ts";
 import * as sessions from "../../operations/sessions.ts";
+import { listWatched } from "../../operations/watch.ts";
 import { codeBroadcasts, runEvents, type Stream, sessionActivity, snapshotsOf, viewPatches } from "./streams.ts";
 
 /** By path under `/api`. An operation's arguments are the path's parameters, with the query or else the body. */
@@ -26,6 +27,7 @@ export const READS: { [Path in keyof Reads]: Operation<Reads[Path]> } = {
   "/code/:sessionId/events": code.codeEvents,
   "/approvals": reports.listApprovals,
   "/seats": listSeats,
+  "/watched": listWatched,
 };
 
 /** The reads that can also be asked for as `text/event-stream`. */

@@ -5,6 +5,7 @@ import type { Operation } from "../../operations/operation.ts";
 import * as actions from "../../operations/run-actions.ts";
 import * as reports from "../../operations/run-reports.ts";
 import { listSeats, unblockSeat } from "../../operations/seats.ts";
+import { listWatched } from "../../operations/watch.ts";
 
 /** These change nothing, so a client need not ask its user before each call. */
 export const READ_TOOLS: Record<string, Operation> = {
@@ -18,6 +19,7 @@ export const READ_TOOLS: Record<string, Operation> = {
   get_pull_text: getPullText,
   list_approvals: reports.listApprovals,
   list_seats: listSeats,
+  list_watched: listWatched,
 };
 
 export const WRITE_TOOLS: Record<string, Operation> = {

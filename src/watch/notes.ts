@@ -1,0 +1,53 @@
+// What writers have said on an issue and on its pull request. Nobody else's words get further than this file.
+import type { Comment, Feedback, Forge, Pull } from "../forge/forge.ts";
+import { fingerprint } from "../system/secrets.ts";
+import { isHeard, type Memo, type Said } from "./memo.ts";
+
+export type Note = Said & ({ on: "issue"; said: Comment } | { on: "pull"; said: Feedback });
+
+export interface Notes {
+  /** What is new, oldest first. */
+  unheard: Note[];
+  /** What earlier runs have acted on. */
+  heard(): Promise<Note[]>;
+}
+
+const keyOf = (on: string, { id, createdAt }: Comment): Said => ({
+  key: fingerprint(`${on} ${id}`).slice(0, 10),
+  createdAt,
+});
+
+/** An approval asks for nothing, and neither does a thread that has been resolved. */
+const asksForWork = ({ verdict, resolved }: Feedback) => verdict !== "approved" && !resolved;
+
+export async function notesOf(forge: Forge, memo: Memo, comments: Comment[], feedback: Feedback[]): Promise<Notes> {
+  const all: Note[] = [
+    ...comments.map((said) => ({ ...keyOf("issue", said), on: "issue" as const, said })),
+    ...feedback.map((said) => ({ ...keyOf("pull", said), on: "pull" as const, said })),
+  ];
+  // The owner may run us with their own token, so ours are told by their mark and not by their author.
+  const spoken = all.filter(({ said }) => !said.mark && said.body.trim()).sort((a, b) => a.createdAt - b.createdAt);
+  const byWriters = async (notes: Note[]) => {
+    const kept: Note[] = [];
+    for (const note of notes) {
+      const { author } = note.said;
+      if ((await forge.canWrite(author)) && !(await forge.isBot(author))) kept.push(note);
+    }
+    return kept;
+  };
+  const isNew = (note: Note) => !isHeard(memo, note) && (note.on === "issue" || asksForWork(note.said));
+  return {
+    unheard: await byWriters(spoken.filter(isNew)),
+    heard: () => byWriters(spoken.filter((note) => isHeard(memo, note))),
+  };
+}
+
+/** One reply for each thread, and one for all else that was said in each place. */
+export async function replyTo(forge: Forge, notes: Note[], text: string, issue: number, pull: Pull): Promise<void> {
+  const lastOfEach = new Map(notes.map((note) => [note.on === "pull" && (note.said.thread ?? true), note]));
+  for (const note of lastOfEach.values()) {
+    const mark = { key: `reply-${note.key}` };
+    if (note.on === "pull") await forge.reply(pull, note.said, text, mark);
+    else await forge.putComment({ issue }, text, mark);
+  }
+}

@@ -1,0 +1,51 @@
+// What Smithers says on an issue. The forge makes it inert.
+import { homedir } from "node:os";
+import { clip } from "../system/clip.ts";
+import { smithersHome } from "../system/home.ts";
+import { redact } from "../system/secrets.ts";
+import { counted } from "../system/wording.ts";
+import type { State } from "./facts.ts";
+import type { Memo, Spend } from "./memo.ts";
+import type { Entry } from "./record.ts";
+
+const LONGEST_REASON = 1_200;
+
+const HEADLINES: Record<State, string> = {
+  ignored: "leaves this alone",
+  queued: "has this in its queue",
+  working: "is at work",
+  waiting: "is waiting",
+  question: "has a question",
+  paused: "has paused",
+  ready: "has a pull request ready",
+  blocked: "needs a person",
+  failed: "could not finish this",
+  merged: "is done",
+  stopped: "has stopped",
+};
+
+export function statusText({ state, detail, pull }: Entry, { proven, spent }: Memo, cwd: string): string {
+  const facts = [
+    pull && `- Pull request: ${pull.url}`,
+    proven && `- Proven: ${proven.head}${proven.proof ? ` (${proven.proof})` : ""}`,
+    spent.attempts > 0 && `- Spent: ${spendText(spent)}`,
+  ];
+  return `**Smithers ${HEADLINES[state]}.** ${forThePublic(detail, cwd)}\n\n${facts.filter(Boolean).join("\n")}`.trim();
+}
+
+export function spendText({ costUsd, attempts }: Spend): string {
+  return `${costUsd > 0 ? `$${costUsd.toFixed(2)}, in ` : ""}${counted(attempts, "call")} to agents`;
+}
+
+/** A reason may quote a log, or name this machine's folders. */
+export function forThePublic(text: string, cwd: string): string {
+  const places = { [smithersHome()]: "SMITHERS_HOME", [cwd]: ".", [homedir()]: "~" };
+  const longestFirst = Object.entries(places).sort(([a], [b]) => b.length - a.length);
+  const placed = longestFirst.reduce((rest, [path, name]) => (path.length > 1 ? rest.replaceAll(path, name) : rest), text);
+  return clip(redact(placed), LONGEST_REASON);
+}
+
+export function questionText(question: string): string {
+  const quoted = question.replace(/^/gm, "> ");
+  return `**The worker has a question.**\n\n${quoted}\n\nA reply from someone with write access answers it, and the work goes on.`;
+}

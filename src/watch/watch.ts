@@ -1,0 +1,129 @@
+// Watches a repository: a pass, and then a pause until a run, the clock or the forge gives reason for another.
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Repository } from "../converge/repository.ts";
+import type { ForgeIssue } from "../forge/forge.ts";
+import { openForge } from "../forge/open.ts";
+import { withRuns } from "../runs/open.ts";
+import type { Runs } from "../runs/runs.ts";
+import { messageOf, SmithersError } from "../system/errors.ts";
+import { withLock } from "../system/folder-lock.ts";
+import { redact } from "../system/secrets.ts";
+import { thisProcess } from "./claim.ts";
+import { Memory, type Watcher } from "./context.ts";
+import type { WatchOptions } from "./options.ts";
+import { makePass, type Outcome } from "./pass.ts";
+import { folderOf, openRecord, saveRecord, type Watched } from "./record.ts";
+
+const POLL_MS = 200;
+/** While tokens are being spent, one request this often finds an issue that has been closed or has lost its label. */
+const GLANCE_MS = 5_000;
+/** With `once`, the longest that it waits for the clock or the forge, with nothing at work. */
+const PATIENCE_MS = 60_000;
+const LONGEST_PAUSE_MS = 15 * 60_000;
+
+export interface Watching {
+  /** Ends as soon as nothing more can be done now. */
+  once: boolean;
+  /** With the reason `PAUSE`, the runs that this watcher set going are paused. Otherwise they go on. */
+  signal: AbortSignal;
+  log(text: string): void;
+}
+
+export const PAUSE = Symbol("pause");
+
+/** Refuses a wrong token or an unknown forge. From then on, the token is no longer in this process's environment. */
+export async function connect({ cwd, label, forge: kind }: WatchOptions, { signal, log }: Omit<Watching, "once">) {
+  const forge = await openForge({ cwd, kind, signal, onWait: log });
+  return { forge, watched: { url: forge.url, label, cwd } satisfies Watched };
+}
+
+/** Gives what kept the last pass from a step. */
+export async function watch(options: WatchOptions, watching: Watching): Promise<{ watched: Watched; errors: unknown[] }> {
+  const { signal, log } = watching;
+  const { forge, watched } = await connect(options, watching);
+  log(`Watching the issues of ${forge.url} with the label "${options.label}", as ${forge.me.login}.`);
+  const repository = await Repository.open(options.cwd, { key: "watch" });
+  const withStore = async (runs: Runs) => {
+    const watcher = { forge, runs, repository, options, memory: new Memory(), signal, log };
+    try {
+      return { watched, errors: await keepWatching(watcher, watched, watching.once) };
+    } catch (error) {
+      if (signal.aborted) return { watched, errors: [] };
+      throw error;
+    } finally {
+      if (signal.reason === PAUSE) await pauseRuns(watcher);
+      await repository.close();
+    }
+  };
+  // A run that has to wait gives up its process, and with it its slot.
+  return withRuns(undefined, withStore, { prepare: (job) => ({ ...job, waitPolicy: "none" }) });
+}
+
+async function keepWatching(watcher: Watcher, watched: Watched, once: boolean): Promise<unknown[]> {
+  const { options, signal, log } = watcher;
+  // Each pass that gets nowhere doubles the least pause, so that nothing is retried in a tight loop.
+  for (let fruitless = 0, faults = 0, lastBusy = Date.now(); ; ) {
+    try {
+      const outcome = await lockedPass(watcher, watched);
+      const { hasChanged, atWork, errors } = outcome;
+      const now = Date.now();
+      faults = 0;
+      fruitless = hasChanged ? 0 : fruitless + 1;
+      if (hasChanged || atWork.length > 0) lastBusy = now;
+      const least = now + Math.min(POLL_MS * 2 ** fruitless, options.intervalMs);
+      const dueAt = Math.max(hasChanged ? now : outcome.againAt, least);
+      if (once && atWork.length === 0 && dueAt > lastBusy + PATIENCE_MS + options.ciQuietMs) return errors;
+      await pause(watcher, outcome, Math.min(dueAt, now + options.intervalMs));
+    } catch (error) {
+      if (once || signal.aborted) throw error;
+      const retryAt = (SmithersError.is(error) && Number(error.details.retryAtMs)) || 0;
+      log(messageOf(error));
+      const wait = Math.max(retryAt - Date.now(), Math.min(options.intervalMs * 2 ** faults++, LONGEST_PAUSE_MS));
+      await sleep(wait, undefined, { signal });
+    }
+  }
+}
+
+/** Watchers that share a store take turns. */
+function lockedPass(watcher: Watcher, watched: Watched): Promise<Outcome> {
+  return withLock(join(folderOf(watched), "lock"), { abortSignal: watcher.signal }, async () => {
+    const record = { ...openRecord(watched), watcher: thisProcess() };
+    try {
+      const outcome = await makePass(watcher, record);
+      const [error] = outcome.errors;
+      Object.assign(record, { lookedAt: Date.now(), error: error && redact(messageOf(error)) });
+      return outcome;
+    } catch (error) {
+      if (!watcher.signal.aborted) record.error = redact(messageOf(error));
+      throw error;
+    } finally {
+      saveRecord(record);
+    }
+  });
+}
+
+async function pause({ runs, forge, options, signal }: Watcher, { atWork, issues }: Outcome, until: number) {
+  const numbers = (list: ForgeIssue[]) => list.map(({ number }) => number).join();
+  // A pause is short, and is followed by a look at the wall clock: a long timer would miss a machine's sleep.
+  for (let glancedAt = Date.now(); Date.now() < until; ) {
+    await sleep(POLL_MS, undefined, { signal });
+    if (atWork.length === 0) continue;
+    const { overview } = await runs.index();
+    if (atWork.some((id) => overview(id)?.pid === undefined)) return;
+    if (Date.now() - glancedAt < GLANCE_MS) continue;
+    glancedAt = Date.now();
+    const now = await forge.issues(options.label).catch(() => issues);
+    if (numbers(now) !== numbers(issues)) return;
+  }
+}
+
+async function pauseRuns({ runs, memory, log }: Watcher): Promise<void> {
+  const { overview } = await runs.index();
+  for (const id of memory.launched.keys()) {
+    const pid = overview(id)?.pid;
+    if (pid === undefined) continue;
+    process.kill(pid, "SIGINT");
+    log(`Run ${id} is paused. The next watcher goes on with it.`);
+  }
+}
