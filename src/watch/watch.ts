@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Repository } from "../converge/repository.ts";
 import type { ForgeIssue } from "../forge/forge.ts";
 import { openForge } from "../forge/open.ts";
+import { dropTokensFromEnvironment } from "../forge/token.ts";
 import { withRuns } from "../runs/open.ts";
 import type { Runs } from "../runs/runs.ts";
 import { messageOf, SmithersError } from "../system/errors.ts";
@@ -35,6 +36,7 @@ export const PAUSE = Symbol("pause");
 /** Refuses a wrong token or an unknown forge. From then on, the token is no longer in this process's environment. */
 export async function connect({ cwd, label, forge: kind }: WatchOptions, { signal, log }: Omit<Watching, "once">) {
   const forge = await openForge({ cwd, kind, signal, onWait: log });
+  dropTokensFromEnvironment();
   return { forge, watched: { url: forge.url, label, cwd } satisfies Watched };
 }
 
