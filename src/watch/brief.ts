@@ -16,7 +16,7 @@ export async function briefOf(tracked: Tracked, { facts, notes }: Reading, faile
   const { forge } = tracked.pass;
   const { title, body } = tracked.text ?? tracked.issue;
   const issue = await forgeIssue(forge, { ...tracked.issue, title, body });
-  // The issue's own comments are in its body already.
+  // The issue's own comments are in its remarks already.
   const earlier = [
     ...tracked.comments.flatMap(({ mark, body }) =>
       mark?.key.startsWith(QUESTION_KEY) ? `A worker asked this, which settles nothing:\n\n${fenced(body)}` : [],
@@ -24,7 +24,8 @@ export async function briefOf(tracked: Tracked, { facts, notes }: Reading, faile
     ...((await notes?.heard()) ?? []).flatMap((note) => (note.on === "pull" ? quoted(note, MOST.earlier / 4) : [])),
   ];
   const kept = lastThatFit(earlier, MOST.earlier);
-  const given = { ...issue, body: [issue.body, ...(kept.length > 0 ? ["## Said earlier", ...kept] : [])].join("\n\n") };
+  const remarks = [issue.remarks, kept.length > 0 && "## Said earlier", ...kept].filter(Boolean).join("\n\n");
+  const given = { ...issue, remarks, untrusted: issue.untrusted || tracked.memo?.frozen !== undefined };
   if (facts.head === undefined) return given;
   const feedback = failed.length > 0 ? await failuresOf(forge, failed) : feedbackOf(notes?.unheard ?? []);
   return { ...given, opening: { from: facts.head, ...feedback } };

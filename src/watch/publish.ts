@@ -27,9 +27,9 @@ export async function publish(tracked: Tracked, memo: Memo, work: Work, reading:
   }
 
   const usage = { ...result.usage, costUsd: memo.spent.costUsd || undefined };
-  const text = { ...(await pullText(forge, repository, { ...result, commit: head, usage })), closes: issue.number };
+  const text = await pullText(forge, repository, { ...result, commit: head, usage });
   const pull = reading.pull ?? (await forge.openPull({ ...text, branch: memo.branch, target: forge.defaultBranch }));
-  if (reading.pull) await forge.editPull(pull.number, { body: text.body, closes: issue.number });
+  if (reading.pull) await forge.editPull(pull.number, { body: text.body, closes: text.closes });
   tracked.change({ pull: pull.number });
   if (work.purpose === "revise") {
     const notes = reading.notes?.unheard.filter(({ key }) => work.notes.includes(key)) ?? [];

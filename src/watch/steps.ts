@@ -43,7 +43,7 @@ export async function take(step: Exclude<Step, { kind: "rest" }>, tracked: Track
 async function accept(tracked: Tracked, { facts, labelledAt = 0 }: Reading): Promise<void> {
   const { issue, memo: before, entry } = tracked;
   const { forge, options } = tracked.pass;
-  const isOutsiders = !(await forge.canWrite(issue.author));
+  const isOutsiders = !(await forge.canWrite(issue.author)) || (await forge.isBot(issue.author));
   const edit = isOutsiders ? await forge.lastEdit(issue) : undefined;
   // Within the same second, the edit may have been the later.
   const isUnseen = edit && edit.at >= labelledAt && !(edit.by && (await forge.canWrite(edit.by)));
