@@ -31,6 +31,7 @@ const SLOW = [
   "runs/temporal/settings",
   "telemetry/traces",
   "upgrade/upgrade",
+  "watch/{failures,trust,watch}",
   "workflow/{loader,mdx}",
 ].map((name) => `test/${name}.test.{ts,tsx}`);
 

@@ -39,11 +39,6 @@ export async function tokenFor({ kind, site }: Place): Promise<Token> {
   return token;
 }
 
-/** So that no process started from here on inherits one. */
-export function dropTokensFromEnvironment(): void {
-  for (const name of [...Object.values(VARIABLES).flat(), ...ENTERPRISE]) delete process.env[name];
-}
-
 /** How git sends it. Each forge ignores the name. */
 export const basicLogin = ({ value }: Token) => Buffer.from(`x-access-token:${value}`).toString("base64");
 

@@ -12,7 +12,12 @@ import type { Tracked } from "./tracked.ts";
 /** In characters, which take up to three bytes each of the 100 kB that an issue or its feedback may have. */
 const MOST = { feedback: 30_000, earlier: 8_000, jobs: 5 };
 
-export async function briefOf(tracked: Tracked, { facts, notes }: Reading, failed: Job[] = []): Promise<GivenIssue> {
+export async function briefOf(
+  tracked: Tracked,
+  { facts, notes }: Reading,
+  news: Note[],
+  failed: Job[] = [],
+): Promise<GivenIssue> {
   const { forge } = tracked.pass;
   const { title, body } = tracked.text ?? tracked.issue;
   const issue = await forgeIssue(forge, { ...tracked.issue, title, body });
@@ -27,14 +32,17 @@ export async function briefOf(tracked: Tracked, { facts, notes }: Reading, faile
   const remarks = [issue.remarks, kept.length > 0 && "## Said earlier", ...kept].filter(Boolean).join("\n\n");
   const given = { ...issue, remarks, untrusted: issue.untrusted || tracked.memo?.frozen !== undefined };
   if (facts.head === undefined) return given;
-  const feedback = failed.length > 0 ? await failuresOf(forge, failed) : feedbackOf(notes?.unheard ?? []);
+  const feedback = failed.length > 0 ? await failuresOf(forge, failed) : feedbackOf(news);
   return { ...given, opening: { from: facts.head, ...feedback } };
 }
 
 export function feedbackOf(notes: Note[]) {
   if (notes.length === 0) return undefined;
   const text = notes.map((note) => quoted(note, MOST.feedback / notes.length)).join("\n\n");
-  return { feedback: clip(text, MOST.feedback), by: [...new Set(notes.map(({ said }) => said.author.login))].join(", ") };
+  return {
+    feedback: clip(text, MOST.feedback),
+    by: [...new Set(notes.map(({ said }) => said.author.login))].join(", "),
+  };
 }
 
 function quoted({ on, said }: Note, longest: number): string {

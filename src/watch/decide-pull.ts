@@ -23,7 +23,10 @@ export function decidePull(facts: Facts, memo: Memo, pull: PullFacts, rules: Rul
   const { head, target, notes, now } = facts;
   const { proven } = memo;
   if (pull.target !== target.name) {
-    return rest("blocked", `The pull request is for ${pull.target}, and only those for ${target.name} are seen through.`);
+    return rest(
+      "blocked",
+      `The pull request is for ${pull.target}, and only those for ${target.name} are seen through.`,
+    );
   }
   if (head !== pull.head) return rest("waiting", "The forge has yet to show the last push.", now + SOON_MS);
   if (notes.length > 0) return { kind: "run", purpose: "revise" };
@@ -57,7 +60,10 @@ function repair({ target }: Facts, { repairs, inherited }: Memo, pull: PullFacts
   const excused = inherited?.head === pull.head ? inherited.jobs : undefined;
   if (own.length === 0) {
     if (!excused) return { kind: "excuse", head: pull.head, jobs: failed.map(keyOf).slice(0, MOST_EXCUSED) };
-    return rest("blocked", `CI fails on ${target.name} too, in ${namesOf(failed)}, so that is not this change's to repair.`);
+    return rest(
+      "blocked",
+      `CI fails on ${target.name} too, in ${namesOf(failed)}, so that is not this change's to repair.`,
+    );
   }
   const jobs = own.filter((job) => onTarget(job) !== "running");
   if (jobs.length === 0) {

@@ -58,7 +58,10 @@ function first({ dependencies, head, notes }: Facts): Wanted {
 function begin(facts: Facts, memo: Memo, { kind: _, ...wanted }: Extract<Wanted, { kind: "run" }>): Step {
   if (facts.frozen === "changed") {
     const next = "To accept it as it is now, a writer can remove the label and put it on again.";
-    return rest("blocked", `The issue's author has no write access, and its text has changed since it was labelled. ${next}`);
+    return rest(
+      "blocked",
+      `The issue's author has no write access, and its text has changed since it was labelled. ${next}`,
+    );
   }
   return backOff(facts, memo.crashes) ?? withRoom(facts, (allowed) => ({ kind: "begin", ...wanted, allowed }));
 }
@@ -73,7 +76,10 @@ function backOff({ now }: Facts, crashes: Memo["crashes"]): Step | undefined {
   if (!crashes) return undefined;
   const pause = BACKOFF_MS[crashes.count - 1];
   if (pause === undefined) {
-    return { kind: "fail", reason: `The work was cut short ${counted(crashes.count, "time")} in a row, and got no further.` };
+    return {
+      kind: "fail",
+      reason: `The work was cut short ${counted(crashes.count, "time")} in a row, and got no further.`,
+    };
   }
   const at = crashes.at + pause;
   return now < at ? rest("paused", "The work was cut short, and goes on after a pause.", at) : undefined;

@@ -4,7 +4,8 @@ import type { Facts, State } from "./facts.ts";
 
 const MOST_FOLLOWED = 200;
 
-const PHRASE = /\b(?:depends[ _-]?(?:up)?on|dependent on|dependenc(?:y|ies)|blocked[ _-]?by|blockers?|prerequisites?|requires|waits? (?:for|on)|waiting (?:for|on))\b/gi;
+const PHRASE =
+  /\b(?:depends[ _-]?(?:up)?on|dependent on|dependenc(?:y|ies)|blocked[ _-]?by|blockers?|prerequisites?|requires|waits? (?:for|on)|waiting (?:for|on))\b/gi;
 const DENIAL = /(?:\bnot?|\bnever|\blonger|n['’]t)\W{1,4}$/i;
 const SEPARATORS = /(?:[\s,;:&*_"'[\]]|\b(?:and|issues?)\b){0,40}/iy;
 const LIST_ITEM = /^\s*(?:(?:[-*+]|\d+[.)])\s+(?:\[[ xX]\]\s+)?)?["']?/;
@@ -69,11 +70,14 @@ export async function whyWaiting(
   let trouble: string | undefined;
   for (const [number, path] of paths) {
     if (number === issue) {
-      return blocked(`These issues depend on each other, in a cycle: ${path.map(named).join(" → ")}. Remove one of the links.`);
+      return blocked(
+        `These issues depend on each other, in a cycle: ${path.map(named).join(" → ")}. Remove one of the links.`,
+      );
     }
     const dependency = await lookUp(number);
     const isDirect = path.length === 2;
-    if (!dependency && isDirect) return blocked(`It depends on ${named(number)}, and there is no such issue. Correct that.`);
+    if (!dependency && isDirect)
+      return blocked(`It depends on ${named(number)}, and there is no such issue. Correct that.`);
     if (!dependency || dependency.isDone) continue;
     if (isDirect) open.push(number);
     if (dependency.state === "failed" || dependency.state === "stopped") {
@@ -85,7 +89,10 @@ export async function whyWaiting(
   }
   if (trouble) return blocked(trouble);
   if (open.length === 0) return undefined;
-  return { state: "waiting", reason: `It depends on ${listed(open.map(named), 10)}, and begins once that is merged or closed.` };
+  return {
+    state: "waiting",
+    reason: `It depends on ${listed(open.map(named), 10)}, and begins once that is merged or closed.`,
+  };
 }
 
 const named = (issue: number) => `#${issue}`;

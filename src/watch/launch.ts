@@ -8,25 +8,35 @@ import { newClaim } from "./claim.ts";
 import { Overtaken } from "./context.ts";
 import { DOING } from "./decide.ts";
 import type { Step } from "./facts.ts";
-import { type Memo, NOTHING, type Work } from "./memo.ts";
+import { type Memo, NOTHING, type Work, withHeard } from "./memo.ts";
 import type { Reading } from "./read.ts";
 import type { Tracked } from "./tracked.ts";
+
+/** For one run. The memo has to hold them, and the rest get the next. */
+const MOST_NOTES = 60;
 
 type StepOf<Kind> = Extract<Step, { kind: Kind }>;
 
 export async function begin(tracked: Tracked, memo: Memo, reading: Reading, step: StepOf<"begin">): Promise<void> {
   const { forge, options, record, runs, tip } = tracked.pass;
-  const { head, notes } = reading.facts;
+  const { head } = reading.facts;
+  const notes = (reading.notes?.unheard ?? []).slice(0, head === undefined ? undefined : MOST_NOTES);
   const { purpose, allowed } = step;
   if (head !== undefined && (await forge.fetch(memo.branch)) !== head) throw new Overtaken();
-  const task = [await briefOf(tracked, reading, step.jobs)];
+  const task = [await briefOf(tracked, reading, notes, step.jobs)];
   const limits = { budget: { ...allowed, timeMs: options.timeMs } };
-  const job = await startConverge({ task, cwd: options.cwd, options: options.converge, base: tip, limits }, (job) => job);
+  const job = await startConverge(
+    { task, cwd: options.cwd, options: options.converge, base: tip, limits },
+    (job) => job,
+  );
 
   // A run that was cancelled keeps its id.
   const { overview } = await runs.index();
-  for (let next = memo.step + 1; overview(tracked.runId)?.status === "cancelled"; next++) tracked.change({ step: next });
-  const keys = notes.map(({ key }) => key);
+  for (let next = memo.step + 1; overview(tracked.runId)?.status === "cancelled"; next++)
+    tracked.change({ step: next });
+  // With no branch yet, they are part of the text, and get no reply.
+  if (head === undefined) tracked.change({ heard: withHeard(memo.heard, notes) });
+  const keys = head === undefined ? [] : notes.map(({ key }) => key);
   const work = { purpose, head, notes: keys, spent: NOTHING, round: 1, allowed, ...newClaim(record.store, Date.now()) };
   const isNewRepair = purpose === "repair" && !memo.repairs.some((repair) => repair.head === head);
   tracked.change({ failed: undefined, repairs: isNewRepair && head ? [...memo.repairs, { head }] : memo.repairs });

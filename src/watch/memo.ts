@@ -2,7 +2,7 @@
 // Anyone can read it and any writer can edit it, so it holds no text of the machine's, and a proof counts only if sealed.
 import { z } from "zod";
 import { PROOFS } from "../converge/options.ts";
-import type { Comment } from "../forge/forge.ts";
+import type { Comment, Forge } from "../forge/forge.ts";
 import { fingerprint } from "../system/secrets.ts";
 
 const MOST_HEARD = 80;
@@ -83,7 +83,13 @@ export const memoSchema = z.object({
   failed: z.object({ reason: z.string(), head: commit.optional(), base: commit.optional() }).optional(),
   /** What the forge said to the last merge, and a hash of what might change its mind. */
   unmerged: z
-    .object({ kind: z.enum(["refused", "queued", "behind"]), reason: z.string(), stamp: z.string(), on: commit, at: z.number() })
+    .object({
+      kind: z.enum(["refused", "queued", "behind"]),
+      reason: z.string(),
+      stamp: z.string(),
+      on: commit,
+      at: z.number(),
+    })
     .optional(),
   /** The newest comments that have been acted on, and the time before which all have. */
   heard: z.object({ ids: z.array(z.tuple([z.string(), z.number()])), until: z.number() }),
@@ -99,14 +105,20 @@ export const hiddenIn = (comments: readonly Comment[]) =>
   comments.find(({ mark }) => mark?.key === STATUS_KEY)?.mark?.data;
 
 /** The same in every store, so that a crash or a second watcher starts nothing twice. */
-export function runIdOf(repository: string, issue: number, { labelling, step }: Pick<Memo, "labelling" | "step">): string {
+export function runIdOf(
+  repository: string,
+  issue: number,
+  { labelling, step }: Pick<Memo, "labelling" | "step">,
+): string {
   return `issue-${issue}-${step}-${fingerprint(`${repository} ${labelling}`).slice(0, 6)}`;
 }
 
-/** The text whose signature is a proof's seal. It fits no other issue or repository. */
-export function sealedText(repository: string, issue: number, proof: Omit<Proven, "seal">): string {
+/** It takes the token to make, and fits no other issue or repository. */
+export function sealOf(forge: Pick<Forge, "url" | "sign">, issue: number, proof: Omit<Proven, "seal">): string {
   const { head, on, proof: strength, changesSource, automation, minProof } = proof;
-  return JSON.stringify([repository, issue, head, on, strength, changesSource, automation, minProof]);
+  return fingerprint(
+    forge.sign(JSON.stringify([forge.url, issue, head, on, strength, changesSource, automation, minProof])),
+  );
 }
 
 /** A comment, by a short id that is unique among those of the issue and of its pull request. */

@@ -144,7 +144,8 @@ async function tend(tracked: Tracked, board: Board, outcome: Outcome): Promise<n
       await take(step, tracked, reading);
       if (!HARMLESS.includes(step.kind)) memory.setbacks.delete(number);
     } catch (error) {
-      if (error instanceof Overtaken || SmithersError.is(error, "FORGE_UNAVAILABLE") || pass.signal.aborted) throw error;
+      if (error instanceof Overtaken || SmithersError.is(error, "FORGE_UNAVAILABLE") || pass.signal.aborted)
+        throw error;
       const count = (setback?.count ?? 0) + 1;
       const pause = Math.min(SETBACK_MS.first * 2 ** (count - 1), SETBACK_MS.longest);
       memory.setbacks.set(number, { count, until: Date.now() + pause, error });

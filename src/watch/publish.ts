@@ -3,13 +3,15 @@ import { pullText } from "../converge/forge/pull-text.ts";
 import { type Plan, planSchema } from "../converge/records.ts";
 import type { IssueResult } from "../converge/report/result.ts";
 import type { Repository } from "../converge/repository.ts";
+import { clip } from "../system/clip.ts";
 import { SmithersError } from "../system/errors.ts";
-import { type Memo, type Proven, sealedText, type Work } from "./memo.ts";
+import { type Memo, type Proven, sealOf, type Work } from "./memo.ts";
 import { replyTo } from "./notes.ts";
 import type { Reading } from "./read.ts";
 import type { Tracked } from "./tracked.ts";
 
-const MOST_NAMED = 5;
+const MOST_NAMED = 3;
+const LONGEST_PATH = 80;
 
 /** Undefined if a person has pushed to the branch meanwhile. */
 export async function publish(tracked: Tracked, memo: Memo, work: Work, reading: Reading): Promise<Proven | undefined> {
@@ -44,10 +46,10 @@ export async function publish(tracked: Tracked, memo: Memo, work: Work, reading:
     on: result.base,
     proof: result.proof,
     changesSource: strength?.changesSource,
-    automation: automation?.slice(0, MOST_NAMED),
+    automation: automation?.slice(0, MOST_NAMED).map((path) => clip(path, LONGEST_PATH)),
     minProof: plan.minProof,
   };
-  return { ...proof, seal: forge.sign(sealedText(forge.url, issue.number, proof)) };
+  return { ...proof, seal: sealOf(forge, issue.number, proof) };
 }
 
 async function differsFromOpening(repository: Repository, plan: Plan, { id, commit }: IssueResult): Promise<boolean> {
@@ -58,7 +60,8 @@ async function differsFromOpening(repository: Repository, plan: Plan, { id, comm
 
 /** Only ever a fast-forward. */
 async function push({ pass }: Tracked, branch: string, commit: string, from: string | undefined): Promise<boolean> {
-  if (from !== undefined && !(await pass.repository.try(["merge-base", "--is-ancestor", from, commit])).ok) return false;
+  if (from !== undefined && !(await pass.repository.try(["merge-base", "--is-ancestor", from, commit])).ok)
+    return false;
   const outcome = await pass.forge.push(commit, branch, from);
   if (outcome.kind !== "refused") return outcome.kind === "pushed";
   throw new SmithersError("FORGE_REFUSED", `The change is proven, but the forge refused the push: ${outcome.reason}`);

@@ -2,10 +2,10 @@
 import { joinWith } from "../converge/merge/stack.ts";
 import type { Feedback, Pull } from "../forge/forge.ts";
 import { fingerprint } from "../system/secrets.ts";
-import { allowanceOf } from "./budget.ts";
 import type { Board } from "./board.ts";
+import { allowanceOf } from "./budget.ts";
 import type { Facts, PullFacts } from "./facts.ts";
-import { sealedText } from "./memo.ts";
+import { sealOf } from "./memo.ts";
 import { type Notes, notesOf } from "./notes.ts";
 import type { Tracked } from "./tracked.ts";
 
@@ -86,7 +86,7 @@ async function readPull(tracked: Tracked, pull: Pull, feedback: Feedback[]): Pro
   return {
     ...pull,
     ...(await withTarget(tracked, pull.head)),
-    isSealed: !!proven && proven.seal === forge.sign(sealedText(forge.url, issue.number, proven)),
+    isSealed: !!proven && proven.seal === sealOf(forge, issue.number, proven),
     ci,
     ciSince,
     targetCi: ci.state === "red" ? await forge.branchCi(forge.defaultBranch) : undefined,

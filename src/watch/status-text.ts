@@ -8,7 +8,7 @@ import type { State } from "./facts.ts";
 import type { Memo, Spend } from "./memo.ts";
 import type { Entry } from "./record.ts";
 
-const LONGEST_REASON = 1_200;
+const LONGEST_REASON = 800;
 
 const HEADLINES: Record<State, string> = {
   ignored: "leaves this alone",
@@ -41,7 +41,10 @@ export function spendText({ costUsd, attempts }: Spend): string {
 export function forThePublic(text: string, cwd: string): string {
   const places = { [smithersHome()]: "SMITHERS_HOME", [cwd]: ".", [homedir()]: "~" };
   const longestFirst = Object.entries(places).sort(([a], [b]) => b.length - a.length);
-  const placed = longestFirst.reduce((rest, [path, name]) => (path.length > 1 ? rest.replaceAll(path, name) : rest), text);
+  const placed = longestFirst.reduce(
+    (rest, [path, name]) => (path.length > 1 ? rest.replaceAll(path, name) : rest),
+    text,
+  );
   return clip(redact(placed), LONGEST_REASON);
 }
 

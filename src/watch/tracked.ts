@@ -1,7 +1,7 @@
 // One issue during a pass: its comments, the memo in ours, and its run.
 import { isDeepStrictEqual } from "node:util";
 import type { Comment, ForgeIssue } from "../forge/forge.ts";
-import { fingerprint } from "../system/secrets.ts";
+import { fingerprint, redact } from "../system/secrets.ts";
 import { charged } from "./budget.ts";
 import { renewed, whose } from "./claim.ts";
 import { Overtaken, type Pass } from "./context.ts";
@@ -89,7 +89,7 @@ export class Tracked {
     Object.assign(entry, { state, detail, since: entry.state === state ? entry.since : Date.now() });
     if (!memo || this.claim === "theirs") return;
     const text = statusText(entry, memo, pass.options.cwd);
-    const data: unknown = JSON.parse(JSON.stringify({ ...memo, text: fingerprint(text) }));
+    const data: unknown = JSON.parse(JSON.stringify(redact({ ...memo, text: fingerprint(text) })));
     if (isDeepStrictEqual(data, this.#hidden)) return;
     await this.confirm();
     saveRecord(pass.record);

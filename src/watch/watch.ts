@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Repository } from "../converge/repository.ts";
 import type { ForgeIssue } from "../forge/forge.ts";
 import { openForge } from "../forge/open.ts";
-import { dropTokensFromEnvironment } from "../forge/token.ts";
+import { dropTokensFromEnvironment } from "../forge/token-variables.ts";
 import { withRuns } from "../runs/open.ts";
 import type { Runs } from "../runs/runs.ts";
 import { messageOf, SmithersError } from "../system/errors.ts";
@@ -41,7 +41,10 @@ export async function connect({ cwd, label, forge: kind }: WatchOptions, { signa
 }
 
 /** Gives what kept the last pass from a step. */
-export async function watch(options: WatchOptions, watching: Watching): Promise<{ watched: Watched; errors: unknown[] }> {
+export async function watch(
+  options: WatchOptions,
+  watching: Watching,
+): Promise<{ watched: Watched; errors: unknown[] }> {
   const { signal, log } = watching;
   const { forge, watched } = await connect(options, watching);
   log(`Watching the issues of ${forge.url} with the label "${options.label}", as ${forge.me.login}.`);

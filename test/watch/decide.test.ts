@@ -182,7 +182,9 @@ describe("a pull request", () => {
     const memo = { inherited: excuse };
     expect(excuse).toMatchObject({ kind: "excuse", head: HEAD });
     expect(withPull({ memo, pull: { ci: RED, targetCi: RED } })).toMatchObject(rests("blocked", "fails on main too"));
-    expect(withPull({ pull: { ci: RED, targetCi: ci("running", job("test", "running")) } })).toMatchObject(rests("waiting"));
+    expect(withPull({ pull: { ci: RED, targetCi: ci("running", job("test", "running")) } })).toMatchObject(
+      rests("waiting"),
+    );
     expect(withPull({ memo, pull: { ci: RED, isUpToDate: false } })).toEqual(begins("update"));
     const both = ci("red", job("test", "failed"), job("lint", "failed"));
     expect(withPull({ pull: { ci: both, targetCi: RED } }).jobs).toEqual([job("lint", "failed")]);
@@ -204,7 +206,11 @@ describe("a pull request", () => {
     ["it edits CI", { proven: { automation: [".ci/run"] } }, ".ci/run"],
     ["no check runs the change", { proven: { proof: "reviewed" } }, '"exercised" is needed'],
     ["the settings ask for more", { proven: { proof: "exercised", minProof: "tested" } }, '"tested" is needed'],
-    ["--min-proof asks for more", { proven: { proof: "exercised" }, rules: { minProof: "tested" } }, '"tested" is needed'],
+    [
+      "--min-proof asks for more",
+      { proven: { proof: "exercised" }, rules: { minProof: "tested" } },
+      '"tested" is needed',
+    ],
   ])("is left for a person to merge if %s", (_, facts, why) => {
     expect(withPull(facts)).toMatchObject(rests("ready", why));
   });

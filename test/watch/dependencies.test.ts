@@ -19,7 +19,8 @@ it.each([
 
 /** Issue 1's standing among these. */
 function waiting(issues) {
-  const lookUp = async (number) => issues[number] && { ...issues[number], needs: async () => issues[number].needs ?? [] };
+  const lookUp = async (number) =>
+    issues[number] && { ...issues[number], needs: async () => issues[number].needs ?? [] };
   return whyWaiting(1, issues[1].needs, lookUp);
 }
 
@@ -36,5 +37,7 @@ it("a cycle, an unknown issue and a failure further up are each said", async () 
   expect(await reason({ 1: { needs: [2] }, 2: { needs: [3] }, 3: { needs: [2, 1] } })).toContain("#1 → #2 → #3 → #1");
   expect(await reason({ 1: { needs: [1] } })).toContain("#1 → #1");
   expect(await reason({ 1: { needs: [9] } })).toContain("#9, and there is no such issue");
-  expect(await reason({ 1: { needs: [2] }, 2: { needs: [3] }, 3: { state: "failed" } })).toContain("#3, which has failed");
+  expect(await reason({ 1: { needs: [2] }, 2: { needs: [3] }, 3: { state: "failed" } })).toContain(
+    "#3, which has failed",
+  );
 });

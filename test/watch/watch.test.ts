@@ -3,9 +3,9 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { eventually } from "../support/cli.ts";
+import { git } from "../support/forges/git.ts";
 import { fakeGitHub } from "../support/forges/github/index.ts";
 import { gateway, stopRunsAfterTest } from "../support/gateway.ts";
-import { git } from "../support/forges/git.ts";
 import { doesIt, FILES, issue, states, watching } from "../support/watch.ts";
 
 const HANG = { hang: true };
@@ -59,7 +59,11 @@ it("counts repairs and the day's budget from the forge alone", async () => {
 it("a failure, a quota wall and a cycle hold up no other issue, and none is tried again by itself", async () => {
   const forge = await fakeGitHub({ files: FILES });
   const { once, prompts } = await watching(forge, (prompt) =>
-    prompt.includes("hopeless.js") ? "true" : prompt.includes("late.js") ? { fail: "quota", inMs: 3_600_000 } : doesIt(prompt),
+    prompt.includes("hopeless.js")
+      ? "true"
+      : prompt.includes("late.js")
+        ? { fail: "quota", inMs: 3_600_000 }
+        : doesIt(prompt),
   );
   const hopeless = await forge.owner.open(issue("hopeless"));
   await forge.owner.open(issue("a"));
@@ -111,6 +115,10 @@ it("under the gateway, it goes on after a restart with the gateway's token, whic
 
   await smithers(["watch", "--stop"]).done;
   await eventually(async () => (await listed()).pid === undefined);
-  const files = readdirSync(process.env.SMITHERS_HOME, { recursive: true, withFileTypes: true }).filter((each) => each.isFile());
-  expect(files.filter(({ parentPath, name }) => readFileSync(join(parentPath, name)).includes(forge.token))).toEqual([]);
+  const files = readdirSync(process.env.SMITHERS_HOME, { recursive: true, withFileTypes: true }).filter((each) =>
+    each.isFile(),
+  );
+  expect(files.filter(({ parentPath, name }) => readFileSync(join(parentPath, name)).includes(forge.token))).toEqual(
+    [],
+  );
 });

@@ -1,7 +1,7 @@
 import { realpathSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { DEFAULTS, optionsSchema } from "../../converge/options.ts";
-import { FORGE_KINDS, type ForgeKind } from "../../forge/forge.ts";
+import { FORGE_KINDS } from "../../forge/forge.ts";
 import { gatewayStatus } from "../../gateway/instance.ts";
 import { invalidInput } from "../../system/errors.ts";
 import { isWithin } from "../../system/paths.ts";
@@ -21,8 +21,6 @@ import { oneLine } from "../text.ts";
 
 interface Flags extends JsonFlag {
   label?: string;
-  forge?: ForgeKind;
-  merge?: boolean;
   once?: boolean;
   detach?: boolean;
   stop?: boolean;
@@ -41,6 +39,8 @@ interface Flags extends JsonFlag {
 }
 
 const LEAST_INTERVAL_MS = 100;
+/** The watcher does these itself, or has no use for them. */
+const NOT_FOR_RUNS = { merge: true, pr: true, forge: true, allowDirty: true, remote: true, redo: true } as const;
 
 export function define(command: Command): void {
   const { perIssue, perDay } = WATCH_DEFAULTS;
@@ -68,7 +68,7 @@ export function define(command: Command): void {
     .option("--daily-attempts <n>", "the most calls to agents in a day", wholeNumber(1), perDay.attempts)
     .option("--daily-tokens <n>", "the most tokens in a day", wholeNumber(1))
     .addOption(new Option("--kept <folder>").hideHelp());
-  addOptionFlags(command, optionsSchema.omit({ merge: true, allowDirty: true, remote: true })).action(run);
+  addOptionFlags(command, optionsSchema.omit(NOT_FOR_RUNS)).action(run);
 }
 
 async function run(flags: Flags): Promise<void> {
@@ -96,11 +96,11 @@ async function run(flags: Flags): Promise<void> {
 }
 
 function optionsFrom(flags: Flags): WatchOptions {
-  const { merge = false, ...converge } = optionsOf(flags);
+  const { merge = false, forge, ...converge } = optionsOf(flags);
   return {
     cwd: realpathSync("."),
     label: flags.label ?? WATCH_DEFAULTS.label,
-    forge: flags.forge,
+    forge,
     merge,
     maxConcurrency: flags.maxConcurrency,
     intervalMs: flags.interval ?? WATCH_DEFAULTS.intervalMs,
@@ -124,7 +124,11 @@ function stop(flags: Flags): void {
   const here = realpathSync(".");
   const stopped = release(({ cwd, label }) => isWithin(here, cwd) && label === (flags.label ?? label));
   const text = stopped.map((url) => `The gateway no longer watches ${url}. Runs that are under way continue.`);
-  print(flags, { stopped }, () => text.join("\n") || "The gateway does not watch this checkout. See smithers watch --list.");
+  print(
+    flags,
+    { stopped },
+    () => text.join("\n") || "The gateway does not watch this checkout. See smithers watch --list.",
+  );
 }
 
 function list(flags: Flags): void {

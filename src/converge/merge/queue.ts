@@ -65,7 +65,7 @@ export function patienceOf(batch: readonly QueuedChange[], landed: readonly Queu
 /** Why a change that has converged is left for a person to merge, if it is. */
 export function whyHeld(
   plan: Pick<Plan, "minProof">,
-  { automation, strength }: SupervisorEvidence,
+  { automation, strength }: Pick<SupervisorEvidence, "automation" | "strength">,
 ): string | undefined {
   if (automation)
     return `It edits ${listed(automation)}, which says what CI, git or Smithers runs, so only a person merges it.`;
