@@ -62,6 +62,11 @@ async function failuresOf(forge: Forge, failed: Job[]) {
 }
 
 function lastThatFit(parts: string[], room: number): string[] {
-  let used = 0;
-  return parts.slice(parts.findLastIndex(({ length }) => (used += length) > room) + 1);
+  const kept: string[] = [];
+  for (const part of parts.toReversed()) {
+    room -= part.length;
+    if (room < 0) break;
+    kept.unshift(part);
+  }
+  return kept;
 }

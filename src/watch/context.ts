@@ -23,7 +23,7 @@ export class Memory {
   readonly ciSeen = new Map<number, { jobs: string; since: number }>();
   readonly joins = new Map<number, { of: string; conflicts: boolean; isUpToDate: boolean }>();
   readonly mergeTries = new Map<number, { stamp: string; at: number }>();
-  readonly setbacks = new Map<number, { count: number; until: number; error: unknown }>();
+  readonly setbacks = new Map<number, { of: string; count: number; until: number; error: unknown }>();
   hasSeenClosed = false;
 }
 

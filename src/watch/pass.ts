@@ -10,7 +10,7 @@ import type { State, Step } from "./facts.ts";
 import { hasLabel, read } from "./read.ts";
 import type { Entry, WatchRecord } from "./record.ts";
 import { take } from "./steps.ts";
-import { Tracked } from "./tracked.ts";
+import { Tracked, textKeyOf } from "./tracked.ts";
 
 /** More than any issue needs in one pass. */
 const MOST_STEPS = 12;
@@ -68,13 +68,19 @@ export async function makePass(watcher: Watcher, record: WatchRecord): Promise<O
     outcome.hasChanged ||= tracked.hasChanged;
     if (tracked.run?.hasProcess) outcome.atWork.push(tracked.run.id);
   }
-  for (const { number, since } of Object.values(record.issues)) {
-    if (!all.has(number) && Date.now() - since > KEPT_MS) delete record.issues[number];
-  }
+  await prune(pass, new Set(all.keys()));
   return outcome;
 }
 
-async function tipOf({ forge }: Watcher): Promise<string> {
+async function prune({ record, repository }: Pass, seen: ReadonlySet<number>): Promise<void> {
+  for (const { number, state, since, runs } of Object.values(record.issues)) {
+    if (seen.has(number) || !IS_OVER.includes(state) || Date.now() - since < KEPT_MS) continue;
+    for (const id of runs) await repository.git(["update-ref", "-d", repository.refOf(id)]);
+    delete record.issues[number];
+  }
+}
+
+export async function tipOf({ forge }: Watcher): Promise<string> {
   const tip = await forge.fetch(forge.defaultBranch);
   if (tip) return tip;
   throw invalidInput(`${forge.url} has no branch ${forge.defaultBranch} to start from. Push a first commit.`);
@@ -88,7 +94,8 @@ async function thoseThatLeft(pass: Pass, open: ForgeIssue[]): Promise<ForgeIssue
   const left = closed.filter(({ number }) => !record.issues[number]);
   const listed = new Set(open.map(({ number }) => number));
   for (const entry of Object.values(record.issues)) {
-    if (listed.has(entry.number) || (IS_OVER.includes(entry.state) && !entry.memo?.work)) continue;
+    const isSettled = IS_OVER.includes(entry.state) && !entry.memo?.work && !entry.isUnposted;
+    if (isSettled || listed.has(entry.number)) continue;
     const issue = await forge.issue(entry.number);
     if (issue) left.push(issue);
     else await forget(pass, entry);
@@ -100,7 +107,7 @@ async function thoseThatLeft(pass: Pass, open: ForgeIssue[]): Promise<ForgeIssue
 async function forget(pass: Pass, entry: Entry): Promise<void> {
   for (const id of entry.runs) await cancelIfThere(pass, id);
   const memo = entry.memo && { ...entry.memo, work: undefined };
-  Object.assign(entry, { state: "stopped", detail: "The issue is gone.", since: Date.now(), memo });
+  Object.assign(entry, { state: "stopped", detail: "The issue is gone.", since: Date.now(), memo, isUnposted: undefined });
 }
 
 /** The runs that the memo does not name: another watcher has taken the issue over. */
@@ -127,7 +134,10 @@ async function tend(tracked: Tracked, board: Board, outcome: Outcome): Promise<n
       await tracked.save(step);
       return step.againAt ?? Infinity;
     }
-    const setback = memory.setbacks.get(number);
+    // An edit to the issue or to the target's settings may be the cure.
+    const of = [reading.facts.labelling?.id, textKeyOf(tracked.issue), pass.tip].join();
+    const last = memory.setbacks.get(number);
+    const setback = last?.of === of ? last : undefined;
     if (setback && Date.now() < setback.until && !HARMLESS.includes(step.kind)) {
       outcome.errors.push(setback.error);
       await tracked.save({ state: "blocked", detail: messageOf(setback.error) });
@@ -148,7 +158,7 @@ async function tend(tracked: Tracked, board: Board, outcome: Outcome): Promise<n
         throw error;
       const count = (setback?.count ?? 0) + 1;
       const pause = Math.min(SETBACK_MS.first * 2 ** (count - 1), SETBACK_MS.longest);
-      memory.setbacks.set(number, { count, until: Date.now() + pause, error });
+      memory.setbacks.set(number, { of, count, until: Date.now() + pause, error });
       if (HARMLESS.includes(step.kind)) throw error;
     }
     if (step.kind === "merge") tracked.issue = (await forge.issue(number)) ?? tracked.issue;

@@ -20,6 +20,8 @@ const entry = z.object({
   since: z.number(),
   pull: z.object({ number: z.int(), url: z.string() }).optional(),
   question: z.string().optional(),
+  /** The status comment may not say so yet. */
+  isUnposted: z.boolean().optional(),
   /** Oldest first. */
   runs: z.array(z.string()),
   /** A copy, for the day's budget and in case the status comment is deleted. */

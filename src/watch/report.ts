@@ -56,7 +56,7 @@ export function reportOn(folder: string): WatchedRepository | undefined {
     lookedAt: isoTime(lookedAt),
     error,
     spentToday: sum(entries.flatMap(({ memo }) => (memo ? spentOn(memo, Date.now()) : []))),
-    issues: entries.map(({ memo, frozen: _, since, ...entry }) => ({
+    issues: entries.map(({ memo, frozen: _, isUnposted: __, since, ...entry }) => ({
       ...entry,
       since: isoTime(since),
       proof: memo?.proven?.proof,

@@ -34,8 +34,10 @@ export function statusText({ state, detail, pull }: Entry, { proven, spent }: Me
 }
 
 export function spendText({ costUsd, attempts }: Spend): string {
-  return `${costUsd > 0 ? `$${costUsd.toFixed(2)}, in ` : ""}${counted(attempts, "call")} to agents`;
+  return `${costUsd > 0 ? `${dollars(costUsd)}, in ` : ""}${counted(attempts, "call")} to agents`;
 }
+
+export const dollars = (amount: number) => (amount < 0.01 ? "under $0.01" : `$${amount.toFixed(2)}`);
 
 /** A reason may quote a log, or name this machine's folders. */
 export function forThePublic(text: string, cwd: string): string {

@@ -87,13 +87,16 @@ export class Tracked {
     const { entry, pass, memo, issue } = this;
     if (entry.state !== state || entry.detail !== detail) pass.log(`#${issue.number} ${state}: ${detail}`);
     Object.assign(entry, { state, detail, since: entry.state === state ? entry.since : Date.now() });
+    entry.isUnposted = undefined;
     if (!memo || this.claim === "theirs") return;
     const text = statusText(entry, memo, pass.options.cwd);
     const data: unknown = JSON.parse(JSON.stringify(redact({ ...memo, text: fingerprint(text) })));
     if (isDeepStrictEqual(data, this.#hidden)) return;
+    entry.isUnposted = true;
     await this.confirm();
     saveRecord(pass.record);
     await pass.forge.putComment({ issue: issue.number }, text, { key: STATUS_KEY, data });
+    entry.isUnposted = undefined;
     this.#hidden = data;
     this.hasChanged = true;
   }

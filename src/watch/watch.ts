@@ -1,6 +1,7 @@
 // Watches a repository: a pass, and then a pause until a run, the clock or the forge gives reason for another.
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { SETTINGS_FILE } from "../converge/plan/settings.ts";
 import { Repository } from "../converge/repository.ts";
 import type { ForgeIssue } from "../forge/forge.ts";
 import { openForge } from "../forge/open.ts";
@@ -13,7 +14,7 @@ import { redact } from "../system/secrets.ts";
 import { thisProcess } from "./claim.ts";
 import { Memory, type Watcher } from "./context.ts";
 import type { WatchOptions } from "./options.ts";
-import { makePass, type Outcome } from "./pass.ts";
+import { makePass, type Outcome, tipOf } from "./pass.ts";
 import { folderOf, openRecord, saveRecord, type Watched } from "./record.ts";
 
 const POLL_MS = 200;
@@ -52,6 +53,7 @@ export async function watch(
   const withStore = async (runs: Runs) => {
     const watcher = { forge, runs, repository, options, memory: new Memory(), signal, log };
     try {
+      await warnOfSettings(watcher);
       return { watched, errors: await keepWatching(watcher, watched, watching.once) };
     } catch (error) {
       if (signal.aborted) return { watched, errors: [] };
@@ -63,6 +65,15 @@ export async function watch(
   };
   // A run that has to wait gives up its process, and with it its slot.
   return withRuns(undefined, withStore, { prepare: (job) => ({ ...job, waitPolicy: "none" }) });
+}
+
+async function warnOfSettings(watcher: Watcher): Promise<void> {
+  const { repository, forge, options, log } = watcher;
+  const here = await repository.ask(["hash-object", SETTINGS_FILE], options.cwd);
+  // The first pass will say why the forge cannot be read.
+  const tip = here && (await tipOf(watcher).catch(() => undefined));
+  if (!tip || here === (await repository.ask(["rev-parse", `${tip}:./${SETTINGS_FILE}`], options.cwd))) return;
+  log(`Your ${SETTINGS_FILE} is not the one on ${forge.defaultBranch}, and is not used. Push it there, or give flags.`);
 }
 
 async function keepWatching(watcher: Watcher, watched: Watched, once: boolean): Promise<unknown[]> {

@@ -53,8 +53,8 @@ export async function makePlan(
   const { root, folder, branch } = checkout;
   const { task, base, pulls, notices } = await withForge(asked, checkout, given);
   if (!noWorker) await checkRoomForBranches(root);
-  // The checkout may be the very change that is to be verified.
-  const commit = noWorker ? base : undefined;
+  // The checkout may be stale, or the very change that is to be verified.
+  const commit = noWorker || revision !== undefined ? base : undefined;
   const settings = await readSettings(root, cwd, commit);
   const options = withSettings(given, settings);
   const { worker, reviewer, merge, remote = process.env.SMITHERS_GIT_REMOTE || undefined } = options;
