@@ -26,7 +26,8 @@ import { bodyOf, commentOf, fitted, titleOf } from "./text/posted.ts";
 const RESERVE = 12_000;
 const BOT_NAME = /(^|[-_[])bot\]?$/i;
 
-const sameText = (one: string, other: string) => one.replaceAll("\r", "").trim() === other.trim();
+const asStored = (text: string) => text.replaceAll("\r", "").trim();
+const sameText = (one: string, other: string) => asStored(one) === asStored(other);
 const withoutBody = ({ body: _, ...pull }: WholePull): Pull => pull;
 
 export function carefulForge(adapter: Adapter, { kind, site }: Place, options: ForgeOptions): Forge {
@@ -89,6 +90,20 @@ export function carefulForge(adapter: Adapter, { kind, site }: Place, options: F
     );
   }
 
+  async function editPull(number: number, { title, body, closes, target }: Partial<PullText> & { target?: string }) {
+    const wanted = {
+      title: title && titleOf(title),
+      body: body === undefined ? body : fit(bodyOf(body, closes)),
+      target,
+    };
+    const look = async () => {
+      const now = await adapter.pull(number);
+      const isAsWanted = (part: keyof typeof wanted) => sameText(now[part], wanted[part] ?? now[part]);
+      return isAsWanted("title") && isAsWanted("body") && isAsWanted("target") ? now : undefined;
+    };
+    await transport.once<unknown>(look, () => adapter.editPull(number, wanted));
+  }
+
   async function feedback(pull: Pull): Promise<Feedback[]> {
     const comments = await adapter.comments({ pull: pull.number });
     const plain = comments.map((each): Feedback => ({ ...each, kind: "comment", resolved: false }));
@@ -143,22 +158,7 @@ export function carefulForge(adapter: Adapter, { kind, site }: Place, options: F
     findPull,
     pull: async (number) => withoutBody(await adapter.pull(number)),
     openPull,
-    async editPull(number, { title, body, closes, target }) {
-      const wanted = {
-        title: title && titleOf(title),
-        body: body === undefined ? body : fit(bodyOf(body, closes)),
-        target,
-      };
-      const isDone = async () => {
-        const now = await adapter.pull(number);
-        return (
-          (["title", "body", "target"] as const).every((part) =>
-            sameText(now[part], wanted[part] ?? now[part].replaceAll("\r", "")),
-          ) || undefined
-        );
-      };
-      await transport.once<unknown>(isDone, () => adapter.editPull(number, wanted));
-    },
+    editPull,
     feedback,
     async reply(pull, { thread }, text, mark) {
       if (thread === undefined) return void (await putComment({ pull: pull.number }, text, mark));
