@@ -40,9 +40,11 @@ export async function read(tracked: Tracked, board: Board): Promise<Reading> {
 
   // A long queue costs few requests.
   const isQueued = memo.step === 1 && !memo.work && !facts.hasSlot;
-  const found = isQueued ? undefined : await forge.findPull(memo.branch);
   // A forge may forget the branch of a pull request once that branch is deleted.
-  const pull = found ?? (memo.pull === undefined ? undefined : await forge.pull(memo.pull));
+  const last = memo.pull === undefined ? undefined : await forge.pull(memo.pull);
+  // On Gitea, a search reads every open pull request.
+  const needsSearch = last ? last.state !== "open" : !isQueued && !run?.hasProcess;
+  const pull = (needsSearch && (await forge.findPull(memo.branch))) || last;
   entry.pull = pull && { number: pull.number, url: pull.url };
   if (pull) tracked.change({ pull: pull.number });
   const known = pull && { ...pull, conflicts: false, isUpToDate: false, isSealed: false, ciSince: 0, stamp: "" };
