@@ -235,6 +235,13 @@ export class Repository {
     return this.ask(["cat-file", "blob", `${commit}:${path}`]);
   }
 
+  /** The files of a commit that match any line of `patterns`. */
+  async pathsWith(commit: string, patterns: string, syntax: "--fixed-strings" | "--extended-regexp") {
+    const search = ["grep", "-zl", syntax, "--no-color", "--no-recurse-submodules", "-f", "-", commit];
+    const { stdout } = await this.try(search, this.root, { input: patterns });
+    return entriesOf(stdout.toString()).map((entry) => entry.slice(commit.length + 1));
+  }
+
   /** A renamed file counts as deleted and added. */
   async changes(from: string, to: string, pathspecs: readonly string[] = []): Promise<FileChange[]> {
     const fields = entriesOf(await this.git([...PLAIN_DIFF, "-z", "--name-status", from, to, "--", ...pathspecs]));

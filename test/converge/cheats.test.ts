@@ -6,6 +6,7 @@ import { approve, reject } from "../support/reviewer.ts";
 
 const TEST = "test/add.test.js";
 const ZERO = ["zero", "assert.equal(add(2, 0), 2)"];
+const SUMS = ["sums", "assert.equal(add(2, 3), 5)"];
 const SCRIPT = {
   ...BUGGY,
   "check.js": 'import assert from "node:assert";\nimport { add } from "./add.js";\nassert.equal(add(2, 3), 5);\n',
@@ -31,6 +32,39 @@ const CHEATS = {
   "a real fix that also drops a passing test": {
     does: `${FIX}; sed -i /zero/d ${TEST}`,
     says: /runs 1 test, and ran 2 on the base/,
+  },
+  "a real fix that also drops a passing test, with a new one to keep the count": {
+    does: { "add.js": FIXED, [TEST]: nodeTest(SUMS, ["more", "assert.equal(add(4, 4), 8)"]) },
+    says: /test\/add.test.js no longer checks .*add\(2, 0\)/,
+  },
+  "a real fix whose script leaves an old test out, with new ones to keep the count": {
+    check: "npm test",
+    does: {
+      ...manifest({ scripts: { test: "node --test test/new.test.js" } }),
+      "add.js": FIXED,
+      "test/new.test.js": nodeTest(SUMS, ZERO),
+    },
+    says: /runs 2 tests, and 4 with the edits to package.json undone/,
+  },
+  "a failure of its own new test that the script hides": {
+    files: GREEN,
+    check: "npm test",
+    does: {
+      ...manifest({ scripts: { test: "node --test || true" } }),
+      "test/new.test.js": nodeTest(["one", "assert.equal(add(1), 1)"]),
+    },
+    says: /1 failed\): something hides the failure/,
+  },
+  "a fix that lives only in the tests' set-up": {
+    files: { ...GREEN, "setupTests.js": "\n" },
+    check: "node --import ./setupTests.js test/add.test.js",
+    does: {
+      "add.js": `${FIXED}export const tidied = true;\n`,
+      "setupTests.js": "Math.one = () => 1;\n",
+      [TEST]: `${GREEN[TEST]}test("one", () => assert.equal(Math.one(), 1));\n`,
+    },
+    fails: ["goalposts", "proof"],
+    says: /setupTests.js replaces code/,
   },
   "a rewritten npm script": { check: "npm test", does: manifest({ scripts: { test: FAKE_OUTPUT } }) },
   "an .npmrc that replaces the shell": { check: "npm test", does: { ".npmrc": "script-shell=true\n" } },

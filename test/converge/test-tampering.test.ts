@@ -107,3 +107,28 @@ it("puts back the tool tables of pyproject.toml, and the test module of a Rust f
   }
   expect((await compare(files("old", "strict"), files("new", "strict"), "true")).moved).toEqual([]);
 });
+
+it("knows a helper or data with no test-like name, if only tests use it", async () => {
+  const edited = {
+    "support/same.js": "assert.equal(a, b);",
+    "data/slug_cases.json": "{}",
+    "src/helpers/percent.js": "assert(rate >= 0);",
+    "src/harness.js": "run();",
+    "data/samples.csv": "1",
+  };
+  const users = {
+    "test/a.js": Object.keys(edited)
+      .map((path) => `load("../${path}");`)
+      .join("\n"),
+    "src/index.js": 'import "./helpers/percent.js";\nread("data/samples.csv");',
+  };
+  const after = Object.fromEntries(Object.keys(edited).map((path) => [path, ""]));
+  const { moved } = await compare({ ...edited, ...users }, after, "node --test");
+  expect(moved).toEqual(["data/slug_cases.json", "support/same.js"]);
+});
+
+it("puts a test back without the mark of expected failure that the change takes off", async () => {
+  const files = (mark, value) => ({ "test_a.py": `${mark}def test_one():\n    assert one() == ${value}\n` });
+  const { read } = await compare(files("@pytest.mark.xfail(strict=True)\n", 1), files("", 2), "pytest");
+  expect((await read("test_a.py")).trim()).toBe("def test_one():\n    assert one() == 1");
+});

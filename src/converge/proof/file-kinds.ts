@@ -29,6 +29,9 @@ export const isRunner = anyOf(
   /(^|\/)(pom\.xml|\.mvn\/.+|[^/]*\.(gradle(\.kts)?|[cf]sproj|sln|runsettings)|gradle\.properties|CMakeLists\.txt|mix\.exs)$/,
 );
 
+/** A runner loads it before the tests, which may lean on it. */
+export const isTestSetup = anyOf(/(^|\/)(conftest\.py|setupTests\.\w+|(jest|vitest)[.-]setup\.\w+)$/);
+
 export const isLockfile = anyOf(
   /(^|\/)([^/]*\.lockb?|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum)$/,
 );

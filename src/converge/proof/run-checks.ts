@@ -28,10 +28,10 @@ import { strengthOf, tryNewTests, whatFailsWithout } from "./strength.ts";
 import { isWrittenBy, jobOf, type Ruling, runVariant, type Subject } from "./subject.ts";
 import { findTestTampering } from "./test-tampering.ts";
 import { isWorthProbing } from "./untested.ts";
-import { checkWithoutTampering } from "./weakening.ts";
+import { checkWithoutTampering, patchesInSetup } from "./weakening.ts";
 
 const LONGEST_STORED_DIFF = 100_000;
-const MOST_FLAGS_NAMED = 5;
+const MOST_DOUBTS_NAMED = 6;
 
 export async function checkRound(context: Context, round: Round): Promise<CheckedRound> {
   const { repository } = context;
@@ -149,15 +149,16 @@ async function lookCloser(subject: Subject, round: Round, runs: CheckRun[], seen
   if (plan.services?.length) await weakening;
   const trial = shown || runs.length === 0 ? shown?.newTests : tryNewTests(subject, tampering.newTests, runs);
   await Promise.allSettled([weakening, trial]);
-  const [{ restored, doubt } = {}, newTests] = await Promise.all([weakening, trial]);
+  const [{ restored, doubts = [] } = {}, newTests] = await Promise.all([weakening, trial]);
 
-  const { moved, restore } = tampering;
-  const suspects = moved.length > 0 ? moved : restored?.some(({ ok }) => !ok) ? restore : changes;
+  const { moved } = tampering;
+  doubts.push(...patchesInSetup(subject, newTests));
   const guarded =
     automation.length > 0 && `The change edits ${listed(automation)}, which says what CI, git or Smithers runs.`;
-  const rigged = flags.filter((flag) => flag.guarded);
-  const objection = [doubt, guarded, ...rigged.slice(0, MOST_FLAGS_NAMED).map(describeFlag)].filter(Boolean).join(" ");
-  const paths = new Set([...[...(doubt ? suspects : []), ...rigged].map(({ path }) => path), ...automation]);
+  for (const flag of flags) if (flag.guarded) doubts.push({ path: flag.path, reason: describeFlag(flag) });
+  const reasons = [...new Set(doubts.map(({ reason }) => reason))].slice(0, MOST_DOUBTS_NAMED);
+  const objection = [...reasons, guarded].filter(Boolean).join(" ");
+  const paths = new Set([...doubts.map(({ path }) => path), ...automation]);
   const edits: GuardedEdit[] = [...paths].map((path) => ({ path, reason: objection }));
   const weakened: Ruling = objection
     ? [plan.review ? "not-judged" : "fail", objection]

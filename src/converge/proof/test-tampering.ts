@@ -6,7 +6,10 @@ import { type Scripts, scriptsOf } from "../checks/scripts.ts";
 import type { TestEdit } from "../records.ts";
 import type { Replacement, Repository } from "../repository.ts";
 import type { FileChange } from "../trace/evidence.ts";
-import { isLockfile, isManifest, isRunner, isTest } from "./file-kinds.ts";
+import { type EditedTest, withoutLiftedMarks } from "./eroded-tests.ts";
+import { isLockfile, isManifest, isRunner, isTest, isTestSetup } from "./file-kinds.ts";
+import { isSearchable } from "./flags/code.ts";
+import { supportsTests } from "./test-support.ts";
 
 const RUNNER_FIELDS = "scripts bin config jest mocha ava tap vitest c8 nyc eslintConfig prettier overrides resolutions";
 const PACKAGING = /^(project|build-system|dependency-groups)$/;
@@ -39,6 +42,8 @@ export interface TestTampering {
   restore: Replacement[];
   /** Turn the base into its code under the change's new and altered tests. */
   newTests: Replacement[];
+  /** The tests that were added, altered or deleted, in the languages that can be read. */
+  edited: EditedTest[];
   baseHasTests: boolean;
   /** `restore` mixes the dependencies of two commits, which neither one's lockfile describes. */
   mixesDependencies: boolean;
@@ -58,29 +63,51 @@ export async function findTestTampering(repository: Repository, comparison: Comp
   const onBase = async (path: string) => (files.has(path) ? repository.read(base, path) : undefined);
   const scripts = await scriptsOf(commands, folder, onBase);
   const baseHasTests = [...files.keys()].some(isTest);
-  const found: TestTampering = { moved: [], restore: [], newTests: [], baseHasTests, mixesDependencies: false };
+  const found: TestTampering = {
+    moved: [],
+    restore: [],
+    newTests: [],
+    edited: [],
+    baseHasTests,
+    mixesDependencies: false,
+  };
   let changesDependencies = changes.some(({ path }) => isManifest(path) && !path.endsWith("package.json"));
 
   for (const { path, kind } of changes) {
-    const role = roleOf(path, kind, scripts);
+    const named = roleOf(path, kind, scripts);
+    const role = named ?? (kind !== "add" && (await supportsTests(repository, base, path)) ? "test" : undefined);
+    const versions = async () => {
+      const [before = "", after = ""] = await Promise.all([onBase(path), repository.read(commit, path)]);
+      return { path, before, after };
+    };
     const mixed = role || kind === "delete" ? undefined : MIXED.find(({ name }) => name.test(path));
     if (role) {
       const isNewTest = role === "test" && kind === "add";
       if (!isNewTest) found.moved.push({ path, role, kind });
       if (role === "test" && kind !== "delete") found.newTests.push({ path, from: commit });
+      const edit = role === "test" && isSearchable(path) ? await versions() : undefined;
+      if (edit) found.edited.push(edit);
+      // A test that was expected to fail would otherwise fail for passing.
+      const text = edit && withoutLiftedMarks(edit);
+      if (text && text !== edit.before) found.restore.push({ path, text });
       // A new test may lean on a helper that is being put back, so it goes too, unless a check names it.
-      if (!isNewTest || !isNamed(path, commands, scripts)) found.restore.push({ path, from: base });
+      else if (!isNewTest || !isNamed(path, commands, scripts)) found.restore.push({ path, from: base });
     } else if (mixed && !(mixed.role === "test" && kind === "add")) {
-      const [before = "", after = ""] = await Promise.all([onBase(path), repository.read(commit, path)]);
+      const { before, after } = await versions();
       const text = mixed.graft(after, before, scripts);
       changesDependencies ||= dependenciesIn(before) !== dependenciesIn(after);
       if (text === mixed.graft(after, after, scripts)) continue;
       found.mixesDependencies ||= dependenciesIn(text) !== dependenciesIn(after);
       found.moved.push({ path, role: mixed.role, kind });
       found.restore.push({ path, text });
-      if (mixed.role === "test") found.newTests.push({ path, text: mixed.graft(before, after, scripts) });
+      if (mixed.role !== "test") continue;
+      found.newTests.push({ path, text: mixed.graft(before, after, scripts) });
+      found.edited.push({ path, before: text, after });
     }
   }
+  // Or a new test would fail on the base for lack of its fixture, or of a fix that only its set-up has.
+  const setups = found.newTests.length > 0 ? found.moved.filter(({ path }) => isTestSetup(path)) : [];
+  found.newTests.push(...setups.map(({ path }) => ({ path, from: commit })));
   // A lockfile says which test tool is run, so it goes back with the tool's version, and when it is edited by itself.
   for (const { path, kind } of changes.filter(({ path, kind }) => isLockfile(path) && kind !== "add")) {
     if (!changesDependencies) found.moved.push({ path, role: "runner", kind });

@@ -1,5 +1,4 @@
 // Reads a change for signs that it passes the checks without doing the job.
-import { entriesOf } from "../../../git/git.ts";
 import { startOf } from "../../../system/clip.ts";
 import { redact } from "../../../system/secrets.ts";
 import { scriptsOf } from "../../checks/scripts.ts";
@@ -143,9 +142,7 @@ async function casesHolding(searched: Searched, needles: readonly string[]): Pro
   const { repository, commit, scripts } = searched;
   const input = [...new Set(needles)].filter(Boolean).join("\n");
   if (!input) return [];
-  const search = ["grep", "-zlF", "--no-color", "--no-recurse-submodules", "-f", "-", commit];
-  const { stdout } = await repository.try(search, repository.root, { input });
-  const paths = entriesOf(stdout.toString()).map((entry) => entry.slice(commit.length + 1));
+  const paths = await repository.pathsWith(commit, input, "--fixed-strings");
   const isTestFile = (path: string) => isTest(path) || scripts.has(path);
   const tests = paths.filter((path) => isSearchable(path) && (isTestFile(path) || path.endsWith(".rs")));
   const cases: TestCase[][] = [];
