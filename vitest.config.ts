@@ -17,7 +17,7 @@ const SLOW = [
   "converge/forge/pull",
   "forge/{fakes,fake-github,fake-gitlab}",
   "converge/{opening,revise,seats,secrets,verify}",
-  "converge/{untested,withheld}",
+  "converge/{benchmark,untested,withheld}",
   "converge/{backlog/*,candidates}",
   "docs/samples",
   "durability/{components,crash,owners}",
