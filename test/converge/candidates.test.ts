@@ -1,5 +1,7 @@
 import { expect, it, vi } from "vitest";
 import { spread } from "../../src/converge/candidates/spread.ts";
+import { getDiff } from "../../src/operations/converge.ts";
+import { withRuns } from "../../src/runs/open.ts";
 import { quotaWall } from "../../src/testing/index.ts";
 import { smithers } from "../support/cli.ts";
 import { FIX, FIXED, IS_FIXED, repository, reviewer, worker } from "../support/converge.ts";
@@ -94,4 +96,10 @@ it("repeats no finished candidate after a SIGKILL, and counts what each has spen
   expect(p.worker.requests).toHaveLength(4);
   const [one, two] = issue.candidates.map(({ usage }) => usage.inputTokens);
   expect([one > 0, two > 0, issue.usage.inputTokens]).toEqual([true, true, one + two]);
+
+  const { diff } = await withRuns(undefined, (runs) => getDiff.run({ runs }, { runId: "run", candidate: 2 }));
+  expect(diff).toContain(`+${FIXED.trim()}`);
+  expect(p.git("for-each-ref", "refs/candidates").split("\n")).toHaveLength(2);
+  await exits(0, p.smithers("gc", "--older-than", "0s"));
+  expect(p.git("for-each-ref", "refs/candidates")).toBe("");
 });

@@ -13,11 +13,22 @@ const PREFIX = "refs/proven/";
 const VERSION = 1;
 
 const commit = z.string().regex(/^[0-9a-f]{40,64}$/);
-/** What is given to git is checked. The rest is only shown. */
+const objects = z.array(z.looseObject({}));
+/** What is given to git or decides anything is checked. The rest is only shown. */
 const stored = z.looseObject({
   version: z.literal(VERSION),
-  origin: z.looseObject({ base: commit, from: commit, parents: z.array(commit).optional() }),
-  verdict: z.looseObject({ best: z.looseObject({ commit, branch: z.string().startsWith("smithers/") }) }),
+  origin: z.looseObject({
+    base: commit,
+    from: commit,
+    parents: z.array(commit).optional(),
+    builtOn: z.array(commit),
+    baseline: objects,
+  }),
+  checks: z.looseObject({ evidence: z.looseObject({ checks: objects }) }),
+  verdict: z.looseObject({
+    verdicts: objects,
+    best: z.looseObject({ commit, branch: z.string().startsWith("smithers/") }),
+  }),
   merge: z.looseObject({ commit }).optional(),
 });
 

@@ -25,7 +25,10 @@ function reportOnIssue(issue: IssueResult): string {
   const { title, rounds } = issue;
   const shown = shownRoundOf(issue);
   // A backlog's old issues must not bury those of this run.
-  if (issue.provenIn && issue.merge?.merged) return `## ${text(title)}\n\n${statusOf(issue, shown)}`;
+  if (issue.provenIn && issue.merge?.merged) {
+    const merged = `Merged into ${code(issue.merge.into)} (commit ${code(issue.commit?.slice(0, 12) ?? "")}).`;
+    return `## ${text(title)}\n\n**Converged** in the earlier run ${code(issue.provenIn)}. ${merged}`;
+  }
   return [
     `## ${text(title)}`,
     issue.verifies ? verificationOf(issue) : statusOf(issue, shown),
