@@ -8,7 +8,7 @@ import { invalidInput, messageOf, SmithersError, setupError, unlessSmithersError
 import { listed } from "../system/wording.ts";
 import { BUILT_IN, findRuntimeAgent, registered, SHIPPED } from "./registry.ts";
 
-export type Role = "worker" | "reviewer";
+export type Role = "worker" | "reviewer" | "tester";
 
 export interface ResolveOptions {
   /** On a model API, a worker is the built-in agent. A reviewer is always read-only. Default: `worker`. */

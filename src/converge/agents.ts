@@ -26,15 +26,20 @@ export interface Agents {
   /** Each call to one is a session, whose trace is the evidence of what it did. */
   workers: AgentLike[];
   reviewers: AgentLike[];
+  testers: AgentLike[];
 }
 
 /** A chain that is given takes the place of the plan's labels. */
-export function agentsOf(plan: Plan, given: { worker?: Chain; reviewer?: Chain; cwd?: string }): Agents {
+export function agentsOf(
+  plan: Plan,
+  given: { worker?: Chain; reviewer?: Chain; tester?: Chain; cwd?: string },
+): Agents {
   // To look for a project's runtimes is to run its code, and that may be the change which is to be verified.
   const cwd = plan.verifies ? smithersHome() : given.cwd;
   return {
     workers: listOf(given.worker ?? plan.workers).map((each) => agentFor("worker", each, cwd)),
     reviewers: listOf(given.reviewer ?? plan.reviewers).map((each) => agentFor("reviewer", each, cwd)),
+    testers: listOf(given.tester ?? plan.testers).map((each) => agentFor("tester", each, cwd)),
   };
 }
 
@@ -51,7 +56,7 @@ function agentFor(role: Role, given: AnyAgent | string, cwd?: string): AgentLike
   if (role === "reviewer") return agent;
   const elsewhere = agentsIn(agent).find(({ fixedDirectory }) => fixedDirectory)?.fixedDirectory;
   if (!elsewhere) return wrapAgents(agent, inSession);
-  const message = `A worker must work in its private clone, not in ${elsewhere}. Remove its cwd.`;
+  const message = `A ${role} must work in its private clone, not in ${elsewhere}. Remove its cwd.`;
   throw invalidInput(message);
 }
 
@@ -78,6 +83,7 @@ const PREFERRED = ADAPTERS.flatMap(({ descriptor }) => descriptor.account?.title
 const ADVICE = {
   worker: `Install ${PREFERRED.join(" or ")} and log in, set ${ANY_KEY_VARIABLE}, or run \`smithers agents add\`.`,
   reviewer: "Name one with --reviewer, add one with `smithers agents add`, or rely on the checks with --no-review.",
+  tester: "Name another with --tester, or leave that out.",
 };
 
 /** The labels of a role's chain, and a notice for each rung that is of no use. Throws if none is usable. No model is called. */

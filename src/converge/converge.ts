@@ -52,7 +52,7 @@ export function Converge(props: ConvergeProps) {
   // With no network for the agents, a set-up still has to reach the registries.
   const plan = ({ rootDir, sandbox }: TaskRun) =>
     makePlan(task, rootDir, options, { outerHosts: sandbox?.network === false ? [] : sandbox?.hosts });
-  const agents = { worker: options.worker, reviewer: options.reviewer || undefined };
+  const agents = { worker: options.worker, reviewer: options.reviewer || undefined, tester: options.tester };
   return Sequence({ skipIf, label: id, children: convergence({ id, plan, output, maxConcurrency, ...agents }) });
 }
 
@@ -62,6 +62,7 @@ export interface Convergence {
   /** In place of the plan's. */
   worker?: Chain;
   reviewer?: Chain;
+  tester?: Chain;
   /** Where the project's runtimes are looked for. */
   cwd?: string;
   output?: OutputTarget;

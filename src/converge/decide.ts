@@ -115,6 +115,7 @@ function problemsOf(verdicts: Verdict[], { evidence }: CheckedRound, findings: F
   return [
     ...verdicts.filter(isWrong).map(({ constraint }) => constraint),
     ...evidence.checks.flatMap(problemsOfRun),
+    ...(evidence.withheld?.tests ?? []).flatMap(({ path, status }) => (status === "failed" ? path : [])),
     ...findings.filter(blocks).map(({ id }) => id),
   ];
 }

@@ -9,7 +9,9 @@ import { planSchema } from "./records.ts";
 const CONVERGENCE_ID = "converge";
 export const BASELINE_ID = `${CONVERGENCE_ID}/baseline`;
 
-export function convergeWorkflow(agents: Pick<Convergence, "worker" | "reviewer" | "cwd"> = {}): WorkflowDefinition {
+export function convergeWorkflow(
+  agents: Pick<Convergence, "worker" | "reviewer" | "tester" | "cwd"> = {},
+): WorkflowDefinition {
   const { Workflow, Task, smithers, outputs } = workflowFactory({
     input: planSchema,
     output: z.custom<ConvergeOutput>(),

@@ -84,6 +84,11 @@ export const optionsSchema = z.strictObject({
   ),
   agents: option("--agent <label>", labels, "The workers' labels, in order. Default: every usable agent"),
   reviewers: option("--reviewer <label>", labels, "The reviewers' labels, in order. Default: another vendor's agent"),
+  tester: option(
+    "--tester <label>",
+    text.min(1),
+    "An agent that writes tests from the issue, which the worker does not see",
+  ),
   review: option(
     "--no-review",
     z.boolean(),
@@ -153,11 +158,13 @@ export type VerifyOptions = z.infer<typeof verifyOptions>;
 type ReadonlyLists<T> = { [Name in keyof T]: T[Name] extends string[] | undefined ? readonly string[] : T[Name] };
 
 /** The options in a program, which can give agents as well as their labels. */
-export interface ConvergeOptions extends ReadonlyLists<Omit<Options, "agents" | "reviewers" | "review">> {
+export interface ConvergeOptions extends ReadonlyLists<Omit<Options, "agents" | "reviewers" | "review" | "tester">> {
   /** Default: every usable runtime, and then the built-in agent. */
   worker?: Chain;
   /** Default: another vendor's agent than the worker, if there is one. `false` leaves it to the checks. */
   reviewer?: Chain | false;
+  /** Writes tests from the issue alone, which the worker does not see. Default: none. */
+  tester?: Chain;
 }
 
 const chain = z.custom<Chain>(
@@ -166,6 +173,7 @@ const chain = z.custom<Chain>(
 );
 const inProgram = optionsSchema.omit({ agents: true, reviewers: true, review: true }).extend({
   worker: chain.optional(),
+  tester: chain.optional(),
   reviewer: chain.or(z.literal(false)).optional(),
   maxRounds: optionsSchema.shape.maxRounds.or(z.literal(Infinity)).optional(),
 });

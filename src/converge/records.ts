@@ -14,6 +14,7 @@ import type { Flag } from "./proof/flags/flag.ts";
 import type { Untested } from "./proof/probes/record.ts";
 import type { Citation, Finding, GuardedEdit, Review } from "./review/contract.ts";
 import type { Contradiction, FileChange, TestReport, TraceEvidence } from "./trace/evidence.ts";
+import { type Dispute, type WithheldEvidence, type WithheldOutputs, withJoined } from "./withheld/record.ts";
 
 /** The `output` of these tasks. Only our own code writes them, so they are typed here and not validated. */
 export const RECORD = z.unknown();
@@ -44,6 +45,8 @@ export const planSchema = z.object({
   /** Labels. A workflow may bring agents of its own in their place. */
   workers: z.array(z.string()),
   reviewers: z.array(z.string()),
+  /** Absent if there is no tester. */
+  testers: z.array(z.string()).optional(),
   /** The user gave the reviewers, so their order stays. Otherwise they are put in order for each review. */
   choseReviewers: z.boolean(),
   review: z.boolean(),
@@ -136,6 +139,7 @@ export interface Work extends Candidate {
   messages: string[];
   /** What it asks of a person. Its files are then kept, and not judged. */
   question?: string;
+  dispute?: Dispute;
 }
 
 export interface TestEdit {
@@ -161,6 +165,7 @@ export interface SupervisorEvidence extends Partial<Untested> {
   flags?: Flag[];
   /** Edits to CI's configuration and to `.smithers/`. Only a person merges them. */
   automation?: string[];
+  withheld?: WithheldEvidence;
 }
 
 export interface Strength {
@@ -310,7 +315,7 @@ export interface Revision {
   tip?: string;
 }
 
-export interface RoundOutputs {
+export interface RoundOutputs extends WithheldOutputs {
   revision: Revision;
   work: Work;
   checks: CheckedRound;
@@ -446,9 +451,19 @@ export class Records {
   rounds(plan: Plan, issue: Issue): RoundRecord[] {
     return this.outline(plan, issue).map((round) => {
       const output = <S extends Step>(step: S) => this.output(step, issue, round.number);
-      const [checked, untested] = [output("checks"), output("untested")];
-      const checks = checked && untested ? { ...checked, evidence: { ...checked.evidence, ...untested } } : checked;
-      return { ...round, work: output("work"), checks, untested, review: output("review") };
+      // A candidate's own round ends before the tests join the winner's.
+      const join = plan.testers && !this.candidate ? output("join") : undefined;
+      const withheld = plan.testers && {
+        tests: output("tests"),
+        vetting: output("vetting"),
+        dispute: output("dispute"),
+      };
+      const own = { work: output("work"), checks: output("checks"), untested: output("untested") };
+      const whole = withJoined({ ...round, ...own, review: output("review"), ...withheld, join });
+      const { checks, untested } = whole;
+      return checks && untested
+        ? { ...whole, checks: { ...checks, evidence: { ...checks.evidence, ...untested } } }
+        : whole;
     });
   }
 }

@@ -29,7 +29,7 @@ export const PUSH = ["push", "--quiet", "--no-verify"];
 const KINDS: Record<string, FileChange["kind"]> = { A: "add", D: "delete" };
 
 /** What to put at a path: another commit's version of it, which may be none, or a text. */
-export type Replacement = { path: string } & ({ from: string } | { text: string });
+export type Replacement = { path: string } & ({ from: string } | { text: string; executable?: boolean });
 
 /** `count` new lines from the line `start`, counted from 0, in the place of `removed`. */
 export interface Hunk {
@@ -207,7 +207,8 @@ export class Repository {
         const listing = await this.list("from" in each ? each.from : commit);
         const [mode = "0", object = "0".repeat(commit.length)] = listing.get(each.path)?.split(" ") ?? [];
         const blob = "text" in each && (await this.git(["hash-object", "-w", "--stdin"], { input: each.text }));
-        lines.push(`${blob && mode === "0" ? "100644" : mode} ${blob || object}\t${each.path}\0`);
+        const newMode = "text" in each && each.executable ? "100755" : "100644";
+        lines.push(`${blob && mode === "0" ? newMode : mode} ${blob || object}\t${each.path}\0`);
       }
       await this.over(files, ["read-tree", commit]);
       await this.over(files, ["update-index", "--replace", "-z", "--index-info"], { input: lines.join("") });

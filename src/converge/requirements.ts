@@ -9,6 +9,8 @@ export const RULES = {
   change: rule("change", "There is a change, and it is what was checked"),
   /** It has a verdict only when it is broken. */
   secrets: rule("secrets", "The change adds no secret"),
+  /** It has a verdict only while there are any. */
+  withheld: rule("withheld", "The withheld tests pass"),
   testTampering: rule("goalposts", "Tests and their runners are not weakened"),
   proof: rule("proof", "A check or a new test fails without the change"),
   /** It takes the place of `proof` for a commit that is only verified, which may be a refactoring. */

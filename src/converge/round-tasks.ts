@@ -26,9 +26,15 @@ import { needsReview } from "./requirements.ts";
 import { reviewRequestFor } from "./review/request.ts";
 import { reviewersFor } from "./review/reviewer-agent.ts";
 import { roundOf } from "./round.ts";
+import { withheldTasks } from "./withheld/tasks.ts";
 import { workerPrompt } from "./work/prompt.ts";
 import { reopen } from "./work/revision.ts";
 import { workerOf } from "./work/worker.ts";
+
+interface Attempting {
+  waitForQuota?: boolean;
+  afterWork?: Children;
+}
 
 export class RoundTasks {
   constructor(
@@ -79,6 +85,9 @@ export class RoundTasks {
     const { number, verdict, answer, reopened, hasNews } = round;
     const read = () => roundOf(records, plan, issue, number);
     const task = (step: Step) => taskOf(records, step, issue, number);
+    const reviewers = () => this.#reviewersOf(records, issue, number);
+    const confined = (children: Children) => this.#confined(children);
+    const withheld = withheldTasks({ records, plan, issue, testers: agents.testers, reviewers, confined }, number);
     const children = [
       reopened &&
         Task({
@@ -86,7 +95,9 @@ export class RoundTasks {
           children: (_: unknown, run: TaskRun) =>
             withContext(plan, run, (context) => reopen(context, records, issue, number)),
         }),
-      this.#untilVerdict(issue, round),
+      withheld.beforeWork,
+      this.#untilVerdict(issue, round, withheld.afterWork),
+      withheld.afterReview,
       Task({
         ...task("verdict"),
         children: async (_: unknown, run: TaskRun) => {
@@ -116,7 +127,7 @@ export class RoundTasks {
   }
 
   /** The work, the checks and the review: of one worker, or of each candidate. */
-  #untilVerdict(issue: Issue, round: RoundRecord): Children {
+  #untilVerdict(issue: Issue, round: RoundRecord, afterWork: Children): Children {
     const { records, plan, agents } = this;
     const { number, start, verdict } = round;
     const hasCandidates = candidatesOf(records, plan, issue).length > 0;
@@ -139,11 +150,21 @@ export class RoundTasks {
       .sort((a, b) => Number(b === winner) - Number(a === winner));
     const checks = verdict ? undefined : records.output("checks", issue, number);
     const reviewed = verdict?.reviewed ?? (checks !== undefined && needsReview(plan, checks));
-    return [contest, this.#attempt(records, issue, round, places), reviewed && this.#review(records, issue, round)];
+    return [
+      contest,
+      this.#attempt(records, issue, round, places, { afterWork }),
+      reviewed && this.#review(records, issue, round),
+    ];
   }
 
   /** A round whose worker, checks or reviewer fail for good still ends with a verdict, and other issues go on. */
-  #attempt(records: Records, issue: Issue, round: RoundRecord, places: number[], { waitForQuota = true } = {}) {
+  #attempt(
+    records: Records,
+    issue: Issue,
+    round: RoundRecord,
+    places: number[],
+    { waitForQuota = true, afterWork }: Attempting,
+  ) {
     const { plan, agents } = this;
     const { number, start, verdict } = round;
     const read = () => roundOf(records, plan, issue, number);
@@ -164,6 +185,7 @@ export class RoundTasks {
       });
     return [
       worked && this.#confined(work()),
+      afterWork,
       !asks &&
         Task({
           ...task("checks"),

@@ -55,8 +55,8 @@ export class SmithersSupervisor {
   }
 
   async #drive(options: RunOptions): Promise<SupervisorResult> {
-    const { worker, reviewer } = this.#options;
-    const workflow = convergeWorkflow({ worker, reviewer: reviewer || undefined, cwd: this.#rootDir });
+    const { worker, reviewer, tester } = this.#options;
+    const workflow = convergeWorkflow({ worker, reviewer: reviewer || undefined, tester, cwd: this.#rootDir });
     const { output: _, ...run } = await runWorkflow(workflow, { ...options, rootDir: this.#rootDir });
     const result = (await withRuns(undefined, (runs) => readConvergence(runs, run.runId))) ?? { ...run, issues: [] };
     return { ...result, report: reportOn(result.issues) };

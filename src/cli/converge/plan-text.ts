@@ -22,6 +22,7 @@ export function planText(plan: Plan, most = 3): string {
       "Worker",
       workers.join(", then ") + (candidates > 1 ? `, as ${candidates} candidates at once in the first round` : ""),
     ),
+    ...(plan.testers ? [row("Tester", plan.testers.join(", then "))] : []),
     row("Reviewer", plan.review ? reviewers.join(choseReviewers ? ", then " : ", ") + order : "none"),
   ];
   return [

@@ -37,6 +37,12 @@ const MEASURES: Measure[] = [
       evidenceOf(round)?.checks.reduce((sum, run) => sum + (run.ok ? 0 : (run.report?.failed ?? 0)), 0) ?? 0,
     words: (value) => counted(value, "failing test"),
   },
+  {
+    of: (round) =>
+      evidenceOf(round)?.withheld?.tests.filter(({ status }) => status === "failed" || status === "not-run").length ??
+      0,
+    words: (value) => counted(value, "unmet withheld test"),
+  },
   { of: (round) => failed(round).length, words: (value) => counted(value, "unmet constraint") },
   { of: ({ checks }) => checks?.edits.length ?? 0, words: (value) => `${counted(value, "edit")} in need of approval` },
   {

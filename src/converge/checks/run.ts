@@ -8,7 +8,7 @@ import { proposeSetup } from "../issues/project-commands.ts";
 import type { CheckRun } from "../records.ts";
 import type { TestReport } from "../trace/evidence.ts";
 import { keepBuilds, restoreBuilds } from "../workspace/caches.ts";
-import { changedSince, isPlainFile } from "../workspace/files.ts";
+import { changedSince, isPlainFile, type LooseFile, writeLoose } from "../workspace/files.ts";
 import { setUp } from "../workspace/install.ts";
 import { type Outcome, withShell } from "../workspace/shell.ts";
 import { type Workspace, withWorkspace } from "../workspace/workspace.ts";
@@ -36,6 +36,8 @@ export interface Checks {
   timeoutMs?: number;
   /** Written once the set-up has run, so that they cost no new install. */
   lateEdits?: readonly { path: string; text: string }[];
+  /** Written before the set-up, as if the commit had them. */
+  looseFiles?: readonly LooseFile[];
   /** It writes to copies of the `writable` paths. */
   isolated?: boolean;
   /** The commands after such a run are left out. */
@@ -51,6 +53,7 @@ export async function runOnce(context: Context, checks: Checks): Promise<CheckRu
 async function runIn(workspace: Workspace, checks: Checks): Promise<CheckRun[]> {
   const { plan, progress } = workspace.context;
   const { commit, commands, trusted = false, caches, timeoutMs, lateEdits = [] } = checks;
+  for (const file of checks.looseFiles ?? []) writeLoose(workspace.dir, file);
   const setup = checks.setup ?? (plan.infersSetup ? inferSetup(workspace) : undefined);
   const all = [setup ?? "", ...commands];
   const seal = await workspace.seal(all, caches === undefined ? undefined : { own: caches });

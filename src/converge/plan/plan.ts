@@ -2,6 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { realpathSync } from "node:fs";
 import { relative } from "node:path";
+import type { Role } from "../../catalog/resolve.ts";
 import { shouldSandbox } from "../../sandbox/consent.ts";
 import { invalidInput, messageOf } from "../../system/errors.ts";
 import { homeFolder } from "../../system/home.ts";
@@ -39,6 +40,9 @@ export interface Circumstances {
   /** Those of an enclosing `<Sandbox>`. */
   outerHosts?: readonly string[];
 }
+
+const NOBODY_RULES =
+  "With no reviewer nobody can rule on a withheld test, so a wrong one keeps its issue from converging.";
 
 export async function makePlan(
   asked: GivenTask,
@@ -105,18 +109,21 @@ export async function makePlan(
   const isIdle = settled.length === issues.length;
 
   // Across machines, the agents are not this one's to check.
-  const chainFor = (role: "worker" | "reviewer", chain?: Chain) =>
+  const chainFor = (role: Role, chain?: Chain) =>
     rehearsal || isIdle || (remote && chain)
       ? { labels: listOf(chain).filter((each) => typeof each === "string"), notices: [] }
       : usableAgents(role, chain, noWorker ? homeFolder() : cwd);
   const workers = noWorker ? { labels: [], notices: [] } : await chainFor("worker", worker);
   const reviewers = reviewer === false ? undefined : await chainFor("reviewer", reviewer);
+  const testers = options.tester && !noWorker ? await chainFor("tester", options.tester) : undefined;
+  if (testers) notices.push(...testers.notices, ...(review ? [] : [NOBODY_RULES]));
   const plan: Plan = {
     key: randomBytes(6).toString("hex"),
     ...terms,
     ...recalled,
     workers: workers.labels,
     reviewers: reviewers?.labels ?? [],
+    testers: testers?.labels,
     choseReviewers: !!reviewer,
     review,
     maxRounds: Math.min(maxRounds, Number.MAX_SAFE_INTEGER),

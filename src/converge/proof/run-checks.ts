@@ -17,8 +17,10 @@ import type {
 } from "../records.ts";
 import { checksOf, RULES, requirementsOf, whyTooWeak } from "../requirements.ts";
 import type { GuardedEdit } from "../review/contract.ts";
-import { type Round, sinceRevision, workspaceName } from "../round.ts";
+import { type Round, workspaceName } from "../round.ts";
 import { findContradictions } from "../trace/contradictions.ts";
+import { sinceDispute } from "../withheld/dispute.ts";
+import { tryWithheld } from "../withheld/trial.ts";
 import { wordsOfFilters } from "../workspace/git-config.ts";
 import { judgeChange, judgeProtection, judgeSecrets } from "./change.ts";
 import { isAutomation } from "./file-kinds.ts";
@@ -46,7 +48,7 @@ export async function checkRound(context: Context, round: Round): Promise<Checke
   const tree = await repository.git(["rev-parse", `${commit}^{tree}`]);
 
   // To run a rejected tree again would only give a flaky check or a wavering reviewer another throw.
-  const repeated = sinceRevision(round).find(
+  const repeated = sinceDispute(round).find(
     ({ checks, work: its }) =>
       checks?.tree === tree &&
       checks.base === base &&
@@ -99,7 +101,10 @@ async function inspect(subject: Subject, round: Round): Promise<Omit<CheckedRoun
     if (constraint.kind === "protect") rulings.set(constraint.id, await judgeProtection(subject, constraint.glob));
   }
   const passes = [...rulings.values()].every(([verdict]) => verdict === "pass");
-  const closer = passes ? await lookCloser(subject, round, runs, evidence) : undefined;
+  const { withheld, ruling, provenBy } = await tryWithheld(subject, round, passes ? runs : undefined);
+  if (ruling) rulings.set(RULES.withheld.id, ruling);
+  const isOpen = passes && ruling?.[0] !== "fail";
+  const closer = isOpen ? await lookCloser({ ...subject, provenBy }, round, runs, evidence) : undefined;
   for (const [id, ruling] of closer?.rulings ?? []) rulings.set(id, ruling);
 
   const rule = ({ id, kind, text }: Requirement): Verdict => {
@@ -107,8 +112,17 @@ async function inspect(subject: Subject, round: Round): Promise<Omit<CheckedRoun
     return { constraint: id, kind, text, verdict, reason, tree, by: "supervisor" };
   };
   const requirements = requirementsOf(plan, issue, automation.length > 0 || flags.some(({ guarded }) => guarded));
-  const verdicts = (secrets ? [RULES.secrets, ...requirements] : requirements).map(rule);
-  return { base, commit, tree, evidence: { ...evidence, ...closer?.evidence }, edits: closer?.edits ?? [], verdicts };
+  const verdicts = [...(secrets ? [RULES.secrets] : []), ...requirements, ...(ruling ? [RULES.withheld] : [])].map(
+    rule,
+  );
+  return {
+    base,
+    commit,
+    tree,
+    evidence: { ...evidence, ...closer?.evidence, withheld },
+    edits: closer?.edits ?? [],
+    verdicts,
+  };
 }
 
 /** A test that the change writes or has to mend must pass every time. Where no test is named, twice in a row will do. */

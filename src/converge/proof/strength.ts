@@ -50,7 +50,7 @@ export async function tryNewTests(subject: Subject, tests: Replacement[], runs: 
 
 /** Why the change counts as tested, if it does. */
 export function whatFailsWithout(
-  { onBase, changes }: Subject,
+  { onBase, changes, provenBy }: Subject,
   runs: CheckRun[],
   newTests: NewTests,
 ): string | undefined {
@@ -67,7 +67,8 @@ export function whatFailsWithout(
     if (excused && fixed.length > 0) return `Without the change, ${listed(fixed)} fails.`;
     if (!excused && without.exitCode !== 0) return `Without the change, ${describeRun(without)}.`;
   }
-  return newTests?.failWithoutChange ? `Without the change, ${listed(newTests.files)} fails.` : undefined;
+  const failing = newTests?.failWithoutChange ? newTests.files : provenBy;
+  return failing && `Without the change, ${listed(failing)} fails.`;
 }
 
 export async function strengthOf(subject: Subject, runs: CheckRun[], newTests: NewTests): Promise<Strength> {

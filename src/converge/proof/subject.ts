@@ -15,6 +15,8 @@ export interface Subject extends Candidate, Context {
   diff: string;
   /** The lines that the diff adds, as one text. */
   added: string;
+  /** Withheld tests that fail on the base, and pass with the change. */
+  provenBy?: string[];
 }
 
 export type Ruling = [verdict: Verdict["verdict"], reason: string];

@@ -6,6 +6,9 @@ import { runOnce } from "../checks/run.ts";
 import { type Caller, type Context, inPhase, withContext } from "../context.ts";
 import type { CheckedRound, CheckRun, Plan } from "../records.ts";
 import type { Round } from "../round.ts";
+import { placeAll } from "../withheld/placing.ts";
+import type { TestFile } from "../withheld/record.ts";
+import { withheldFiles } from "../withheld/standing.ts";
 import { whatStaysShared } from "../workspace/writable.ts";
 import { isDocs, isTest } from "./file-kinds.ts";
 import { type Probe, probesOf, textWith } from "./probes/list.ts";
@@ -33,7 +36,7 @@ export function isWorthProbing(
 export async function findUntested(plan: Plan, caller: Caller, round: Round): Promise<Untested> {
   const { checks, issue } = round;
   if (!checks) throw new Error(`Round ${round.number} of ${issue.id} was probed before its checks.`);
-  const search = new Search(plan, checks, issue.setup);
+  const search = new Search(plan, checks, issue.setup, withheldFiles(round));
   const deadline = AbortSignal.timeout(Math.min(search.budgetMs, LONGEST_TIMER_MS));
   const abortSignal = AbortSignal.any([deadline, caller.abortSignal ?? deadline]);
   const problem = await withContext(plan, { ...caller, abortSignal }, (context) => search.run(context)).catch(
@@ -61,6 +64,8 @@ class Search {
     plan: Plan,
     private readonly checked: CheckedRound,
     private readonly setup: string | undefined,
+    /** They are about to join the change, so they count among its tests. */
+    private readonly withheld: TestFile[],
   ) {
     const runs = checked.evidence.checks;
     this.#usualMs = runs.reduce((sum, { durationMs }) => sum + durationMs, runs[0]?.setupMs ?? 0);
@@ -141,6 +146,7 @@ class Search {
       setup: this.setup,
       commands: [...new Set(intact.map(({ command }) => command))],
       timeoutMs: Math.min(plan.checkTimeoutMs, 5_000 + 2 * this.#usualMs),
+      looseFiles: await placeAll(repository, this.checked.commit, this.withheld),
       isolated: true,
       until: (run) => outcomeIn(run) === "noticed",
     });

@@ -10,6 +10,7 @@ import type { Finding } from "../review/contract.ts";
 import type { GivenFeedback } from "./feedback.ts";
 import type { IssueResult, RoundResult, SupervisorEvidence, Verdict } from "./result.ts";
 import { describeProbes, describeUntested } from "./untested.ts";
+import { describeWithheld } from "./withheld.ts";
 
 const LONGEST_CELL = 400;
 const MOST_UNTESTED = 20;
@@ -62,6 +63,7 @@ export function evidenceOn(issue: IssueResult): string[] {
     shown && tableOf(shown),
     guardedEditsIn(shown),
     flagsIn(shown?.evidence.supervisor),
+    withheldIn(issue),
     untestedIn(shown),
     notes.map(noteOf).join("\n"),
   ].flatMap((block) => block || []);
@@ -111,6 +113,13 @@ function proofOf({ proof, rounds }: IssueResult, shown?: RoundResult): string {
 function flagsIn({ flags }: Partial<SupervisorEvidence> = {}): string | undefined {
   const lines = flags?.map((flag) => `- ${code(`${flag.path}:${flag.line}`)}: ${text(flag.reason)} ${code(flag.text)}`);
   return lines && `**Lines to look at**\n\n${lines.join("\n")}`;
+}
+
+/** The last word on them, since a dispute may have come after the best round. */
+function withheldIn({ rounds }: IssueResult): string | undefined {
+  const { withheld } = rounds.findLast(({ evidence }) => evidence.supervisor?.withheld)?.evidence.supervisor ?? {};
+  const lines = withheld && describeWithheld(withheld, code, text).map((line) => `- ${line}`);
+  return lines && `**Withheld tests**\n\n${lines.join("\n")}`;
 }
 
 function untestedIn(round: RoundResult | undefined): string {

@@ -83,6 +83,8 @@ type RunFacts = Omit<ConvergeResult, "issues">;
 type Lookup = (nodeId: string) => TaskFacts | undefined;
 
 const STEPS = ["revision", "work", "checks", "untested", "review", "verdict", "merge", "pull"] as const;
+/** An issue does not end by the failure of one of these. */
+const WITHHELD_STEPS = ["tests", "vetting", "dispute", "join"] as const;
 
 export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResult[] {
   const records = new Records(id, (nodeId) => lookUp(nodeId)?.output);
@@ -99,20 +101,25 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
     const taskOf = (step: Step, round: number) => lookUp(records.idOf(step, issue, round));
     const contest = contestOf(records, plan, issue, lookUp);
     const rivals = contest?.tasks.map(({ task }) => task) ?? [];
-    const own = rounds.flatMap(({ number }) => STEPS.flatMap((step) => taskOf(step, number) ?? []));
+    const own = rounds.flatMap(({ number }) =>
+      [...STEPS, ...WITHHELD_STEPS].flatMap((step) => taskOf(step, number) ?? []),
+    );
     // The winner's tasks are in both lists.
     const attempts = [
       ...new Map([...own, ...rivals].map((task) => [task.nodeId, task.attempts ?? []])).values(),
     ].flat();
     const losers = contest?.candidates.filter(({ outcome }) => outcome === "lost") ?? [];
     const spent =
-      attempts.length > 0 ? attempts : [...rounds.map(({ work }) => work ?? { usage: undefined }), ...losers];
+      attempts.length > 0
+        ? attempts
+        : [...rounds.flatMap(({ work, tests }) => [work, tests].flatMap((each) => each ?? [])), ...losers];
     const last = rounds.length;
     const tasks = start ? [lookUp(start)] : STEPS.map((step) => taskOf(step, last));
     const failure = tasks.find((task) => task?.state === "failed");
     const cannotStart = start !== undefined && failure !== undefined;
     const isUnsent = isToBePublished(plan, rounds.at(-1)) && !records.output("pull", issue, last);
-    const due = isUnsent ? "pull" : dueStep(plan, rounds.at(-1), standing);
+    const aside = WITHHELD_STEPS.find((step) => taskOf(step, last)?.state === "running");
+    const due = isUnsent ? "pull" : (aside ?? dueStep(plan, rounds.at(-1), standing));
     const step = (due === "merge" || due === "pull") && failure ? undefined : due;
     const opening = started ? start : records.idOf("baseline");
     const next: IssueResult["current"] = opening

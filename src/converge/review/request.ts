@@ -10,6 +10,7 @@ import { describeProbes, describeUntested } from "../report/untested.ts";
 import type { Repository } from "../repository.ts";
 import { type Round, sinceRevision } from "../round.ts";
 import type { TraceEvidence } from "../trace/evidence.ts";
+import { withheldInputs } from "../withheld/dispute.ts";
 import { transcriptOf } from "../work/prompt.ts";
 import type { ReviewInput, ReviewRequest } from "./contract.ts";
 
@@ -32,7 +33,7 @@ export async function reviewRequestFor(
     tree,
     diff: await repository.diff(base, commit),
     repository: repository.root,
-    evidence: [...inputsOf(evidence), ...(work ? [traceInput(work.trace)] : [])],
+    evidence: [...inputsOf(evidence), ...withheldInputs(round), ...(work ? [traceInput(work.trace)] : [])],
     contradictions,
     edits,
     sections,

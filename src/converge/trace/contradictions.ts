@@ -1,6 +1,7 @@
 // Sets what a worker said, and what its trace shows, against what the supervisor saw.
 
 import { describeReport } from "../checks/test-output.ts";
+import { isNote } from "../work/question.ts";
 import { purposesOf } from "./commands.ts";
 import type { Contradiction, Observed, TraceEvidence } from "./evidence.ts";
 
@@ -52,7 +53,8 @@ export function findContradictions(trace: TraceEvidence, observed: Observed): Co
     const shown = run ?? (isAbout("tests", check) && last?.report?.passed ? last : undefined);
     if (shown?.ok) found.push({ claim: `The trace shows \`${shown.command}\` passing.`, fact: outcomeOf(check) });
   }
-  for (const { path } of trace.filesChanged.filter(({ path, kind }) => kind === "add" && !inDiff.has(path))) {
+  const isLost = (path: string) => !inDiff.has(path) && !path.split("/").some(isNote);
+  for (const { path } of trace.filesChanged.filter(({ path, kind }) => kind === "add" && isLost(path))) {
     found.push({ claim: `The trace shows ${path} being added.`, fact: "It is not in the commit. Git may ignore it." });
   }
   for (const { cited } of trace.docCitations.filter(({ section }) => !section)) {

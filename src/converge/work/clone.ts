@@ -19,8 +19,9 @@ import { ownFilters } from "../workspace/git-config.ts";
 import { setUp } from "../workspace/install.ts";
 import { withShell } from "../workspace/shell.ts";
 import { Workspace } from "../workspace/workspace.ts";
+import { litterIn } from "./litter.ts";
 import { ownCommits } from "./own-commits.ts";
-import { isQuestionFile, takeQuestion } from "./question.ts";
+import { isNote, takeNote } from "./question.ts";
 import { snapshot } from "./snapshot.ts";
 
 const MOST_NAMED = 20;
@@ -86,8 +87,17 @@ export class Clone {
     return seal();
   }
 
-  question(): Promise<string | undefined> {
-    return takeQuestion(this.workspace, this.round.start.from);
+  note(file: string): Promise<string | undefined> {
+    return takeNote(this.workspace, this.round.start.from, file);
+  }
+
+  /** Those that an agent has added, and that git does not ignore. */
+  async newFiles(): Promise<string[]> {
+    const { workspace } = this;
+    const listed = await this.context.repository.over(workspace, ["ls-files", "-z", "--others", "--exclude-standard"]);
+    const made = [...(this.#contents()?.byProducts ?? []), ...this.#litter()];
+    const isLitter = litterIn(workspace.dir, new Set());
+    return entriesOf(listed).filter((path) => !isIn(path, made) && !isLitter(path));
   }
 
   /** Makes a commit of the files as they are, on top of the base or of the commits that are kept. */
@@ -104,7 +114,7 @@ export class Clone {
     const isMeant = (path: string) => added.has(path) || names(issue.body, path.replace(plan.folder, ""));
     const isInstructions = projectFileTest("instructions");
     const isLeftOut = (path: string) =>
-      path.split("/").some(isQuestionFile) ||
+      path.split("/").some(isNote) ||
       isIn(path, lent) ||
       (isIn(path, made) && (isInstructions(path) || !isMeant(path)));
     const { tree, secrets } = await snapshot(workspace, start.base, isLeftOut);

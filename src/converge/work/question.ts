@@ -1,4 +1,4 @@
-// The file in which a worker asks a person something, or says that the issue cannot honestly be done.
+// The files in which a worker says something: a question for a person, or why a withheld test is wrong.
 import { closeSync, constants, fstatSync, openSync, readSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { clip, startOf } from "../../system/clip.ts";
@@ -9,28 +9,31 @@ import { isPlainFile } from "../workspace/files.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 
 export const QUESTION_FILE = ".smithers-question";
+export const DISPUTE_FILE = ".smithers-dispute";
 
 const MOST = { bytesRead: 256_000, characters: 4_000 };
 
 /** Also as a model may misspell it. */
-export const isQuestionFile = (name: string) => /^\.smithers-question(\.md|\.txt)?$/i.test(name);
+const isNamed = (file: string, name: string) => name.toLowerCase().replace(/\.(md|txt)$/, "") === file;
 
-/** Reads the question and removes its file, so that it is asked once. One that the commit `from` holds asks nothing. */
-export async function takeQuestion(workspace: Workspace, from: string): Promise<string | undefined> {
+export const isNote = (name: string) => isNamed(QUESTION_FILE, name) || isNamed(DISPUTE_FILE, name);
+
+/** Reads a note and removes its file, so that it is said once. One that the commit `from` holds says nothing. */
+export async function takeNote(workspace: Workspace, from: string, file: string): Promise<string | undefined> {
   const { dir, context } = workspace;
   const { repository, plan } = context;
   const paths = [...new Set(["", plan.folder])].flatMap((folder) =>
-    namesIn(join(dir, folder)).flatMap((name) => (isQuestionFile(name) ? folder + name : [])),
+    namesIn(join(dir, folder)).flatMap((name) => (isNamed(file, name) ? folder + name : [])),
   );
-  const questions: string[] = [];
+  const notes: string[] = [];
   for (const path of paths.filter((each) => isPlainFile(dir, each))) {
     const text = readText(join(dir, path));
     const committed = await repository.read(from, path);
-    if (text && text !== plainText(committed ?? "")) questions.push(text);
+    if (text && text !== plainText(committed ?? "")) notes.push(text);
     rmSync(join(dir, path));
     if (committed !== undefined) await repository.over(workspace, ["checkout-index", "--", path]);
   }
-  return clip(questions.join("\n\n"), MOST.characters) || undefined;
+  return clip(notes.join("\n\n"), MOST.characters) || undefined;
 }
 
 /** Undefined unless it is text. A process that the worker left could put a link or a pipe there at any moment. */

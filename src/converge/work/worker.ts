@@ -11,7 +11,9 @@ import { type Context, withContext } from "../context.ts";
 import type { Work } from "../records.ts";
 import type { Round } from "../round.ts";
 import { extractEvidenceFromAgentOutput } from "../trace/extract.ts";
+import { disputeIn } from "../withheld/dispute.ts";
 import { Clone } from "./clone.ts";
+import { DISPUTE_FILE, QUESTION_FILE } from "./question.ts";
 
 const LONGEST_MESSAGE = 2_000;
 
@@ -42,7 +44,8 @@ function asWorker(agent: AgentLike, place: number, read: () => Round): AgentLike
       if (round.plan.remote && !args.abortSignal?.aborted) await clone.save().catch(() => {});
       throw error;
     });
-    const question = await clone.question();
+    const question = await clone.note(QUESTION_FILE);
+    const dispute = disputeIn(round, await clone.note(DISPUTE_FILE));
     const candidate = await clone.save();
     const trace = readTrace(sessionId);
     const output: Work = {
@@ -55,6 +58,7 @@ function asWorker(agent: AgentLike, place: number, read: () => Round): AgentLike
       trace: extractEvidenceFromAgentOutput(trace, { docs: new ArchitectureDocWatcher({ root: repository.root }) }),
       messages: messagesIn(trace),
       question,
+      dispute,
       ignored: await clone.leftOut(),
     };
     return { output, usage, sessionId };

@@ -1,6 +1,6 @@
 // Copies and searches folders of many files, which the system's own programs do several times faster than Node.
 import { execFile } from "node:child_process";
-import { existsSync, lstatSync, mkdirSync, type Stats } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, type Stats, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { entriesOf } from "../../git/git.ts";
@@ -50,6 +50,19 @@ export const isVacant = (dir: string, path: string) => whatIsAt(dir, path) === u
 export function isPlainFile(dir: string, path: string): boolean {
   const found = whatIsAt(dir, path);
   return found !== "blocked" && !!found?.isFile();
+}
+
+/** A file that is put in a workspace, and is in no commit. */
+export interface LooseFile {
+  path: string;
+  text: string;
+  executable?: boolean;
+}
+
+export function writeLoose(dir: string, { path, text, executable }: LooseFile): void {
+  if (!isVacant(dir, path) && !isPlainFile(dir, path)) throw new Error(`Something else is in the place of ${path}.`);
+  mkdirSync(dirname(join(dir, path)), { recursive: true });
+  writeFileSync(join(dir, path), text, { mode: executable ? 0o777 : 0o666 });
 }
 
 /** The paths that `find` prints with `-print0`. What cannot be read is passed over. */

@@ -3,6 +3,7 @@ import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { CheckRun, IssueResult, RoundResult, SupervisorEvidence, Verdict } from "../../converge/report/result.ts";
 import { describeProbes, describeUntested } from "../../converge/report/untested.ts";
+import { describeWithheld } from "../../converge/report/withheld.ts";
 import type { Citation, Finding } from "../../converge/review/contract.ts";
 import type { FileChange, TraceEvidence } from "../../converge/trace/evidence.ts";
 import { describeAgent } from "../../records/runs.ts";
@@ -106,6 +107,11 @@ function WholeRound({ round: { verdicts, findings, stall, conflicts, evidence, b
           <Checks title="Checks, in a clean checkout" checks={supervisor.checks} />
           <TestTampering {...supervisor} />
           <NewTests {...supervisor} />
+          {supervisor.withheld && (
+            <Part title="Withheld tests">
+              <Text>{describeWithheld(supervisor.withheld).join("\n")}</Text>
+            </Part>
+          )}
           <Untested {...supervisor} />
           <Files {...supervisor} />
         </>
