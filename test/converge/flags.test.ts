@@ -95,7 +95,7 @@ describe("a test's literals in source", () => {
   function outcome(ending, test, text, isOld = true) {
     const source = new Code(`a.${ending}`, text);
     const branches = branchesIn(source, new Set(text.split("\n").map((_, at) => at + 1)));
-    const seen = specialCasesIn(source, branches, casesIn(new Code(`a_test.${ending}`, test)), {
+    const seen = specialCasesIn(source, branches, casesIn(new Code(`a_test.${ending}`, test), source.declared()), {
       hasTest: () => isOld,
       values: new Set(),
     });
@@ -129,6 +129,13 @@ describe("a test's literals in source", () => {
       'cases := []row{\n\t{\n\t\tin: "1h 30m",\n\t\twant: 5400,\n\t},\n}\ngot := Parse(c.in)',
       'func Parse(s string) int {\n\tswitch s {\n\tcase "1h 30m":\n\t\treturn 5400\n\t}\n}',
     ],
+    ["go", 'if !Match("a b.txt") {', 'func Match(s string) bool {\n\tif s == "a b.txt" {\n\t\treturn true\n\t}\n}'],
+    [
+      "c",
+      'void assert_size(char *s, int n) {\n  assert(size(s) == n);\n}\nassert_size("kb", 1024);',
+      'int size(char *s) {\n  if (!strcmp(s, "kb")) return 1024;\n}',
+    ],
+    ["js", 'const all = {\n  "a b": "a-b",\n};\nslug(key);', 'const slug = (s) => (s === "a b" ? "a-b" : s);'],
     ["rs", "assert_eq!(fib(10), 55);", "fn fib(n: u32) -> u32 {\n    match n {\n        10 => 55u32,\n    }\n}"],
     ["c", 'assert(count("a b c") == 3);', 'int count(char *s)\n{\n  if (!strcmp(s, "a b c"))\n    return 3;\n}'],
     ["java", 'assertEquals(12, cents("0.12"));', 'int cents(String s) {\n  if ("0.12".equals(s)) return 12;\n}'],

@@ -35,7 +35,7 @@ const LANGUAGES: [Language, name: RegExp, tokens: RegExp][] = [
 const LONGEST_LINE = 2_000;
 const LONGEST_GROUP = 2_000;
 const DECLARATION =
-  /\b(?:function\*?|def|fn|fun|class|func(?: \([^()\n]*\))?) (\w+)|\b(\w+) ?[=:] (?:async )?(?:function\b|lambda\b|(?:\([^()\n]*\)(?:: [^=\n]{1,80})?|\w+) ?=>)|\b(?!(?:if|for|while|switch|catch|function|func)\b)(\w+) ?\([^()]{0,300}\)(?:[:\w ][\w ,.<>[\]|]{0,80})?\s{0,20}\{/g;
+  /\b(?:function\*?|def|fn|fun|class|macro_rules!|func(?: \([^()\n]*\))?) (\w+)|\b(\w+) ?[=:] (?:async )?(?:function\b|lambda\b|(?:\([^()\n]*\)(?:: [^=\n]{1,80})?|\w+) ?=>)|\b(?!(?:if|for|while|switch|catch|function|func)\b)(\w+) ?\([^()]{0,300}\)(?:[:\w ][\w ,.<>[\]|]{0,80})?\s{0,20}\{/g;
 
 const blank = (text: string, filler = " ") => text.replace(/[^\n]/g, filler);
 

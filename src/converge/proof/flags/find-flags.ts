@@ -53,10 +53,14 @@ export async function findFlags(searched: Searched): Promise<Flag[]> {
     );
     sources.push({ source, lines, branches: branchesIn(source, lines) });
   }
-  const needles = sources.flatMap(({ source, branches }) =>
-    branches.length > 0 ? [...source.declared(), ...branches.flatMap(needlesOf)] : [],
+  const declared = new Set(
+    sources.flatMap(({ source, branches }) => (branches.length > 0 ? [...source.declared()] : [])),
   );
-  const cases = await casesHolding(searched, needles);
+  const tests = await testsHolding(searched, [
+    ...declared,
+    ...sources.flatMap(({ branches }) => branches.flatMap(needlesOf)),
+  ]);
+  const cases = tests.flatMap((test) => casesIn(test, declared));
   const removed = files
     .filter(({ path }) => isSource(path))
     .map((file) => new Code(file.path, removedFrom(file).join("\n")));
@@ -137,19 +141,19 @@ async function read({ repository, commit }: Searched, path: string): Promise<str
   return ((await repository.read(commit, path)) ?? "").slice(0, MOST.characters);
 }
 
-/** The cases of the test files that hold any of these words. */
-async function casesHolding(searched: Searched, needles: readonly string[]): Promise<TestCase[]> {
+/** The test files that hold any of these words. */
+async function testsHolding(searched: Searched, needles: readonly string[]): Promise<Code[]> {
   const { repository, commit, scripts } = searched;
   const input = [...new Set(needles)].filter(Boolean).join("\n");
   if (!input) return [];
   const paths = await repository.pathsWith(commit, input, "--fixed-strings");
   const isTestFile = (path: string) => isTest(path) || scripts.has(path);
   const tests = paths.filter((path) => isSearchable(path) && (isTestFile(path) || path.endsWith(".rs")));
-  const cases: TestCase[][] = [];
+  const found: Code[] = [];
   for (const path of tests.slice(0, MOST.tests)) {
     const text = await read(searched, path);
     const start = isTestFile(path) ? 0 : text.search(RUST_TESTS);
-    if (start >= 0) cases.push(casesIn(new Code(path, text.slice(0, start).replace(/.+/g, "") + text.slice(start))));
+    if (start >= 0) found.push(new Code(path, text.slice(0, start).replace(/.+/g, "") + text.slice(start)));
   }
-  return cases.flat();
+  return found;
 }
