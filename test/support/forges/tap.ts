@@ -34,7 +34,10 @@ export async function serve(answer) {
     const bytes = await buffer(incoming).catch(() => null);
     if (!bytes) return;
     try {
-      const answered = await answer(describe(incoming, bytes));
+      const request = describe(incoming, bytes);
+      // Git sends a request again if a connection that it has used before is cut, so none could be lost.
+      if (request.git) outgoing.setHeader("connection", "close");
+      const answered = await answer(request);
       if (answered === DROP) return outgoing.destroy();
       const { status = 200, headers, json, body = JSON.stringify(json) } = answered;
       const type = json === undefined ? {} : { "content-type": "application/json; charset=utf-8" };
