@@ -214,3 +214,13 @@ describe("steer", () => {
     expect((await exits(4, p.run("steer", "run", "Use tabs."))).json.error.message).toContain("takes messages");
   });
 });
+
+test("send reopens a run that has ended, and the workflow reads the message", async () => {
+  const p = project(`{ctx.messages("hosts").map(({ value }) => <Do id={value} />)}<Do id="summary" />`);
+  await exits(0, p.up());
+  await exits(0, p.run("send", "run", "hosts", "--value", '"eu-1"', "--key", "1"));
+  await exits(0, p.run("send", "run", "hosts", "--value", '"eu-2"', "--key", "1"));
+  const { nodes } = (await exits(0, p.run("inspect", "run"))).json;
+  expect(nodes.map(({ nodeId }) => nodeId)).toEqual(["summary", "hosts#1", "eu-1"]);
+  await exits(4, p.run("send", "run", "", "--value", "1"));
+});
