@@ -107,7 +107,13 @@ async function thoseThatLeft(pass: Pass, open: ForgeIssue[]): Promise<ForgeIssue
 async function forget(pass: Pass, entry: Entry): Promise<void> {
   for (const id of entry.runs) await cancelIfThere(pass, id);
   const memo = entry.memo && { ...entry.memo, work: undefined };
-  Object.assign(entry, { state: "stopped", detail: "The issue is gone.", since: Date.now(), memo, isUnposted: undefined });
+  Object.assign(entry, {
+    state: "stopped",
+    detail: "The issue is gone.",
+    since: Date.now(),
+    memo,
+    isUnposted: undefined,
+  });
 }
 
 /** The runs that the memo does not name: another watcher has taken the issue over. */

@@ -30,7 +30,8 @@ export async function watching(forge, work = doesIt) {
   });
   const cwd = await forge.clone();
   const smithers = (args, env) => start([...args, "--json"], { cwd, env: { ...forge.env, ...env } });
-  const watch = (flags = [], env) => smithers(["watch", ...forge.flags, "--no-review", "--untested-budget=0", "--ci-quiet=0s", ...flags], env);
+  const watch = (flags = [], env) =>
+    smithers(["watch", ...forge.flags, "--no-review", "--untested-budget=0", "--ci-quiet=0s", ...flags], env);
 
   /** Gives the issues as they stand afterwards. */
   async function once(flags = [], { code = 0, env } = {}) {
