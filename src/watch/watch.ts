@@ -22,6 +22,8 @@ const POLL_MS = 200;
 const GLANCE_MS = 5_000;
 /** With `once`, the longest that it waits for the clock or the forge, with nothing at work. */
 const PATIENCE_MS = 60_000;
+/** A pass asks several things of each issue, and a forge also limits how many requests come in a minute. */
+const ISSUES_PER_INTERVAL = 30;
 const LONGEST_PAUSE_MS = 15 * 60_000;
 
 export interface Watching {
@@ -87,10 +89,11 @@ async function keepWatching(watcher: Watcher, watched: Watched, once: boolean): 
       faults = 0;
       fruitless = hasChanged ? 0 : fruitless + 1;
       if (hasChanged || atWork.length > 0) lastBusy = now;
-      const least = now + Math.min(POLL_MS * 2 ** fruitless, options.intervalMs);
+      const intervalMs = options.intervalMs * Math.max(1, outcome.issues.length / ISSUES_PER_INTERVAL);
+      const least = now + Math.min(POLL_MS * 2 ** fruitless, intervalMs);
       const dueAt = Math.max(hasChanged ? now : outcome.againAt, least);
       if (once && atWork.length === 0 && dueAt > lastBusy + PATIENCE_MS + options.ciQuietMs) return errors;
-      await pause(watcher, outcome, Math.min(dueAt, now + options.intervalMs));
+      await pause(watcher, outcome, Math.min(dueAt, now + intervalMs));
     } catch (error) {
       if (once || signal.aborted) throw error;
       const retryAt = (SmithersError.is(error) && Number(error.details.retryAtMs)) || 0;
