@@ -8,23 +8,28 @@ import { ownCommand } from "../system/own-command.ts";
 import { listed } from "../system/wording.ts";
 import { feedbackText, plainText } from "./feedback.ts";
 import { PLAN_KIND } from "./job.ts";
-import { Records } from "./records.ts";
+import { Records, type Step } from "./records.ts";
 import { type IssueResult, issuesOf } from "./report/result.ts";
 import { convergenceIds } from "./report/stored.ts";
 
 const LONGEST_NAME = 200;
-/** A round's tasks that are not named here come between its checks and its review. */
-const ORDER = {
+/** As a round runs them. The type makes sure that a new step gets its place. */
+const ORDER: Record<Step | "rank" | "choose", number> = {
   revision: 0,
-  work: 1,
-  checks: 2,
-  rank: 4,
-  review: 5,
-  choose: 6,
-  verdict: 7,
-  answer: 8,
-  merge: 8,
-  pull: 8,
+  tests: 1,
+  vetting: 2,
+  work: 3,
+  dispute: 4,
+  checks: 5,
+  untested: 6,
+  rank: 7,
+  review: 8,
+  choose: 9,
+  join: 10,
+  verdict: 11,
+  answer: 12,
+  merge: 13,
+  pull: 14,
 };
 
 export interface Said {
@@ -137,7 +142,7 @@ function tasksFrom(nodeId: string, owner: Found, { tasks }: RunHistory): string[
   const prefix = prefixOf(owner);
   const placeOf = (task: string) => {
     const [, round, step = ""] = /^(\d+)\/([a-z]+)/.exec(task.slice(prefix.length)) ?? [];
-    return round === undefined ? 0 : Number(round) * 10 + (Reflect.get(ORDER, step) ?? ORDER.checks + 1);
+    return round === undefined ? 0 : Number(round) * Object.keys(ORDER).length + Reflect.get(ORDER, step);
   };
   const place = placeOf(nodeId);
   return [nodeId, ...[...tasks.keys()].filter((task) => task.startsWith(prefix) && placeOf(task) > place)];
