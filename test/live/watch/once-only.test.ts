@@ -114,7 +114,10 @@ onEveryForge((open) => {
     });
 
     await expectOneOfEach(forge, async () => {
-      const third = start(["watch", ...FLAGS, ...forge.flags, "--no-review", "--ci-quiet=0s"], elsewhere);
+      const third = start(
+        ["watch", ...FLAGS, ...forge.flags, "--no-review", "--untested-budget=0", "--ci-quiet=0s"],
+        elsewhere,
+      );
       const ended = await Promise.all([watch(FLAGS), watch(FLAGS), third].map(({ done }) => done));
       for (const { code, stderr } of ended) expect([0, 3], stderr).toContain(code);
       return ended.map(({ stderr }) => stderr).join("\n");

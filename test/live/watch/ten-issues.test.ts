@@ -47,7 +47,14 @@ async function night(open) {
   const printed = [];
   /** Gives the exit code, and each issue's state by name. It is not told which forge this is. */
   async function pass() {
-    const ended = await smithers(["watch", "--once", "--merge", "--reviewer", "judge", ...trail.flags]).done;
+    const ended = await smithers([
+      "watch",
+      "--once",
+      "--merge",
+      "--reviewer=judge",
+      "--untested-budget=0",
+      ...trail.flags,
+    ]).done;
     printed.push(ended.stdout, ended.stderr);
     expect([0, 3], ended.stderr).toContain(ended.code);
     const byName = states(ended.json.issues).map((state, at) => [NAMES[at], state]);
