@@ -10,7 +10,7 @@ const evidenceOf = ({ rounds }, at = -1) => rounds.at(at).evidence.supervisor;
 
 it("tells the reviewer and the report which lines no test needs, and blocks nothing", async () => {
   const judge = reviewer();
-  const files = { "add.js": `// Adds.\n${SPARE}`, "README.md": "It adds.\n", "rates.json": "{}\n" };
+  const files = { "add.js": `// Adds.\n${SPARE}`, "bench/add.js": "f();\n", "a.md": "", "rates.json": "{}\n" };
   const options = { ...PLAIN, untestedBudgetMs: undefined, worker: worker(files), reviewer: judge };
   const { issue, report } = await converges(repository(), options);
 

@@ -1,4 +1,5 @@
 import { expect, it } from "vitest";
+import { aroundFailures } from "../../src/converge/checks/describe.ts";
 import { concealer } from "../../src/converge/withheld/conceal.ts";
 import { besides } from "../../src/converge/withheld/placing.ts";
 import { whyUnfit } from "../../src/converge/withheld/vetting.ts";
@@ -38,6 +39,14 @@ it.each([
   ["v1.2/AddTest.java", "v1.2/Add_withheldTest.java"],
 ])("puts a second %s at %s", (path, other) => {
   expect(besides(path)).toBe(other);
+});
+
+it("finds a test's message in the middle of a long output", () => {
+  const passes = "--- PASS: TestOther (0.00s)\n".repeat(1_000);
+  const failure = "    a_test.go:9: want 2\n--- FAIL: TestSums (0.00s)\n";
+  const tests = [{ name: "shop › TestSums", status: "failed" }];
+  const shown = aroundFailures(passes + failure + passes, { report: { tests } });
+  expect([shown.includes(failure), shown.length < 2_000]).toEqual([true, true]);
 });
 
 const report = (failed) => ({ passed: 1, failed, skipped: 0, tests: [] });

@@ -22,6 +22,23 @@ export function failingIn(run: Pick<CheckRun, "report">, most = 5): string {
   return names.length > 0 ? `: ${listed(names, most)}` : "";
 }
 
+/** Runners print a test's message this many lines before or after its name, at most. */
+const AROUND_FAILURE = { before: 5, after: 30, names: 20 };
+
+/** The lines of `output` that are near the name of a test that failed. All of it, if none is. */
+export function aroundFailures(output: string, run: Pick<CheckRun, "report">): string {
+  const failed = namesOf(run, "failed").slice(0, AROUND_FAILURE.names);
+  const names = failed.flatMap((name) => name.split(/ [›>»] |::|#/).at(-1) || []);
+  const lines = output.split("\n");
+  const near = lines.map(() => false);
+  for (const [at, line] of lines.entries()) {
+    if (!names.some((name) => line.includes(name))) continue;
+    near.fill(true, Math.max(0, at - AROUND_FAILURE.before), at + AROUND_FAILURE.after);
+  }
+  if (!near.includes(true)) return output;
+  return lines.flatMap((line, at) => (near[at] ? line : near[at - 1] ? "[…]" : [])).join("\n");
+}
+
 /** One check on the base, as a person is told of it. */
 export interface BaseCheck
   extends Pick<CheckRun, "command" | "ok" | "ending" | "durationMs" | "setupMs" | "report" | "flaky"> {

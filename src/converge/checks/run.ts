@@ -13,7 +13,7 @@ import { setUp } from "../workspace/install.ts";
 import { type Outcome, withShell } from "../workspace/shell.ts";
 import { type Workspace, withWorkspace } from "../workspace/workspace.ts";
 import { copyWritable } from "../workspace/writable.ts";
-import { describeRun, failingIn, namesOf } from "./describe.ts";
+import { aroundFailures, describeRun, failingIn, namesOf } from "./describe.ts";
 import { countDiagnostics } from "./diagnostics.ts";
 import { refuseFault, signOfFault } from "./faults.ts";
 import { readJUnit } from "./junit.ts";
@@ -87,6 +87,9 @@ async function runIn(workspace: Workspace, checks: Checks): Promise<CheckRun[]> 
       refuseFault(workspace, `\`${command}\``, outcome);
       const [report, rewrote] = await Promise.all([reportOn(outcome, workspace, mark), workspace.rewritten()]);
       const record = { ...recordOf(command, outcome, report, [...new Set([...afterSetup, ...rewrote])]), setupMs };
+      // Nobody can run a loose test by hand, so its message must not be lost in the middle of a long output.
+      if (checks.looseFiles?.length && record.report?.passed && outcome.output.length > LONGEST_OUTPUT)
+        record.output = clip(aroundFailures(outcome.output.trim(), record), LONGEST_OUTPUT);
       if (!record.ok) progress(describeRun(record) + failingIn(record, 3));
       runs.push(record);
       if (checks.until?.(record)) break;

@@ -9,9 +9,12 @@ import type { ChangedFile } from "./list.ts";
 const REGULAR_FILE = "100";
 const MOST = { files: 200, bytes: 1_000_000 };
 
-/** To put back a file that nothing uses any more would show nothing, and nor would a file of types. */
+/** Nobody expects a test to need types, benchmarks or examples. */
+const NEEDS_NO_TEST = /\.(d\.[cm]?ts|pyi)$|^(bench(es|marks?)?|examples?|docs?)\//i;
+
+/** To put back a file that nothing uses any more would show nothing. */
 export const isProbed = ({ path, kind }: FileChange) =>
-  kind !== "delete" && isSource(path) && !isTest(path) && !isRunner(path) && !/\.(d\.[cm]?ts|pyi)$/.test(path);
+  kind !== "delete" && isSource(path) && !isTest(path) && !isRunner(path) && !NEEDS_NO_TEST.test(path);
 
 /** `unread` are too many, too large or not UTF-8. Of a file that has moved, only what was edited counts. */
 export async function readSources(repository: Repository, base: string, commit: string, changes: FileChange[]) {
