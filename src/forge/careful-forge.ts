@@ -15,12 +15,13 @@ import type {
   Pull,
   PullText,
   Subject,
+  User,
 } from "./forge.ts";
 import { statusOf, unless } from "./http/api.ts";
 import type { Place } from "./remote.ts";
 import { withoutHidden, withoutInvisible } from "./text/hidden.ts";
 import { markIn } from "./text/mark.ts";
-import { bodyOf, commentOf, fitted, titleOf } from "./text/posted.ts";
+import { bodyOf, closedBy, commentOf, fitted, titleOf, withTicksOf } from "./text/posted.ts";
 
 /** For a mark, and for what makes text inert. */
 const RESERVE = 12_000;
@@ -28,12 +29,15 @@ const BOT_NAME = /(^|[-_[])bot\]?$/i;
 
 const asStored = (text: string) => text.replaceAll("\r", "").trim();
 const sameText = (one: string, other: string) => asStored(one) === asStored(other);
-const withoutBody = ({ body: _, ...pull }: WholePull): Pull => pull;
+const withoutBody = ({ body, ...pull }: WholePull): Pull => ({ ...pull, closes: closedBy(body) });
 
 export function carefulForge(adapter: Adapter, { kind, site }: Place, options: ForgeOptions): Forge {
   const { me, transport } = adapter;
   const url = `${site}/${adapter.path}`;
   const fit = (text: string) => fitted(text, adapter.longestText);
+
+  const canWrite = async (user: User) =>
+    user.id > 0 && (options.writers?.some((login) => sameName(login, user.login)) || adapter.canWrite(user));
 
   const markOf = ({ author, body }: Comment) => (author.id === me.id ? markIn(body) : undefined);
   const shown = <Said extends Comment>(said: Said): Said => ({
@@ -71,9 +75,11 @@ export function carefulForge(adapter: Adapter, { kind, site }: Place, options: F
   }
 
   async function findPull(branch: string): Promise<Pull | undefined> {
-    const all = (await adapter.pulls(branch))
-      .filter((each) => each.branch === branch)
-      .sort((a, b) => b.number - a.number);
+    const all: Pull[] = [];
+    for (const each of (await adapter.pulls(branch)).sort((a, b) => b.number - a.number)) {
+      // Anyone can propose our branch, with words of their own, even after a maintainer has turned it down.
+      if (each.branch === branch && (each.author.id === me.id || (await canWrite(each.author)))) all.push(each);
+    }
     const found = all.find(({ state }) => state === "open") ?? all[0];
     // A list leaves out whether it conflicts.
     return found && withoutBody(await adapter.pull(found.number));
@@ -91,13 +97,10 @@ export function carefulForge(adapter: Adapter, { kind, site }: Place, options: F
   }
 
   async function editPull(number: number, { title, body, closes, target }: Partial<PullText> & { target?: string }) {
-    const wanted = {
-      title: title && titleOf(title),
-      body: body === undefined ? body : fit(bodyOf(body, closes)),
-      target,
-    };
+    const wanted = { title: title && titleOf(title), body, target };
     const look = async () => {
       const now = await adapter.pull(number);
+      if (body !== undefined) wanted.body = withTicksOf(now.body, fit(bodyOf(body, closes)));
       const isAsWanted = (part: keyof typeof wanted) => sameText(now[part], wanted[part] ?? now[part]);
       return isAsWanted("title") && isAsWanted("body") && isAsWanted("target") ? now : undefined;
     };
@@ -148,8 +151,7 @@ export function carefulForge(adapter: Adapter, { kind, site }: Place, options: F
       (await adapter.edits(issue)).filter((edit) => edit !== undefined).sort((a, b) => b.at - a.at)[0],
     blockers: adapter.blockers,
 
-    canWrite: async (user) =>
-      user.id > 0 && (options.writers?.some((login) => sameName(login, user.login)) || adapter.canWrite(user)),
+    canWrite,
     isBot: async (user) => user.isApp || user.id < 0 || BOT_NAME.test(user.login) || (adapter.isBot?.(user) ?? false),
 
     comments: async (issue) => (await adapter.comments({ issue })).map(shown),

@@ -99,6 +99,8 @@ export interface Pull {
   head: string;
   /** The branch that it is to be merged into. */
   target: string;
+  /** The issue that it was opened for, if Smithers wrote its body. */
+  closes?: number;
   /** The forge's opinion, which lags behind a push, and on Gitea is also true while it thinks. Git has the last word. */
   mayConflict: boolean;
   updatedAt: number;
@@ -175,7 +177,7 @@ export interface Forge {
   /** Undefined if there is none, or the number is a pull request's. */
   issue(number: number): Promise<ForgeIssue | undefined>;
   labelling(issue: ForgeIssue, label: string): Promise<Labelling | undefined>;
-  /** Undefined if it was never edited. Gitea tells only of edits to the title. */
+  /** Undefined if it was never edited. Gitea tells of edits to the body only in a public repository. */
   lastEdit(issue: ForgeIssue): Promise<Edit | undefined>;
   /** The issues of this repository, open or closed, that the forge says block this one. */
   blockers(issue: ForgeIssue): Promise<number[]>;
@@ -189,12 +191,12 @@ export interface Forge {
   /** Writes our comment with this key, edits it if it says something else, and otherwise does nothing. */
   putComment(on: Subject, text: string, mark: Mark): Promise<Comment>;
 
-  /** The open pull request from this branch of the repository itself, never a fork's, or else the newest. */
+  /** The open pull request from this branch of the repository itself, never a fork's or an outsider's, or else the newest. */
   findPull(branch: string): Promise<Pull | undefined>;
   pull(number: number): Promise<Pull>;
   /** If `findPull` has one, even a closed one, that is the answer, and nothing is written. */
   openPull(pull: PullText & { branch: string; target: string }): Promise<Pull>;
-  /** Writes only if something differs. */
+  /** Writes only if something differs. Boxes that are ticked stay so. */
   editPull(number: number, change: Partial<PullText> & { target?: string }): Promise<void>;
   /** Oldest first, whoever wrote it, with our own replies. */
   feedback(pull: Pull): Promise<Feedback[]>;

@@ -1,13 +1,16 @@
 // What the issues of one pass have in common: the slots, the day's budget, the turn to merge, and their dependencies.
-import type { ForgeIssue } from "../forge/forge.ts";
+import { proposedFor } from "../converge/forge/proposed.ts";
+import { needsOf } from "../forge/dependencies.ts";
+import type { ForgeIssue, Pull } from "../forge/forge.ts";
 import { type Day, reservedBy, spentOn, sum } from "./budget.ts";
 import type { Pass } from "./context.ts";
-import { type Dependency, dependenciesIn, whyWaiting } from "./dependencies.ts";
+import { type Dependency, whyWaiting } from "./dependencies.ts";
 import type { Tracked } from "./tracked.ts";
 
 export class Board {
   readonly #issues = new Map<number, Promise<ForgeIssue | undefined>>();
   readonly #needs = new Map<number, Promise<number[]>>();
+  #branches?: Promise<string[]>;
 
   constructor(
     private readonly pass: Pass,
@@ -36,6 +39,13 @@ export class Board {
     return this.#othersAtWork(own).find(isLanding)?.issue.number;
   }
 
+  /** The pull request that `converge --pr` has opened for an issue. */
+  async proposed({ issue: { number } }: Tracked): Promise<Pull | undefined> {
+    const { forge } = this.pass;
+    this.#branches ??= forge.branches("smithers/");
+    return (await proposedFor(forge, number, await this.#branches)).find(({ closes }) => closes === number);
+  }
+
   async whyWaiting({ issue }: Tracked) {
     return whyWaiting(issue.number, await this.#needsOf(issue), (number) => this.#lookUp(number));
   }
@@ -51,10 +61,7 @@ export class Board {
   #needsOf(issue: ForgeIssue): Promise<number[]> {
     const { forge } = this.pass;
     const { body } = this.all.get(issue.number)?.text ?? issue;
-    return once(this.#needs, issue.number, async () => [
-      ...(await forge.blockers(issue)),
-      ...dependenciesIn(body, forge.url),
-    ]);
+    return once(this.#needs, issue.number, () => needsOf(forge, { ...issue, body }));
   }
 }
 

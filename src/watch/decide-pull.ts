@@ -31,7 +31,8 @@ export function decidePull(facts: Facts, memo: Memo, pull: PullFacts, rules: Rul
   if (head !== pull.head) return rest("waiting", "The forge has yet to show the last push.", now + SOON_MS);
   if (notes.length > 0) return { kind: "run", purpose: "revise" };
   if (pull.conflicts) return { kind: "run", purpose: "resolve" };
-  if (proven?.head !== head) return { kind: "run", purpose: "prove" };
+  const isOutdated = facts.digest !== undefined && facts.digest !== proven?.digest;
+  if (proven?.head !== head || isOutdated) return { kind: "run", purpose: "prove" };
 
   const { ci } = pull;
   if (ci?.state === "red") return repair(facts, memo, pull, ci);

@@ -44,8 +44,9 @@ function whyStopped({ memo, isOpen, labelling, pull }: Facts): Step | undefined 
   if (!isOpen) return rest("stopped", "The issue is closed.");
   if (pull?.state === "closed") return rest("stopped", "The pull request is closed. Reopen it to go on.");
   if (!labelling) return rest(memo ? "stopped" : "ignored", "The issue does not have the label.");
-  if (labelling.byWriter) return undefined;
   const next = "A writer can remove the label and put it on again.";
+  if (memo?.wasClosed) return rest("stopped", `The issue was closed, and its author has no write access. ${next}`);
+  if (labelling.byWriter) return undefined;
   return rest(memo ? "stopped" : "ignored", `The label is from ${labelling.login}, who has no write access. ${next}`);
 }
 

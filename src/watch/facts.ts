@@ -15,6 +15,8 @@ export interface Facts {
   labelling?: { id: string; login: string; byWriter: boolean };
   /** Of an outsider's issue. `changed`: its text is not what was labelled, and we do not have what was. */
   frozen?: "kept" | "changed";
+  /** A hash of what the issue asks. Ticks and spacing do not count. */
+  digest?: string;
   /** Why it cannot begin yet. */
   dependencies?: { state: "waiting" | "blocked"; reason: string };
   /** What writers have said and nothing has acted on yet. */

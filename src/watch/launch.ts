@@ -19,7 +19,7 @@ type StepOf<Kind> = Extract<Step, { kind: Kind }>;
 
 export async function begin(tracked: Tracked, memo: Memo, reading: Reading, step: StepOf<"begin">): Promise<void> {
   const { forge, options, record, runs, tip } = tracked.pass;
-  const { head } = reading.facts;
+  const { head, digest } = reading.facts;
   const notes = (reading.notes?.unheard ?? []).slice(0, head === undefined ? undefined : MOST_NOTES);
   const { purpose, allowed } = step;
   if (head !== undefined && (await forge.fetch(memo.branch)) !== head) throw new Overtaken();
@@ -37,7 +37,16 @@ export async function begin(tracked: Tracked, memo: Memo, reading: Reading, step
   // With no branch yet, they are part of the text, and get no reply.
   if (head === undefined) tracked.change({ heard: withHeard(memo.heard, notes) });
   const keys = head === undefined ? [] : notes.map(({ key }) => key);
-  const work = { purpose, head, notes: keys, spent: NOTHING, round: 1, allowed, ...newClaim(record.store, Date.now()) };
+  const work = {
+    purpose,
+    head,
+    digest,
+    notes: keys,
+    spent: NOTHING,
+    round: 1,
+    allowed,
+    ...newClaim(record.store, Date.now()),
+  };
   const isNewRepair = purpose === "repair" && !memo.repairs.some((repair) => repair.head === head);
   tracked.change({ failed: undefined, repairs: isNewRepair && head ? [...memo.repairs, { head }] : memo.repairs });
   const { runId } = tracked;

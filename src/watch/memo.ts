@@ -28,6 +28,8 @@ const work = z.object({
   purpose: z.enum(PURPOSES),
   /** The tip of the branch when it began, if there was a branch. */
   head: commit.optional(),
+  /** A hash of what the issue asked then. */
+  digest: z.string().optional(),
   /** The comments that it acts on. */
   notes: z.array(z.string()),
   by: claim,
@@ -51,6 +53,7 @@ const proven = z.object({
   head: commit,
   /** The tip of the target that it was proven with. */
   on: commit,
+  digest: z.string().optional(),
   proof: z.enum(PROOFS).optional(),
   changesSource: z.boolean().optional(),
   /** The first few files that only a person merges. */
@@ -66,7 +69,9 @@ export const memoSchema = z.object({
   labelling: z.string(),
   /** For an outsider's issue: a hash of its text as it was then. */
   frozen: z.string().optional(),
-  branch: z.string().regex(/^smithers\/issue-[\d-]+$/),
+  /** An outsider's issue has been closed. Its author can reopen it, so only a fresh label takes it up again. */
+  wasClosed: z.boolean().optional(),
+  branch: z.string().regex(/^smithers\/issue-[\da-f-]+$/),
   pull: z.int().min(1).optional(),
   /** The number of the run at work, or of the next one. */
   step: count,
@@ -115,9 +120,9 @@ export function runIdOf(
 
 /** It takes the token to make, and fits no other issue or repository. */
 export function sealOf(forge: Pick<Forge, "url" | "sign">, issue: number, proof: Omit<Proven, "seal">): string {
-  const { head, on, proof: strength, changesSource, automation, minProof } = proof;
+  const { head, on, digest, proof: strength, changesSource, automation, minProof } = proof;
   return fingerprint(
-    forge.sign(JSON.stringify([forge.url, issue, head, on, strength, changesSource, automation, minProof])),
+    forge.sign(JSON.stringify([forge.url, issue, head, on, digest, strength, changesSource, automation, minProof])),
   );
 }
 

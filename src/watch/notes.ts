@@ -25,8 +25,9 @@ export async function notesOf(forge: Forge, memo: Memo, comments: Comment[], fee
     ...comments.map((said) => ({ ...keyOf("issue", said), on: "issue" as const, said })),
     ...feedback.map((said) => ({ ...keyOf("pull", said), on: "pull" as const, said })),
   ];
-  // The owner may run us with their own token, so ours are told by their mark and not by their author.
-  const spoken = all.filter(({ said }) => !said.mark && said.body.trim()).sort((a, b) => a.createdAt - b.createdAt);
+  // The owner may run us with their own token, so ours are told by their mark, unless the account is named for us.
+  const isOurs = ({ mark, author }: Comment) => mark || (author.id === forge.me.id && /smithers/i.test(author.login));
+  const spoken = all.filter(({ said }) => !isOurs(said) && said.body.trim()).sort((a, b) => a.createdAt - b.createdAt);
   const byWriters = async (notes: Note[]) => {
     const kept: Note[] = [];
     for (const note of notes) {

@@ -45,6 +45,7 @@ export async function publish(tracked: Tracked, memo: Memo, work: Work, reading:
   const proof = {
     head,
     on: result.base,
+    digest: work.digest,
     proof: result.proof,
     changesSource: strength?.changesSource,
     automation: automation?.slice(0, MOST_NAMED).map((path) => clip(path, LONGEST_PATH)),

@@ -1,4 +1,5 @@
 // Gathers all that `decide` needs to know of an issue. It changes nothing on the forge.
+import { digestOf } from "../converge/issues/tracking.ts";
 import { joinWith } from "../converge/merge/stack.ts";
 import type { Feedback, Pull } from "../forge/forge.ts";
 import { fingerprint } from "../system/secrets.ts";
@@ -36,7 +37,8 @@ export async function read(tracked: Tracked, board: Board): Promise<Reading> {
     hasSlot: board.hasSlot(tracked),
   };
   const labelledAt = labelled?.at;
-  if (!memo) return { facts, labelledAt };
+  if (!memo) return { facts, labelledAt, pull: isOpen && byWriter ? await board.proposed(tracked) : undefined };
+  if (!isOpen && memo.frozen !== undefined) tracked.change({ wasClosed: true });
 
   // A long queue costs few requests.
   const isQueued = memo.step === 1 && !memo.work && !facts.hasSlot;
@@ -55,6 +57,7 @@ export async function read(tracked: Tracked, board: Board): Promise<Reading> {
   facts.notes = notes.unheard;
   facts.head = isQueued ? undefined : await headOf(tracked, memo.branch, pull);
   facts.frozen = memo.frozen === undefined ? undefined : tracked.text ? "kept" : "changed";
+  facts.digest = tracked.text && digestOf(tracked.text.title, tracked.text.body);
   facts.allowance = allowanceOf(memo, board.day(tracked), options);
   facts.landing = board.landing(tracked);
   facts.pull = known && !memo.work && pull.head === facts.head ? await readPull(tracked, pull, feedback) : known;

@@ -1,7 +1,6 @@
 // What Smithers says on an issue. The forge makes it inert.
-import { homedir } from "node:os";
+import { withoutPlaces } from "../forge/text/places.ts";
 import { clip } from "../system/clip.ts";
-import { smithersHome } from "../system/home.ts";
 import { redact } from "../system/secrets.ts";
 import { counted } from "../system/wording.ts";
 import type { State } from "./facts.ts";
@@ -40,17 +39,9 @@ export function spendText({ costUsd, attempts }: Spend): string {
 export const dollars = (amount: number) => (amount < 0.01 ? "under $0.01" : `$${amount.toFixed(2)}`);
 
 /** A reason may quote a log, or name this machine's folders. */
-export function forThePublic(text: string, cwd: string): string {
-  const places = { [smithersHome()]: "SMITHERS_HOME", [cwd]: ".", [homedir()]: "~" };
-  const longestFirst = Object.entries(places).sort(([a], [b]) => b.length - a.length);
-  const placed = longestFirst.reduce(
-    (rest, [path, name]) => (path.length > 1 ? rest.replaceAll(path, name) : rest),
-    text,
-  );
-  return clip(redact(placed), LONGEST_REASON);
-}
+export const forThePublic = (text: string, cwd: string) => clip(redact(withoutPlaces(text, cwd)), LONGEST_REASON);
 
-export function questionText(question: string): string {
-  const quoted = question.replace(/^/gm, "> ");
+export function questionText(question: string, cwd: string): string {
+  const quoted = withoutPlaces(question, cwd).replace(/^/gm, "> ");
   return `**The worker has a question.**\n\n${quoted}\n\nA reply from someone with write access answers it, and the work goes on.`;
 }

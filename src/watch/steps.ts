@@ -40,7 +40,7 @@ export async function take(step: Exclude<Step, { kind: "rest" }>, tracked: Track
 }
 
 /** A fresh label gives a fresh budget and fresh repairs. After a merge, it also gives a new branch. */
-async function accept(tracked: Tracked, { facts, labelledAt = 0 }: Reading): Promise<void> {
+async function accept(tracked: Tracked, { facts, pull, labelledAt = 0 }: Reading): Promise<void> {
   const { issue, memo: before, entry } = tracked;
   const { forge, options } = tracked.pass;
   const isOutsiders = !(await forge.canWrite(issue.author)) || (await forge.isBot(issue.author));
@@ -54,8 +54,8 @@ async function accept(tracked: Tracked, { facts, labelledAt = 0 }: Reading): Pro
     label: options.label,
     labelling: facts.labelling?.id ?? "",
     frozen: isUnseen ? "" : entry.frozen && textKeyOf(entry.frozen),
-    branch: kept?.branch ?? `smithers/issue-${issue.number}${before ? `-${step}` : ""}`,
-    pull: kept?.pull,
+    branch: kept?.branch ?? pull?.branch ?? `smithers/issue-${issue.number}${before ? `-${step}` : ""}`,
+    pull: kept?.pull ?? pull?.number,
     proven: kept?.proven,
     step,
     repairs: [],
@@ -90,7 +90,7 @@ async function ask(tracked: Tracked, { work, questions }: Memo): Promise<void> {
   const { run, issue, entry, pass } = tracked;
   if (!run?.question || !work) return;
   const mark = { key: `${QUESTION_KEY}${questions + 1}` };
-  await pass.forge.putComment({ issue: issue.number }, questionText(run.question.text), mark);
+  await pass.forge.putComment({ issue: issue.number }, questionText(run.question.text, pass.options.cwd), mark);
   entry.question = run.question.text;
   tracked.change({ work: { ...work, asked: run.question.key }, questions: questions + 1, crashes: undefined });
 }

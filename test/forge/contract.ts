@@ -85,7 +85,7 @@ export function keepsTheContract(open) {
     expect((await forge.labelling(issue, "smithers")).id).not.toBe(labelling.id);
 
     expect(await forge.lastEdit(issue)).toBeUndefined();
-    await outsider.edit(second, world.kind === "gitea" ? { title: "Other" } : { body: "Other" });
+    await outsider.edit(second, { body: "Other" });
     expect((await forge.lastEdit(await forge.issue(second))).by.login).toBe("outsider");
 
     await owner.close(first);
@@ -156,12 +156,19 @@ export function keepsTheContract(open) {
     expect((await forge.openPull(draft)).number).toBe(pull.number);
     await forge.editPull(pull.number, draft);
     expect(writesTo(world)).toBe(1);
+    await forge.editPull(pull.number, { body: "- [x] Docs\n- [ ] Tests" });
+    await forge.editPull(pull.number, { body: "Again\n- [ ] Docs\n- [ ] Tests" });
+    expect(await world.pulls()).toMatchObject([{ body: "Again\n- [x] Docs\n- [ ] Tests" }]);
     await forge.editPull(pull.number, { body: "Shorter" });
     expect(await world.pulls()).toMatchObject([{ body: "Shorter", title: expect.stringMatching(/^Long .*…$/) }]);
 
     await world.owner.closePull(pull.number);
     expect(await forge.openPull(draft)).toMatchObject({ number: pull.number, state: "closed" });
     expect(await forge.findPull("smithers/other")).toBeUndefined();
+    // Gitea lets only a collaborator propose one of the repository's own branches.
+    if (world.kind === "gitea") return;
+    await world.outsider.openPull({ branch: "smithers/two", title: "Take it anyway", body: "" });
+    expect((await forge.findPull("smithers/two"))?.state).not.toBe("open");
   });
 
   test("reviews and comments come in one list, and a reply goes to its thread, once", async () => {

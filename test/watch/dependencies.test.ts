@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
-import { dependenciesIn, whyWaiting } from "../../src/watch/dependencies.ts";
+import { dependenciesIn } from "../../src/forge/dependencies.ts";
+import { whyWaiting } from "../../src/watch/dependencies.ts";
 
 const URL = "https://forge.test/o/r";
 

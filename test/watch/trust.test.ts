@@ -64,3 +64,22 @@ function withProven(body, from, to) {
   const { key, data } = markIn(body);
   return markText({ key, data: JSON.parse(JSON.stringify(data).replaceAll(from, to)) });
 }
+
+it("a question names no folder of this machine, and an outsider cannot reopen work that was stopped", async () => {
+  const forge = await fakeGitHub({ files: FILES });
+  const { once, cwd } = await watching(forge, () => `echo "Is $PWD/a.js or ${cwd}/a.js meant?" > .smithers-question`);
+  const flags = ["--check", "test -f a.js"];
+  const number = await forge.outsider.open({ title: "Write a", body: "As labelled." });
+  await forge.owner.label(number, "smithers");
+  await once(flags, { code: 3 });
+  expect((await forge.issue(number)).comments.at(-1).body).toMatch(/Is \S+ or \.\/a\.js meant/);
+  expect((await forge.issue(number)).comments.at(-1).body).not.toContain("Is /");
+
+  await forge.owner.close(number);
+  await once(flags);
+  await forge.outsider.reopen(number);
+  expect(states(await once(flags))).toEqual(["stopped"]);
+  await forge.owner.unlabel(number, "smithers");
+  await forge.owner.label(number, "smithers");
+  await once(flags, { code: 3 });
+});

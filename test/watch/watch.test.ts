@@ -122,3 +122,28 @@ it("under the gateway, it goes on after a restart with the gateway's token, whic
     [],
   );
 });
+
+it("sees through the pull request that converge --pr has opened, and opens no second one", async () => {
+  const forge = await fakeGitHub({ files: FILES });
+  const { once, smithers, prompts } = await watching(forge);
+  const number = await forge.owner.open(issue("a"));
+  const converged = await smithers(["converge", `#${number}`, "--pr", "--no-review", "--untested-budget=0"]).done;
+  await forge.bot.commentOnPull(converged.json.issues[0].pull.number, "Posted by a script with our token");
+  await forge.playCi();
+  expect(states(await once(["--merge"]))).toEqual(["merged"]);
+  expect(await forge.pulls()).toMatchObject([{ state: "merged", head: converged.json.issues[0].commit }]);
+  expect(prompts).toHaveLength(1);
+});
+
+it("an issue that asks for more after its proof is not merged until it has that too", async () => {
+  const forge = await fakeGitHub({ files: FILES });
+  const { once } = await watching(forge, (prompt, call) => (call === 1 ? doesIt(prompt) : "echo '// more' >> a.js"));
+  const number = await forge.owner.open(issue("a"));
+  const [first] = await once();
+  await forge.playCi();
+  await forge.owner.edit(number, { body: `${issue("a").body}- \`grep -q more a.js\`\n` });
+  const [second] = await once(["--merge"]);
+  expect(second.state).toBe("waiting");
+  expect(await forge.git("rev-parse", `${second.commit}^`)).toBe(first.commit);
+  expect(await forge.read(second.commit, "a.js")).toContain("more");
+});

@@ -1,4 +1,5 @@
 // What a plan needs of the forge: the issue, and where its pull request is to go. All of it is asked before any model is.
+import { needsOf } from "../../forge/dependencies.ts";
 import type { Forge } from "../../forge/forge.ts";
 import { openForge } from "../../forge/open.ts";
 import { remoteOf } from "../../forge/remote.ts";
@@ -8,7 +9,8 @@ import { counted, listed } from "../../system/wording.ts";
 import type { IssueText } from "../issues/read-issues.ts";
 import type { ConvergeOptions } from "../options.ts";
 import type { Plan } from "../records.ts";
-import { forgeIssue, idOfIssue } from "./issue.ts";
+import { forgeIssue } from "./issue.ts";
+import { proposedFor } from "./proposed.ts";
 import type { Reference } from "./reference.ts";
 
 interface Checkout {
@@ -75,19 +77,16 @@ async function readIssue(forge: Forge, { number }: Reference, notify: (text: str
       `#${number} was written or edited by someone who cannot write here, so none of its commands is run. --check adds one.`,
     );
   }
-  const blockers = await Promise.all((await forge.blockers(found)).map(forge.issue));
+  const blockers = await Promise.all((await needsOf(forge, found)).map(forge.issue));
   const open = blockers.flatMap((each) => (each?.state === "open" ? `#${each.number}` : []));
   if (open.length > 0) notify(`#${number} is blocked by ${listed(open)}, and the work starts without waiting.`);
   return issue;
 }
 
 async function refuseIfProposed(forge: Forge, number: number): Promise<void> {
-  const stem = `smithers/${idOfIssue(number)}`;
-  for (const branch of await forge.branches(stem)) {
-    const pull = `${branch}-`.startsWith(`${stem}-`) ? await forge.findPull(branch) : undefined;
-    if (pull?.state !== "open") continue;
-    throw invalidInput(`#${number} has a pull request already: ${pull.url}. Close it, or add --redo for a second one.`);
-  }
+  const [pull] = await proposedFor(forge, number, await forge.branches("smithers/"));
+  if (!pull) return;
+  throw invalidInput(`#${number} has a pull request already: ${pull.url}. Close it, or add --redo for a second one.`);
 }
 
 /** The last commit of the checkout that the target has too. A branch that began any later would publish the rest. */

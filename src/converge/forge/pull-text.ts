@@ -1,5 +1,6 @@
 // What a pull request says, for `converge --pr` and `watch` alike.
 import type { Forge, PullText } from "../../forge/forge.ts";
+import { withoutPlaces } from "../../forge/text/places.ts";
 import { bodyOf, titleOf } from "../../forge/text/posted.ts";
 import { describeAgent } from "../../records/runs.ts";
 import { counted } from "../../system/wording.ts";
@@ -31,7 +32,7 @@ export async function pullText(
   const room = longestText - filled(template, joined(change), ending).length;
   const evidence = shared(evidenceOn(issue), room);
   const body = filled(template, joined(change), joined([...evidence, ending]));
-  return { title, body, closes: source?.number };
+  return { title, body: withoutPlaces(body, repository.root), closes: source?.number };
 }
 
 /** As a forge would be sent it. */

@@ -1,5 +1,6 @@
 import { dirname } from "node:path/posix";
 import { z } from "zod";
+import { parseJson } from "../../system/parse-json.ts";
 import { type Adapter, anything, type Connection, lacksScope, readRepository, saidIn, sameName } from "../adapter.ts";
 import { issue, sharedCalls, toAct, toIssue, toUser, user } from "../github/shapes.ts";
 import { Api, unless } from "../http/api.ts";
@@ -27,6 +28,8 @@ const event = z.object({
 
 const blocker = z.object({ number: z.number(), repository: z.object({ id: z.number() }).nullish() });
 
+const versions = z.object({ results: z.array(z.object({ name: z.string() })) });
+
 export async function openGitea(connection: Connection): Promise<Adapter> {
   const { site, token, cache, options } = connection;
   const transport = new Transport(new URL(site).origin, token, options);
@@ -36,10 +39,11 @@ export async function openGitea(connection: Connection): Promise<Adapter> {
   const found = await readRepository(top, `/repos/${connection.path}`, repository, connection);
   if (options.mustWrite !== false) await checkScopes(top, connection);
   const api = top.under(`/repos/${found.full_name}`);
+  const pages = new Api(transport, cache, { ...dialect, root: `${site}/${found.full_name}` });
   return {
     ...sharedCalls(api),
     ...giteaPulls(api, found.default_branch, found.default_merge_style ?? "merge"),
-    ...giteaCi(api, new Api(transport, cache, { ...dialect, root: `${site}/${found.full_name}` })),
+    ...giteaCi(api, pages),
     canWrite: giteaWriters(top, api, { me, organisation: dirname(found.full_name), ...found.permissions }, options),
     isReader: !found.permissions.push,
     transport,
@@ -58,17 +62,27 @@ export async function openGitea(connection: Connection): Promise<Adapter> {
       const wasAdded = last?.body === "1";
       return wasAdded ? { id: `${last.id}`, ...toAct(last.user, last.created_at) } : undefined;
     },
-    async edits({ number }) {
+    async edits({ number, author }) {
       const renamed = (await api.list(`/issues/${number}/timeline`, event)).findLast(
         ({ type }) => type === "change_title",
       );
-      return [renamed && toAct(renamed.user, renamed.created_at)];
+      // The history names no account. Of those who may edit a body, its author is the least trusted.
+      const at = await bodyEditedAt(pages, number);
+      return [renamed && toAct(renamed.user, renamed.created_at), at === undefined ? at : { by: author, at }];
     },
     async blockers({ number }) {
       const all = (await unless([404], api.list(`/issues/${number}/dependencies`, blocker))) ?? [];
       return all.flatMap((each) => (each.repository?.id === found.id ? each.number : []));
     },
   };
+}
+
+/** The API does not tell. The menu "edited" on the issue's page does, and lists the first version too. */
+async function bodyEditedAt(pages: Api, issue: number): Promise<number | undefined> {
+  const { results } =
+    versions.safeParse(parseJson((await pages.log(`/issues/${issue}/content-history/list`)) ?? "")).data ?? {};
+  const times = results?.flatMap(({ name }) => / datetime="([^"]+)"/.exec(name)?.[1] ?? []) ?? [];
+  return times.length > 1 ? Math.max(...times.map(Date.parse)) : undefined;
 }
 
 /** Gitea names a token's scopes only when it refuses it, so this reads something that ours has no need of. */

@@ -12,6 +12,18 @@ export const commentOf = (text: string, mark: Mark) => `${markText(mark)}\n\n${i
 export const bodyOf = (text: string, closes?: number) =>
   `${closes === undefined ? "" : `Closes #${closes}.`}\n\n${inert(text)}`.trim();
 
+/** The issue that `bodyOf` has named. */
+export const closedBy = (body: string) => Number(/^Closes #(\d+)\./.exec(body)?.[1]) || undefined;
+
+/** A person has ticked the template's boxes, and a new body must not undo that. */
+export function withTicksOf(earlier: string, body: string): string {
+  const unticked = (line: string) => line.replace(/^([ \t]*(?:[-*+]|\d+[.)]) +)\[x\]/i, "$1[ ]");
+  const ticked = new Map(
+    earlier.split(/\r?\n/).flatMap((line) => (unticked(line) === line ? [] : [[unticked(line), line]])),
+  );
+  return body.replace(/^.+$/gm, (line) => ticked.get(line) ?? line);
+}
+
 export function titleOf(text: string): string {
   const title = inert(text.replace(/\s+/g, " ").trim());
   const { read } = new TextEncoder().encodeInto(title, new Uint8Array(TITLE_BYTES));
