@@ -47,7 +47,7 @@ export class RoundTasks {
   all(maxConcurrency?: number): Children {
     const { records, plan } = this;
     const standings = [...standingsOf(records, plan).values()];
-    const issues = standings.map((standing) => standing.phase !== "blocked" && this.#issue(standing));
+    const issues = standings.map((standing) => !standing.isHeldUp && this.#issue(standing));
     const merges = plan.mergeInto && mergeQueue(records, plan, standings);
     const room = maxConcurrency && Math.max(maxConcurrency, plan.candidates ?? 1);
     return Parallel({ children: [merges, Parallel({ label: "issues", maxConcurrency: room, children: issues })] });

@@ -101,6 +101,20 @@ describe("a worker's question", () => {
     expect((await p.revise("Plus.")).issues.map(({ state }) => state)).toEqual(["merged", "merged", "merged"]);
   });
 
+  it("that is denied ends the run without those that depend on it, and can still be answered", async () => {
+    const p = backlog(["a", "b", "c"], { a: [ASK] });
+    p.commit({
+      "issues/b.md": "---\ndepends_on: [a]\n---\n# Add b\n\nCheck: `test -s b`\n",
+      "issues/c.md": "---\ndepends_on: [b]\n---\n# Add c\n\nCheck: `test -s c`\n",
+    });
+    await p.run();
+    await withRuns(undefined, (runs) => runs.decide("run", false, {}));
+    const denied = await p.retry();
+    expect(denied.error?.code).not.toBe("DEPENDENCY_DEADLOCK");
+    expect(denied.issues.map(({ state }) => state)).toEqual(["asking", "stopped", "stopped"]);
+    expect((await p.revise("Plus.")).issues.map(({ state }) => state)).toEqual(["proven", "proven", "proven"]);
+  });
+
   it("can be answered as any task's is", async () => {
     const p = project([ASK, FIX]);
     await p.run();

@@ -12,6 +12,8 @@ export interface Standing {
   parents: Standing[];
   /** The parents that keep it from beginning. */
   awaited: Standing[];
+  /** It has not begun, and will not unless a person acts: a dependency has failed, or has a question that may be denied. */
+  isHeldUp: boolean;
   /** The parents that keep it from being merged. */
   unmerged: Standing[];
   /** Its merge is to be tried. */
@@ -28,16 +30,19 @@ export function standingsOf(records: Records, plan: Plan): Map<string, Standing>
     const parents = issue.dependsOn?.flatMap((id) => standings.get(id) ?? []) ?? [];
     const awaited = parents.length === 0 || records.origin(issue) ? [] : awaitedOf(parents);
     const phase = awaited.length === 0 ? phaseOf(rounds) : awaited.some(isLost) ? "blocked" : "waiting";
+    const isHeldUp = awaited.some(needsPerson);
     const unmerged = parents.filter((parent) => parent.phase !== "merged" && !isLanding(parent));
     const { merge, hasNews = false } = rounds.at(-1) ?? {};
     // With feedback waiting, the merge only records that the change stays off the target.
     const isDue = !!plan.mergeInto && phase === "proven" && !merge && (unmerged.length === 0 || hasNews);
-    standings.set(issue.id, { issue, rounds, phase, parents, awaited, unmerged, isDue });
+    standings.set(issue.id, { issue, rounds, phase, parents, awaited, isHeldUp, unmerged, isDue });
   }
   return standings;
 }
 
 export const isLost = ({ phase }: Standing) => phase === "failed" || phase === "blocked";
+
+const needsPerson = ({ phase, isHeldUp }: Standing) => phase === "failed" || phase === "asking" || isHeldUp;
 
 const isLanding = ({ isDue, rounds }: Standing) => isDue && !rounds.at(-1)?.verdict?.held && !rounds.at(-1)?.hasNews;
 

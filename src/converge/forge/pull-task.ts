@@ -18,6 +18,8 @@ export function pullTask(
   const awaited = parents.filter(
     (parent) => parent.phase !== "merged" && !isLost(parent) && !publishedOf(records, plan, parent.issue),
   );
+  // If that question is denied, the parent's next turn never comes.
+  if (awaited.some(({ phase }) => phase === "asking")) return undefined;
   return Task({
     id: records.idOf("pull", issue, round.number),
     label: "open a pull request",
