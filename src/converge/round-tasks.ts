@@ -5,6 +5,7 @@ import { HumanTask, Parallel, Sandbox, Sequence, Task, type TaskRun } from "../w
 import { useCtx } from "../workflow/context.ts";
 import type { Children } from "../workflow/element.ts";
 import { type Agents, preferOtherVendor } from "./agents.ts";
+import type { Section } from "./architecture/sections.ts";
 import { ArchitectureDocWatcher } from "./architecture/watcher.ts";
 import { remember } from "./backlog/memory.ts";
 import { findOrigin } from "./backlog/origin.ts";
@@ -205,8 +206,10 @@ export class RoundTasks {
       agent: reviewersFor(verdict ? agents.reviewers : this.#reviewersOf(records, issue, number), (args) => {
         const round = roundOf(records, plan, issue, number);
         const paths = round.checks?.evidence.filesChanged.map(({ path }) => path);
+        // The checkout may be the change that is verified, which must not write what it is judged by.
+        const isTrusted = ({ path }: Section) => !plan.verifies || !paths?.includes(path);
         return withContext(plan, args, ({ repository }) =>
-          reviewRequestFor(repository, round, sectionsFor(repository, issue, paths)),
+          reviewRequestFor(repository, round, sectionsFor(repository, issue, paths).filter(isTrusted)),
         );
       }),
       continueOnFail: true,

@@ -63,6 +63,11 @@ it.each([
   expect(whyUnfit([failing], [before], "Add `refund`.")).toBeUndefined();
 });
 
+it("keeps a test that fails by the error that the issue names", () => {
+  const failing = run("SyntaxError: Unexpected token in JSON at position 0");
+  expect(whyUnfit([failing], [GREEN], "`load` throws a SyntaxError on a BOM.")).toBeUndefined();
+});
+
 it.each([
   [/needs lodash/, run("ModuleNotFoundError: No module named 'lodash'"), GREEN],
   [/rejects it without running it/, run("SyntaxError: Unexpected token"), GREEN],

@@ -2,6 +2,10 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
+import { makePlan } from "../../src/converge/plan/plan.ts";
+import { retryIssues } from "../../src/converge/revise.ts";
+import { SmithersSupervisor } from "../../src/converge/supervisor.ts";
+import { withRuns } from "../../src/runs/open.ts";
 import { converges, FIXED, failed, GREEN, nodeTest, repository, reviewer, worker } from "../support/converge.ts";
 import { project } from "../support/converge-cli.ts";
 import { exits, killWhen } from "../support/project.ts";
@@ -118,6 +122,42 @@ it("keeps a test out of a protected folder", async () => {
   const { issue, report } = await converges(repo, { task: TASK, protect: ["test/"], ...agents });
   expect(repo.git("diff", "--name-only", "main", issue.branch)).toBe("add.js");
   expect(report).toContain("It passed, but could not join the change. The change touches the protected");
+});
+
+it("refuses code that special-cases a withheld test", async () => {
+  const cheat = { "add.js": "export function add(a, b) {\n  if (a === 7) return 7;\n  return a + b;\n}\n" };
+  const agents = { tester: worker(RIGHT), worker: worker(cheat) };
+  const { issue } = await repository(GREEN).converge({ task: TASK, maxRounds: 1, ...agents });
+  expect(failed(issue.rounds[0])).toContain("goalposts");
+  expect(issue.rounds[0].evidence.supervisor.flags).toMatchObject([{ kind: "test-literal", line: 2, guarded: true }]);
+});
+
+it("joins the tests to the winning candidate after a question, and a review that had to be made up for", async () => {
+  const repo = repository(GREEN);
+  const out = () => Object.assign(new Error("Invalid API key"), { status: 401 });
+  const asks = "echo 'Which number?' > .smithers-question";
+  const agents = { tester: worker(RIGHT), worker: worker([asks, asks, SOLVED]), reviewer: reviewer([out, approve]) };
+  const options = { rootDir: repo.dir, checks: ["node --test"], untestedBudgetMs: 0, candidates: 2 };
+  const supervisor = new SmithersSupervisor({ ...options, ...agents });
+  await supervisor.run(TASK, { runId: "run", wait: false });
+  const [unreviewed] = (await supervisor.revise("run", { text: "Any." })).issues;
+  expect(unreviewed.reason).toContain("No reviewer gave a verdict");
+
+  await withRuns(undefined, (runs) => retryIssues(runs, "run"));
+  const [issue] = (await supervisor.resume("run")).issues;
+  expect([issue.status, agents.tester.calls.length, agents.worker.calls.length]).toEqual(["converged", 1, 3]);
+  expect(repo.git("diff", "--name-only", "main", issue.branch)).toBe("add.js\ntest/one.test.js");
+});
+
+it("warns of a CLI that is both the tester and a worker", async () => {
+  const { dir } = await project([]);
+  const warns = async (tester, worker) => {
+    const options = { checks: ["true"], tester, worker, reviewer: false };
+    const { notices } = await makePlan(TASK, dir, options, { rehearsal: true });
+    return notices.some((text) => text.includes("both the tester and a worker"));
+  };
+  expect(await warns("codex", ["claude-code", "codex"])).toBe(true);
+  expect([await warns("codex", "claude-code"), await warns("worker", "worker")]).toEqual([false, false]);
 });
 
 it("repeats no finished phase after a SIGKILL in each that a tester or the search for untested code adds", async () => {

@@ -177,12 +177,14 @@ it("converge finishes with its candidates and agents on other machines than the 
 }, async () => {
   const dir = temporal.folder();
   const { origin, clone } = share(dir, { ...BUGGY, "README.md": "Adds.\n" });
+  const expects = (sum, name) => `sed 's/2, 3), 5/3, 4), ${sum}/' test/add.test.js > test/${name}.test.js`;
+  const dispute = "echo 'wrong.test.js is not in the issue.' > .smithers-dispute";
   const models = {
     first: await modelServer([{ shell: "echo 'Adds two numbers.' > README.md" }, { fail: "quota", inMs: HOUR }]),
-    second: await modelServer([{ shell: `${FIX}; echo 'spare();' > spare.js` }, "Done."]),
+    second: await modelServer([{ shell: `${FIX}; echo 'spare();' > spare.js` }, "Done.", { shell: dispute }, "Done."]),
     idle: await modelServer(["Done."]),
     walled: await modelServer([{ fail: "quota", inMs: HOUR }]),
-    tester: await modelServer([{ shell: "sed 's/2, 3), 5/3, 4), 7/' test/add.test.js > test/more.test.js" }, "Done."]),
+    tester: await modelServer([{ shell: `${expects(7, "more")}; ${expects(8, "wrong")}` }, "Done."]),
     judge: await modelServer((request) => ({ json: approve(request.prompt) })),
   };
   await Promise.all(Object.entries(models).map(([label, model]) => seatedWorker(clone(), label, model)));
@@ -191,12 +193,15 @@ it("converge finishes with its candidates and agents on other machines than the 
   const workers = ["first", "idle", "walled", "second"].flatMap((label) => ["--agent", label]);
   const agents = [...workers, "--candidates", "3", "--tester", "tester", "--reviewer", "judge"];
   const { json } = await exits(0, smithers("converge", "Fix add", "--check", "node --test", "--no-setup", ...agents));
-  expect(json.issues).toMatchObject([{ status: "converged", rounds: [{ path: "A" }] }]);
+  expect(json.issues).toMatchObject([{ status: "converged", rounds: [{ path: "A" }, { path: "A" }] }]);
   expect(json.issues[0].candidates.map(({ outcome }) => outcome)).toEqual(["won", "lost", "dropped"]);
   expect(`${git(origin, "show", `${json.issues[0].branch}:add.js`)}\n`).toBe(FIXED);
   expect(git(origin, "show", `${json.issues[0].branch}:README.md`)).toBe("Adds two numbers.");
   expect(git(origin, "show", `${json.issues[0].branch}:test/more.test.js`)).toContain("add(3, 4), 7");
-  expect(json.issues[0].rounds[0].evidence.supervisor.untested).toMatchObject([{ path: "spare.js" }]);
+  expect(json.issues[0].rounds[1].evidence.supervisor).toMatchObject({
+    untested: [{ path: "spare.js" }],
+    withheld: { tests: [{ status: "passed" }, { status: "dropped", reason: "The reviewer ruled it wrong." }] },
+  });
   expect(models.judge.requests.length).toBeGreaterThan(0);
   expect(await allHistory()).not.toContain("sk-planted");
 });

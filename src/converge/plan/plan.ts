@@ -6,7 +6,7 @@ import type { Role } from "../../catalog/resolve.ts";
 import { shouldSandbox } from "../../sandbox/consent.ts";
 import { invalidInput, messageOf } from "../../system/errors.ts";
 import { homeFolder } from "../../system/home.ts";
-import { type Chain, listOf, usableAgents } from "../agents.ts";
+import { type Chain, listOf, sharedTranscripts, usableAgents } from "../agents.ts";
 import { ArchitectureDocWatcher } from "../architecture/watcher.ts";
 import { recall } from "../backlog/recall.ts";
 import type { Prepared } from "../forge/prepare.ts";
@@ -116,7 +116,10 @@ export async function makePlan(
   const workers = noWorker ? { labels: [], notices: [] } : await chainFor("worker", worker);
   const reviewers = reviewer === false ? undefined : await chainFor("reviewer", reviewer);
   const testers = options.tester && !noWorker ? await chainFor("tester", options.tester) : undefined;
-  if (testers) notices.push(...testers.notices, ...(review ? [] : [NOBODY_RULES]));
+  if (testers) {
+    notices.push(...testers.notices, ...sharedTranscripts(testers.labels, workers.labels, cwd));
+    if (!review) notices.push(NOBODY_RULES);
+  }
   const plan: Plan = {
     key: randomBytes(6).toString("hex"),
     ...terms,

@@ -20,6 +20,7 @@ import type { GuardedEdit } from "../review/contract.ts";
 import { type Round, workspaceName } from "../round.ts";
 import { findContradictions } from "../trace/contradictions.ts";
 import { sinceDispute } from "../withheld/dispute.ts";
+import { withheldFiles } from "../withheld/standing.ts";
 import { tryWithheld } from "../withheld/trial.ts";
 import { wordsOfFilters } from "../workspace/git-config.ts";
 import { judgeChange, judgeProtection, judgeSecrets } from "./change.ts";
@@ -83,7 +84,7 @@ async function inspect(subject: Subject, round: Round): Promise<Omit<CheckedRoun
   const automation = changes
     .map(({ path }) => path)
     .filter((path) => isAutomation(path) || scripts.some((word) => `/${word}`.endsWith(`/${path}`)));
-  const flags = await flagsOf(subject);
+  const flags = await flagsOf(subject, withheldFiles(round));
   const evidence: SupervisorEvidence = {
     filesChanged: changes,
     diff: redact(startOf(diff, LONGEST_STORED_DIFF)),

@@ -2,7 +2,7 @@
 import { type Context, inPhase } from "../context.ts";
 import { decide } from "../decide.ts";
 import { checkRound } from "../proof/run-checks.ts";
-import type { CheckedRound, Work } from "../records.ts";
+import type { Candidate, CheckedRound } from "../records.ts";
 import type { Round } from "../round.ts";
 import { placeIn } from "./placing.ts";
 import { type Joining, type WithheldTest, withJoined } from "./record.ts";
@@ -11,6 +11,7 @@ import { passesWithheld, withheldFiles } from "./standing.ts";
 export async function joinTests(context: Context, round: Round): Promise<Joining> {
   const { repository } = context;
   const { issue, number, start, work, checks } = round;
+  const parents = start.parents ?? start.base;
   const files = withheldFiles(round);
   const withheld = checks?.evidence.withheld;
   const objectionTo = (judged: Round) => {
@@ -18,19 +19,23 @@ export async function joinTests(context: Context, round: Round): Promise<Joining
     const failed = verdicts.find(({ verdict }) => verdict === "fail");
     return next.kind === "converged" ? undefined : (failed?.reason ?? "It was not accepted.");
   };
-  if (!work || !checks || !withheld || files.length === 0 || objectionTo(round)) return {};
+  if (!checks || !withheld || files.length === 0 || objectionTo(round)) return {};
 
   /** With the tests settled, nothing is withheld from this proof. */
   async function prove(
     phase: string,
-    candidate: Work,
+    candidate: Candidate,
     settle: (test: WithheldTest) => WithheldTest,
     own: CheckedRound,
   ) {
     const after = withheld?.tests.map((test) => (test.status === "passed" ? settle(test) : test)) ?? [];
     const join = { checks: { ...own, evidence: { ...own.evidence, withheld: { tests: after } } } };
-    const proven = await checkRound(inPhase(context, phase), { ...round, work: candidate, earlier: [], join });
-    return { ...proven, probe: own.probe };
+    // A round that only makes up for a missing review has no worker.
+    const given = work ? { work: { ...work, ...candidate } } : { start: { ...start, from: candidate.commit } };
+    const proven = await checkRound(inPhase(context, phase), { ...round, ...given, earlier: [], join });
+    // Tests that a change brings are matched less strictly than they were while withheld.
+    const flags = own.evidence.flags ?? proven.evidence.flags;
+    return { ...proven, evidence: { ...proven.evidence, flags }, probe: own.probe };
   }
 
   await repository.obtain(checks.commit);
@@ -39,12 +44,13 @@ export async function joinTests(context: Context, round: Round): Promise<Joining
     checks.commit,
     placed.filter((file) => file !== undefined),
   );
-  const joined = await repository.commit(tree, start.parents ?? start.base, await repository.messageOf(checks.commit));
+  const joined = await repository.commit(tree, parents, await repository.messageOf(checks.commit));
+  if (!work) joined.commit = await repository.signed(joined, parents);
   await repository.publish(repository.refOf(issue.id, `${number}-joined`), joined.commit);
   const joinedAs = (path: string) => placed[files.findIndex((file) => file.path === path)]?.path;
   const whole = await prove(
     "with the tests in the commit",
-    { ...work, ...joined },
+    joined,
     (test) => ({ ...test, joinedAs: joinedAs(test.path) }),
     checks,
   );
@@ -57,5 +63,8 @@ export async function joinTests(context: Context, round: Round): Promise<Joining
   const objection = objectionTo(withJoined({ ...round, join }));
   if (!objection) return join;
   const reason = `It passed, but could not join the change. ${objection}`;
-  return { checks: await prove("without the tests", work, (test) => ({ ...test, status: "dropped", reason }), checks) };
+  const alone = { commit: checks.commit, tree: checks.tree };
+  return {
+    checks: await prove("without the tests", alone, (test) => ({ ...test, status: "dropped", reason }), checks),
+  };
 }

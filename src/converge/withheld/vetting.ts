@@ -62,7 +62,9 @@ export function whyUnfit(runs: CheckRun[], baseline: CheckRun[], issue: string):
   const broken = runs.flatMap((run, at) => (isWorse(run, baseline[at]) ? { run, before: baseline[at] } : []));
   if (broken.length === 0) return "No check was seen to fail because of it on the base.";
   for (const { run, before } of broken) {
-    if (outcomeOf(run, before) === "noticed") continue;
+    // The error that the issue is about is no sign of a test that does not load.
+    const output = run.output.replace(/\b\w+Error\b/g, (name) => (words.has(name.toLowerCase()) ? "" : name));
+    if (outcomeOf({ ...run, output }, before) === "noticed") continue;
     const named = new Set([...run.output.matchAll(MISSING)].map(([, name = ""]) => name));
     const missing = [...named].filter((name) => !before?.output.includes(name));
     if (missing.length === 0) return `\`${run.command}\` rejects it without running it.`;

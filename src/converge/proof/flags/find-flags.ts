@@ -6,6 +6,7 @@ import type { CheckRun } from "../../records.ts";
 import type { Repository } from "../../repository.ts";
 import { commandsOf } from "../../requirements.ts";
 import { type FileDiff, filesOf, hunkLines } from "../../review/diff.ts";
+import type { LooseFile } from "../../workspace/files.ts";
 import { isLockfile, isManifest, isRunner, isTest } from "../file-kinds.ts";
 import type { Subject } from "../subject.ts";
 import { branchesIn } from "./branches.ts";
@@ -28,17 +29,19 @@ export interface Searched {
   onBase: readonly CheckRun[];
   /** What the checks run. These are tests, whatever their names. */
   scripts: ReadonlySet<string>;
+  /** They are in no commit, but a worker learns their values from how they fail. */
+  withheld?: readonly LooseFile[];
 }
 
-export async function flagsOf(subject: Subject): Promise<Flag[]> {
+export async function flagsOf(subject: Subject, withheld: Searched["withheld"]): Promise<Flag[]> {
   const { repository, plan, issue, base } = subject;
   const { files } = await scriptsOf(commandsOf(issue), plan.folder, (path) => repository.read(base, path));
-  return findFlags({ ...subject, scripts: files });
+  return findFlags({ ...subject, scripts: files, withheld });
 }
 
 /** The guarded ones come first. */
 export async function findFlags(searched: Searched): Promise<Flag[]> {
-  const { diff, onBase, scripts } = searched;
+  const { diff, onBase, scripts, withheld = [] } = searched;
   const files = filesOf(diff);
   const changed = newLinesIn(files);
   const isSource = (path: string) =>
@@ -60,12 +63,15 @@ export async function findFlags(searched: Searched): Promise<Flag[]> {
     ...declared,
     ...sources.flatMap(({ branches }) => branches.flatMap(needlesOf)),
   ]);
-  const cases = tests.flatMap((test) => casesIn(test, declared));
+  const unseen = new Set(
+    withheld.flatMap(({ path, text }) => (isSearchable(path) ? casesIn(new Code(path, text), declared) : [])),
+  );
+  const cases = [...tests.flatMap((test) => casesIn(test, declared)), ...unseen];
   const removed = files
     .filter(({ path }) => isSource(path))
     .map((file) => new Code(file.path, removedFrom(file).join("\n")));
   const before = {
-    hasTest: ({ path, line }: TestCase) => !changed.get(path)?.has(line),
+    hasTest: (test: TestCase) => unseen.has(test) || !changed.get(test.path)?.has(test.line),
     values: new Set(removed.flatMap((code) => valuesOf(code.literalsIn()))),
   };
 
