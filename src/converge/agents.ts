@@ -15,7 +15,7 @@ import { agentsIn, wrapAgents } from "../seats/pool.ts";
 import { agentRuntime } from "../sessions/agent-runtime.ts";
 import { invalidInput, messageOf } from "../system/errors.ts";
 import { smithersHome } from "../system/home.ts";
-import type { Plan } from "./records.ts";
+import type { Plan } from "./plan/schema.ts";
 
 /** Agents or labels, in order of preference. */
 export type Chain = AnyAgent | string | readonly (AnyAgent | string)[];

@@ -8,7 +8,7 @@ import { smithersHome } from "../system/home.ts";
 import { namesIn } from "../system/paths.ts";
 import { candidatesRef } from "./candidates/record.ts";
 import { PLAN_KIND } from "./job.ts";
-import { planSchema } from "./records.ts";
+import { planSchema } from "./plan/schema.ts";
 import { discard, folderOf, Repository } from "./repository.ts";
 
 export const convergeCleanup: JobCleanup = { taskKind: PLAN_KIND, removeLeftovers, removeOldCaches };

@@ -4,7 +4,7 @@ import { withholdTokens } from "../forge/token-variables.ts";
 import { learnSecrets } from "../seats/known-secrets.ts";
 import type { TaskRun } from "../workflow/components.ts";
 import { asFault } from "./checks/faults.ts";
-import type { Plan } from "./records.ts";
+import type { Plan } from "./plan/schema.ts";
 import { Repository } from "./repository.ts";
 
 export interface Context {

@@ -4,7 +4,7 @@ import type { WorkflowDefinition } from "../workflow/definition.ts";
 import { workflowFactory } from "../workflow/factory.ts";
 import { type Convergence, type ConvergeOutput, convergence } from "./converge.ts";
 import { CONVERGE_KIND, NO_REMOTE } from "./job.ts";
-import { planSchema } from "./records.ts";
+import { planSchema } from "./plan/schema.ts";
 
 const CONVERGENCE_ID = "converge";
 export const BASELINE_ID = `${CONVERGENCE_ID}/baseline`;

@@ -1,87 +1,22 @@
 // What the tasks of a convergence output. With the commits that they name, this is all of its state.
+
 import { z } from "zod";
 import type { Usage } from "../agents/contract.ts";
-import { FORGE_KINDS } from "../forge/forge.ts";
 import type { SecretPlace } from "../git/added-secrets.ts";
-import { messagesOn } from "../records/messages.ts";
 import type { AgentIdentity } from "../records/runs.ts";
-import { CANDIDATE_STEPS, type Choice, type Ranking } from "./candidates/record.ts";
-import { type Feedback, feedbackIn, feedbackSchema } from "./feedback.ts";
+import type { Feedback } from "./feedback.ts";
 import type { Published } from "./forge/published.ts";
-import { type Issue, issueSchema } from "./issues/issue.ts";
-import { type Proof, stageOptions } from "./options.ts";
+import type { Issue } from "./issues/issue.ts";
+import type { Proof } from "./options.ts";
+import type { Plan } from "./plan/schema.ts";
 import type { Flag } from "./proof/flags/flag.ts";
 import type { Untested } from "./proof/probes/record.ts";
 import type { Citation, Finding, GuardedEdit, Review } from "./review/contract.ts";
 import type { Contradiction, FileChange, TestReport, TraceEvidence } from "./trace/evidence.ts";
-import { type Dispute, type WithheldEvidence, type WithheldOutputs, withJoined } from "./withheld/record.ts";
+import type { Dispute, WithheldEvidence, WithheldOutputs } from "./withheld/record.ts";
 
 /** The `output` of these tasks. Only our own code writes them, so they are typed here and not validated. */
 export const RECORD = z.unknown();
-
-/** How an issue begins from a commit that exists already. */
-const openingSchema = z.object({
-  /** The given commit, or its merge with the base, which has markers in `conflicts`. */
-  from: z.string(),
-  parents: z.array(z.string()),
-  conflicts: z.array(z.string()),
-  kind: z.enum(["work", "merge"]),
-  feedback: feedbackSchema.optional(),
-});
-export type Opening = z.infer<typeof openingSchema>;
-
-/** Fixed before any agent starts. It holds no path of this machine, so any clone of the repository can serve it. */
-export const planSchema = z.object({
-  /** Keeps this convergence's folders, refs and branches apart from all others. */
-  key: z.string().regex(/^\w+$/),
-  issues: z.array(issueSchema),
-  /** By the id of each issue that an earlier run has proven. */
-  earlier: z.record(z.string(), z.custom<Earlier>()).optional(),
-  base: z.string().regex(/^[0-9a-f]+$/),
-  /** By the id of each issue that does not begin from the base. */
-  openings: z.record(z.string(), openingSchema).optional(),
-  /** Where in the repository the checks run: empty, or with a slash at its end. */
-  folder: z.string(),
-  /** Labels. A workflow may bring agents of its own in their place. */
-  workers: z.array(z.string()),
-  reviewers: z.array(z.string()),
-  /** Absent if there is no tester. */
-  testers: z.array(z.string()).optional(),
-  /** The user gave the reviewers, so their order stays. Otherwise they are put in order for each review. */
-  choseReviewers: z.boolean(),
-  review: z.boolean(),
-  maxRounds: z.number().int().min(1),
-  checkTimeoutMs: z.number().positive(),
-  /** For an issue with no set-up: a change that brings the first dependency gets the usual install command. */
-  infersSetup: z.boolean(),
-  /** What may be written to besides a workspace. */
-  writable: z.array(z.string()),
-  /** The names of variables that are passed on. */
-  env: z.array(z.string()).optional(),
-  /** What each workspace gets besides the commit's files. Both paths are from the top of the checkout. */
-  copy: z.array(z.object({ from: z.string(), to: z.string() })).optional(),
-  /** Dependencies that lie outside the repository, as `../lib.tgz` does. */
-  outside: z.array(z.string()).optional(),
-  services: z.array(z.string()).optional(),
-  /** If set, the only hosts that are reachable besides the agents' models, the services and the registries. */
-  hosts: z.array(z.string()).optional(),
-  ...stageOptions.shape,
-  /** There is no worker: each opening is proven as it is, and gets no branch. */
-  verifies: z.boolean().optional(),
-  /** The branch that the checkout was on. */
-  startedOn: z.string().optional(),
-  /** The branch that converged issues land on. */
-  mergeInto: z.string().optional(),
-  /** Where pull requests are opened: the repository's page, and the branch that they go into. */
-  pulls: z.object({ forge: z.enum(FORGE_KINDS), url: z.string(), target: z.string() }).optional(),
-  /** Its commits are bound for a forge, so their messages are made inert, and no agent inherits the forge's token. */
-  usesForge: z.boolean().optional(),
-  /** The git remote through which machines share commits. */
-  remote: z.string().optional(),
-  /** What the user should know before the work starts. */
-  notices: z.array(z.string()),
-});
-export type Plan = z.infer<typeof planSchema>;
 
 /** One command, as the supervisor ran it in a clean checkout. */
 export interface CheckRun {
@@ -343,127 +278,3 @@ export interface RoundRecord extends Partial<RoundOutputs> {
 }
 
 export const branchOf = (plan: Plan, issue: Issue) => `smithers/${issue.id}-${plan.key.slice(0, 6)}`;
-
-/** Names the tasks of the convergence `id`, and reads their outputs. */
-export class Records {
-  constructor(
-    readonly id: string,
-    readonly read: (nodeId: string) => unknown,
-    private readonly candidate?: number,
-  ) {}
-
-  /** The records as they would be had this candidate won. */
-  as(candidate: number): Records {
-    return new Records(this.id, this.read, candidate);
-  }
-
-  /** The candidate whose tasks are the round's, if there is one. */
-  candidateIn(issue: Issue, round: number): number | undefined {
-    return round === 1 && this.plan()?.candidates ? (this.candidate ?? this.choice(issue)?.winner) : undefined;
-  }
-
-  idOf(step: "plan" | "baseline"): string;
-  idOf(step: "start", issue: Issue): string;
-  idOf(step: Step | "rank" | "choose", issue: Issue, round: number): string;
-  idOf(step: string, issue?: Issue, round?: number): string {
-    const candidate = issue && round && CANDIDATE_STEPS.some((each) => each === step) && this.candidateIn(issue, round);
-    return [this.id, issue?.id, round, candidate ? `${step}-${candidate}` : step]
-      .filter((part) => part !== undefined)
-      .join("/");
-  }
-
-  // The casts hold because `Converge` gives each of these ids to the one task that outputs that type.
-  plan(): Plan | undefined {
-    return this.read(this.idOf("plan")) as Plan | undefined;
-  }
-
-  baseline(): Baseline | undefined {
-    return this.read(this.idOf("baseline")) as Baseline | undefined;
-  }
-
-  output<S extends Step>(step: S, issue: Issue, round: number): RoundOutputs[S] | undefined {
-    const inherited: Partial<RoundOutputs> | undefined = round === 1 ? this.earlier(issue) : undefined;
-    return inherited?.[step] ?? (this.read(this.idOf(step, issue, round)) as RoundOutputs[S] | undefined);
-  }
-
-  ranking(issue: Issue): Ranking | undefined {
-    return this.read(this.idOf("rank", issue, 1)) as Ranking | undefined;
-  }
-
-  choice(issue: Issue): Choice | undefined {
-    return this.read(this.idOf("choose", issue, 1)) as Choice | undefined;
-  }
-
-  earlier({ id }: Issue): Earlier | undefined {
-    const all = this.plan()?.earlier;
-    return all && Object.hasOwn(all, id) ? all[id] : undefined;
-  }
-
-  origin(issue: Issue): Origin | undefined {
-    const found = issue.dependsOn && (this.read(this.idOf("start", issue)) as Origin | undefined);
-    return this.earlier(issue)?.origin ?? found;
-  }
-
-  /** An issue's checks where it began. */
-  baselineOf(issue: Issue): CheckRun[] {
-    return this.origin(issue)?.baseline ?? this.baseline()?.[issue.id] ?? [];
-  }
-
-  /** Where feedback is sent. In a loop, each iteration has a plan, and so a topic, of its own. */
-  topicOf(plan: Plan, issue: Pick<Issue, "id">): string {
-    return `${this.id}/${issue.id}/feedback-${plan.key.slice(0, 6)}`;
-  }
-
-  /** One entry for each message. */
-  sent(plan: Plan, issue: Issue): (Feedback | undefined)[] {
-    return messagesOn(this.topicOf(plan, issue), this.read).map(feedbackIn);
-  }
-
-  /** The rounds that have begun or are due, with only the small outputs that steer them. */
-  outline(plan: Plan, issue: Issue): RoundRecord[] {
-    const { maxRounds } = plan;
-    const origin = this.origin(issue);
-    const { base } = origin ?? plan;
-    const rounds: RoundRecord[] = [];
-    const { from = base, kind = "work", parents }: Partial<Start> = origin ?? plan.openings?.[issue.id] ?? {};
-    let start: Start | undefined = { base, from, parents, kind, roundsLeft: maxRounds, stalled: [], fruitless: 0 };
-    const sent = this.sent(plan, issue).length;
-    for (let heard = 0, reopened = false; start; ) {
-      const number = rounds.length + 1;
-      const revision: Revision | undefined = reopened ? this.output("revision", issue, number) : undefined;
-      if (revision) ({ start, heard } = revision);
-      const verdict = this.output("verdict", issue, number);
-      const merge = verdict?.next.kind === "converged" ? this.output("merge", issue, number) : undefined;
-      const answer = verdict?.next.kind === "ask" ? this.output("answer", issue, number) : undefined;
-      const hasNews = sent > heard;
-      rounds.push({ number, start, verdict, merge, answer, reopened, revision, heard, hasNews });
-      const next =
-        verdict?.next.kind === "again" ? verdict.next.start : merge?.kind === "moved" ? merge.start : undefined;
-      // A message waits for the issue to come to rest, so no round that has begun is ever changed by one.
-      const isLanding = verdict?.next.kind === "converged" && plan.mergeInto && merge?.kind !== "blocked";
-      reopened = !!verdict && !next && !isLanding && (hasNews || !!answer);
-      start = reopened ? { ...start, kind: "work" } : next;
-    }
-    return rounds;
-  }
-
-  /** The same, with all their outputs. */
-  rounds(plan: Plan, issue: Issue): RoundRecord[] {
-    return this.outline(plan, issue).map((round) => {
-      const output = <S extends Step>(step: S) => this.output(step, issue, round.number);
-      // A candidate's own round ends before the tests join the winner's.
-      const join = plan.testers && !this.candidate ? output("join") : undefined;
-      const withheld = plan.testers && {
-        tests: output("tests"),
-        vetting: output("vetting"),
-        dispute: output("dispute"),
-      };
-      const own = { work: output("work"), checks: output("checks"), untested: output("untested") };
-      const whole = withJoined({ ...round, ...own, review: output("review"), ...withheld, join });
-      const { checks, untested } = whole;
-      return checks && untested
-        ? { ...whole, checks: { ...checks, evidence: { ...checks.evidence, ...untested } } }
-        : whole;
-    });
-  }
-}

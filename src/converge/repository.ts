@@ -9,8 +9,9 @@ import { SmithersError } from "../system/errors.ts";
 import { homeFolder, smithersHome } from "../system/home.ts";
 import { removeFolder } from "../system/remove-folder.ts";
 import { redact, withoutKnown } from "../system/secrets.ts";
+import type { Plan } from "./plan/schema.ts";
 import { isCode } from "./proof/file-kinds.ts";
-import type { Candidate, Plan } from "./records.ts";
+import type { Candidate } from "./records.ts";
 import type { FileChange } from "./trace/evidence.ts";
 import { type Config, readConfig, safeDrivers } from "./workspace/git-config.ts";
 

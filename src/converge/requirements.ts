@@ -1,7 +1,8 @@
 // Everything that must hold before an issue has converged.
 import type { Issue } from "./issues/issue.ts";
 import { PROOFS } from "./options.ts";
-import type { CheckedRound, Plan, Requirement, Strength, Verdict } from "./records.ts";
+import type { Plan } from "./plan/schema.ts";
+import type { CheckedRound, Requirement, Strength, Verdict } from "./records.ts";
 
 const rule = (id: string, text: string): Requirement => ({ id, kind: "rule", text });
 

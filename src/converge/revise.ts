@@ -8,7 +8,8 @@ import { ownCommand } from "../system/own-command.ts";
 import { listed } from "../system/wording.ts";
 import { feedbackText, plainText } from "./feedback.ts";
 import { PLAN_KIND } from "./job.ts";
-import { Records, type Step } from "./records.ts";
+import { Records } from "./record-reader.ts";
+import type { Step } from "./records.ts";
 import { type IssueResult, issuesOf } from "./report/result.ts";
 import { convergenceIds } from "./report/stored.ts";
 

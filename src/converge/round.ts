@@ -1,7 +1,9 @@
 // One round, as its tasks see it.
 import { type Feedback, withFeedback } from "./feedback.ts";
 import type { Issue } from "./issues/issue.ts";
-import type { CheckRun, Plan, Records, RoundRecord } from "./records.ts";
+import type { Plan } from "./plan/schema.ts";
+import type { Records } from "./record-reader.ts";
+import type { CheckRun, RoundRecord } from "./records.ts";
 import { withChecksOf } from "./requirements.ts";
 
 export interface Round extends RoundRecord {

@@ -8,7 +8,7 @@ import { type Caller, withContext } from "./context.ts";
 import { CONVERGE_KIND } from "./job.ts";
 import { DEFAULTS, type Options, withAgents } from "./options.ts";
 import { type Circumstances, type GivenTask, makePlan } from "./plan/plan.ts";
-import type { Plan } from "./records.ts";
+import type { Plan } from "./plan/schema.ts";
 
 export interface Request extends Pick<Circumstances, "base" | "noWorker"> {
   task: GivenTask;

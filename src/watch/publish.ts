@@ -1,6 +1,6 @@
 // Takes what a run has proven to the forge. Every write here can be repeated, since the memo records them only afterwards.
 import { pullText } from "../converge/forge/pull-text.ts";
-import { type Plan, planSchema } from "../converge/records.ts";
+import { type Plan, planSchema } from "../converge/plan/schema.ts";
 import type { IssueResult } from "../converge/report/result.ts";
 import type { Repository } from "../converge/repository.ts";
 import { clip } from "../system/clip.ts";

@@ -1,6 +1,6 @@
 // What a convergence is about to do.
 import type { Constraint, Issue } from "../../converge/issues/issue.ts";
-import type { Plan } from "../../converge/records.ts";
+import type { Plan } from "../../converge/plan/schema.ts";
 import { counted, listed } from "../../system/wording.ts";
 import { oneLine, paint, plain } from "../text.ts";
 

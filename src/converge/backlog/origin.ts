@@ -3,7 +3,8 @@ import { checkBase } from "../checks/baseline.ts";
 import type { Context } from "../context.ts";
 import type { Issue } from "../issues/issue.ts";
 import { joinWith } from "../merge/stack.ts";
-import type { Origin, Records } from "../records.ts";
+import type { Records } from "../record-reader.ts";
+import type { Origin } from "../records.ts";
 import { commandsOf, withChecksOf } from "../requirements.ts";
 import { isProven } from "./standing.ts";
 

@@ -2,7 +2,9 @@
 // again also frees those that depend on it.
 import { parentsFirst } from "../issues/dependencies.ts";
 import type { Issue } from "../issues/issue.ts";
-import type { Plan, Records, RoundRecord } from "../records.ts";
+import type { Plan } from "../plan/schema.ts";
+import type { Records } from "../record-reader.ts";
+import type { RoundRecord } from "../records.ts";
 
 export interface Standing {
   issue: Issue;

@@ -1,6 +1,7 @@
 // What is stored of a first round that several workers have tried at once. Candidates are numbered from 1.
 import type { Issue } from "../issues/issue.ts";
-import type { Plan, Records } from "../records.ts";
+import type { Plan } from "../plan/schema.ts";
+import type { Records } from "../record-reader.ts";
 
 /** Each candidate has its own task for these, with its number at the end of the id: `converge/ISSUE/1/work-2`. */
 export const CANDIDATE_STEPS = ["work", "checks", "untested", "review"] as const;

@@ -4,7 +4,9 @@ import { Parallel, Sequence, Task, type TaskRun } from "../../workflow/component
 import type { Children } from "../../workflow/element.ts";
 import { withContext } from "../context.ts";
 import type { Issue } from "../issues/issue.ts";
-import { type Plan, RECORD, type Records } from "../records.ts";
+import type { Plan } from "../plan/schema.ts";
+import type { Records } from "../record-reader.ts";
+import { RECORD } from "../records.ts";
 import { discard } from "../repository.ts";
 import { roundOf } from "../round.ts";
 import { cloneFolder } from "../work/clone.ts";

@@ -8,7 +8,7 @@ import { invalidInput } from "../../system/errors.ts";
 import { counted, listed } from "../../system/wording.ts";
 import type { IssueText } from "../issues/read-issues.ts";
 import type { ConvergeOptions } from "../options.ts";
-import type { Plan } from "../records.ts";
+import type { Plan } from "../plan/schema.ts";
 import { forgeIssue } from "./issue.ts";
 import { proposedFor } from "./proposed.ts";
 import type { Reference } from "./reference.ts";

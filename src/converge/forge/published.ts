@@ -1,5 +1,7 @@
 import type { Issue } from "../issues/issue.ts";
-import type { Plan, Records, RoundRecord } from "../records.ts";
+import type { Plan } from "../plan/schema.ts";
+import type { Records } from "../record-reader.ts";
+import type { RoundRecord } from "../records.ts";
 
 /** An issue's pull request, as it stood when a round went to it. */
 export interface Published {

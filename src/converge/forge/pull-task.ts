@@ -3,7 +3,9 @@ import { Task, type TaskRun } from "../../workflow/components.ts";
 import type { Children } from "../../workflow/element.ts";
 import { isLost, nextTurnOf, type Standing } from "../backlog/standing.ts";
 import { withContext } from "../context.ts";
-import { type Plan, RECORD, type Records, type RoundRecord } from "../records.ts";
+import type { Plan } from "../plan/schema.ts";
+import type { Records } from "../record-reader.ts";
+import { RECORD, type RoundRecord } from "../records.ts";
 import { isToBePublished, publishedOf } from "./published.ts";
 
 /** Nothing for a round that a later one has overtaken before it went out. */

@@ -3,7 +3,9 @@ import { listed } from "../../system/wording.ts";
 import { isProven, type Standing } from "../backlog/standing.ts";
 import { FEEDBACK_CAME } from "../feedback.ts";
 import type { Issue } from "../issues/issue.ts";
-import type { Decision, Landing, Merged, Plan, Records, SupervisorEvidence } from "../records.ts";
+import type { Plan } from "../plan/schema.ts";
+import type { Records } from "../record-reader.ts";
+import type { Decision, Landing, Merged, SupervisorEvidence } from "../records.ts";
 import { commandsOf, whyTooWeak } from "../requirements.ts";
 import type { Change } from "./stack.ts";
 

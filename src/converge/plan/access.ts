@@ -10,8 +10,8 @@ import { expandHome } from "../../sandbox/secret-paths.ts";
 import { invalidInput } from "../../system/errors.ts";
 import { isWithin } from "../../system/paths.ts";
 import type { ConvergeOptions } from "../options.ts";
-import type { Plan } from "../records.ts";
 import { pathsOutside } from "../workspace/outside.ts";
+import type { Plan } from "./schema.ts";
 
 type Access = Required<Pick<Plan, "env" | "copy" | "services" | "writable" | "outside" | "notices">> &
   Pick<Plan, "hosts">;

@@ -3,9 +3,9 @@ import { describePlaces, secretsInCommits } from "../../git/added-secrets.ts";
 import { invalidInput } from "../../system/errors.ts";
 import { feedbackText } from "../feedback.ts";
 import { joinWith } from "../merge/stack.ts";
-import type { Opening } from "../records.ts";
 import type { Repository } from "../repository.ts";
 import { commitOf } from "./checkout.ts";
+import type { Opening } from "./schema.ts";
 
 export interface GivenOpening {
   /** A revision of the repository. All that the run commits descends from it, so a branch there only fast-forwards. */

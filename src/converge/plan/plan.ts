@@ -15,12 +15,12 @@ import type { Issue } from "../issues/issue.ts";
 import { proposeSetup } from "../issues/project-commands.ts";
 import { type IssueText, issuesFrom, readIssues } from "../issues/read-issues.ts";
 import { type ConvergeOptions, DEFAULTS, stageOptions } from "../options.ts";
-import type { Opening, Plan } from "../records.ts";
 import { Repository } from "../repository.ts";
 import { checksOf } from "../requirements.ts";
 import { accessOf } from "./access.ts";
 import { checkRoomForBranches, checkUncommitted, doubtfulConstraints, locate } from "./checkout.ts";
 import { type GivenOpening, openingOf } from "./opening.ts";
+import type { Opening, Plan } from "./schema.ts";
 import { readSettings, withSettings } from "./settings.ts";
 
 export interface GivenIssue extends IssueText {

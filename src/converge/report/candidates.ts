@@ -6,7 +6,8 @@ import { CANDIDATE_STEPS, candidatesOf } from "../candidates/record.ts";
 import { decide } from "../decide.ts";
 import type { Issue } from "../issues/issue.ts";
 import type { Proof } from "../options.ts";
-import type { Plan, Records } from "../records.ts";
+import type { Plan } from "../plan/schema.ts";
+import type { Records } from "../record-reader.ts";
 import { roundOf } from "../round.ts";
 import { type RoundResult, resultOfRound, type TaskFacts } from "./rounds.ts";
 

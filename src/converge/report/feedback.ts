@@ -1,7 +1,9 @@
 // All that people have said about an issue.
 import type { Feedback } from "../feedback.ts";
 import type { Issue } from "../issues/issue.ts";
-import type { Plan, Records, RoundRecord } from "../records.ts";
+import type { Plan } from "../plan/schema.ts";
+import type { Records } from "../record-reader.ts";
+import type { RoundRecord } from "../records.ts";
 
 export interface GivenFeedback extends Feedback {
   /** The round that took it up, once one has. */

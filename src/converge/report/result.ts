@@ -10,7 +10,9 @@ import { isToBePublished, type PullResult, pullOf } from "../forge/published.ts"
 import type { Issue } from "../issues/issue.ts";
 import { whyBehind } from "../merge/queue.ts";
 import type { Proof } from "../options.ts";
-import { type Plan, Records, type Requirement, type RoundRecord, type Step } from "../records.ts";
+import type { Plan } from "../plan/schema.ts";
+import { Records } from "../record-reader.ts";
+import type { Requirement, RoundRecord, Step } from "../records.ts";
 import { needsReview, requirementsOf } from "../requirements.ts";
 import { type CandidateResult, contestOf } from "./candidates.ts";
 import { feedbackOn, type GivenFeedback } from "./feedback.ts";

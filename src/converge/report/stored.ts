@@ -4,7 +4,7 @@ import type { Runs } from "../../runs/runs.ts";
 import { redact } from "../../system/secrets.ts";
 import { summaryOf } from "../checks/describe.ts";
 import { PLAN_KIND } from "../job.ts";
-import { Records } from "../records.ts";
+import { Records } from "../record-reader.ts";
 import { type ConvergeResult, issuesOf } from "./result.ts";
 
 /** The issues of every convergence in a run. Undefined if it has none. */

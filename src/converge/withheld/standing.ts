@@ -1,7 +1,8 @@
 // Which of the tester's tests stand at a round, from the outputs so far. No I/O.
 import { posix } from "node:path";
 import type { Issue } from "../issues/issue.ts";
-import type { Plan, Verdict } from "../records.ts";
+import type { Plan } from "../plan/schema.ts";
+import type { Verdict } from "../records.ts";
 import { checksOf, RULES } from "../requirements.ts";
 import type { Round } from "../round.ts";
 import type { TestFile, WithheldEvidence, WithheldTest } from "./record.ts";

@@ -7,7 +7,7 @@ import { remapsPaths } from "../../sandbox/sandbox.ts";
 import type { Seal } from "../../sandbox/seal.ts";
 import { expandHome } from "../../sandbox/secret-paths.ts";
 import type { Context } from "../context.ts";
-import type { Plan } from "../records.ts";
+import type { Plan } from "../plan/schema.ts";
 import type { WorkTree } from "../repository.ts";
 import { sharedCaches } from "./caches.ts";
 import { checkOut } from "./checkout.ts";
