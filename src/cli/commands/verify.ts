@@ -1,11 +1,11 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { verifyOptions } from "../../converge/options.ts";
 import { requestFor } from "../../converge/verify/request.ts";
 import { addBudgetFlags, budgetOf } from "../budget-flags.ts";
 import { addOptionFlags, optionsOf } from "../converge/option-flags.ts";
 import { type StartFlags, start } from "../converge/start.ts";
 import { addDriveFlags } from "../drive.ts";
-import { addTemporalFlag } from "../flags.ts";
+import { addTemporalFlag, wholeNumber } from "../flags.ts";
 
 interface Flags extends StartFlags {
   base?: string;
@@ -19,7 +19,10 @@ export function define(command: Command): void {
     .option("--issue <text>", "what was asked: a sentence or a Markdown file (default: the commits' messages)");
   addOptionFlags(command, verifyOptions)
     .option("--dry-run", "show the commits, constraints and reviewers, and run nothing")
-    .option("--run-id <id>", "name the run");
+    .option("--run-id <id>", "name the run")
+    // So that a script can give both commands the same flags. There is one issue and one round.
+    .addOption(new Option("--max-rounds <n>").argParser(wholeNumber(1)).hideHelp())
+    .addOption(new Option("-c, --max-concurrency <n>").argParser(wholeNumber(1)).hideHelp());
   addBudgetFlags(addDriveFlags(addTemporalFlag(command))).action(verify);
 }
 

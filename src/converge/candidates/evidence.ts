@@ -15,19 +15,28 @@ interface Measure {
 const failed = ({ checks }: RoundRecord) => checks?.verdicts.filter(({ verdict }) => verdict === "fail") ?? [];
 const evidenceOf = ({ checks }: RoundRecord) => checks?.evidence;
 const FORBIDDEN = [RULES.secrets.id, RULES.testTampering.id];
-const YIELDS = ["a change", "a question", "no change", "a change that could not be checked"];
+const forbidden = (round: RoundRecord) =>
+  failed(round).filter(({ kind, constraint }) => kind === "protect" || FORBIDDEN.includes(constraint)).length;
+
+const YIELDS = [
+  "a change",
+  "a question",
+  "a forbidden edit",
+  "no change",
+  "a change that could not be checked",
+] as const;
+
+function yieldOf(round: RoundRecord): (typeof YIELDS)[number] {
+  const { work, checks } = round;
+  if (!checks) return work?.question ? "a question" : "a change that could not be checked";
+  if (checks.evidence.filesChanged.length === 0) return "no change";
+  return forbidden(round) > 0 ? "a forbidden edit" : "a change";
+}
 
 /** The first that tells two candidates apart decides. */
 const MEASURES: Measure[] = [
-  {
-    of: ({ work, checks }) => (checks ? (checks.evidence.filesChanged.length > 0 ? 0 : 2) : work?.question ? 1 : 3),
-    words: (value) => YIELDS[value] ?? "",
-  },
-  {
-    of: (round) =>
-      failed(round).filter(({ kind, constraint }) => kind === "protect" || FORBIDDEN.includes(constraint)).length,
-    words: (value) => counted(value, "forbidden edit"),
-  },
+  { of: (round) => YIELDS.indexOf(yieldOf(round)), words: (value) => YIELDS[value] ?? "" },
+  { of: forbidden, words: (value) => counted(value, "forbidden edit") },
   {
     of: (round) => failed(round).filter(({ kind }) => kind === "check").length,
     words: (value) => counted(value, "failing check"),

@@ -64,11 +64,11 @@ export function whatFailsWithout(
     if (before.ok || before.setupFailed || before.suspect || !without || without.suspect) continue;
     const excused = runs[at]?.knownFailures;
     const fixed = namesOf(without, "failed").filter((name) => !excused?.includes(name));
-    if (excused && fixed.length > 0) return `Without the change, ${listed(fixed)} fails.`;
+    if (excused && fixed.length > 0) return failWithout(fixed);
     if (!excused && without.exitCode !== 0) return `Without the change, ${describeRun(without)}.`;
   }
   const failing = newTests?.failWithoutChange ? newTests.files : provenBy;
-  return failing && `Without the change, ${listed(failing)} fails.`;
+  return failing && failWithout(failing);
 }
 
 export async function strengthOf(subject: Subject, runs: CheckRun[], newTests: NewTests): Promise<Strength> {
@@ -94,3 +94,6 @@ export async function strengthOf(subject: Subject, runs: CheckRun[], newTests: N
   const reason = `\`${noticed}\` fails when the change to ${listed(paths)} is broken.`;
   return { proof: "exercised", reason, changesSource };
 }
+
+const failWithout = (names: readonly string[]) =>
+  `Without the change, ${listed(names)} ${names.length > 1 ? "fail" : "fails"}.`;
