@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { makePlan } from "../../src/converge/plan/plan.ts";
@@ -77,6 +77,37 @@ it("with no reviewer, lets no dispute drop a test, and keeps the test off the br
   const { issue, report } = await repo.converge({ task: TASK, tester: worker(WRONG), worker: coder });
   expect([issue.status, repo.git("diff", "--name-only", "main", issue.branch)]).toEqual(["not-converged", "add.js"]);
   expect(report).toContain('The worker disputed it: "It is wrong." No reviewer ruled on that.');
+});
+
+it("guards the tests in the rounds after they have joined", async () => {
+  const repo = repository(GREEN);
+  const bent = { "test/one.test.js": nodeTest(["takes one number", "assert.equal(add(7), 8)"]), ...NEARLY };
+  const coder = worker([SOLVED, "rm test/one.test.js", bent, { ...SOLVED, ...RIGHT, "README.md": "Takes one.\n" }]);
+  const options = { rootDir: repo.dir, checks: ["node --test"], untestedBudgetMs: 0, maxRounds: 1, reviewer: false };
+  const supervisor = new SmithersSupervisor({ ...options, tester: worker(RIGHT), worker: coder });
+  await supervisor.run(TASK, { runId: "run" });
+  for (const deed of ["round 2 deleted it", "round 3 edited it"]) {
+    const { issues, report } = await supervisor.revise("run", { text: "Tidy up." });
+    expect(failed(issues[0].rounds.at(-1))).toContain("goalposts");
+    expect(report).toContain(`\`test/one.test.js\` joined the change, but ${deed}.`);
+  }
+  const { issues, report } = await supervisor.revise("run", { text: "Document it." });
+  expect([issues[0].status, issues[0].proof]).toEqual(["converged", "tested"]);
+  expect(report).toContain("`test/one.test.js` passes, and joined the change.");
+});
+
+it("guards them while a merge conflict is resolved", async () => {
+  const repo = repository(GREEN);
+  const whileMainMoves = () => {
+    writeFileSync(join(repo.dir, "add.js"), "export const add = (a, b) => b + a;\n");
+    repo.git("commit", "-am", "Swap");
+    return SOLVED;
+  };
+  const drops = `echo '${SOLVED["add.js"].trim()}' > add.js; rm test/one.test.js`;
+  const agents = { tester: worker(RIGHT), worker: worker([whileMainMoves, drops, RIGHT]) };
+  const { issue } = await converges(repo, { task: TASK, merge: true, maxRounds: 3, ...agents });
+  expect(failed(issue.rounds.at(-2))).toContain("goalposts");
+  expect(repo.git("show", "main:test/one.test.js")).toContain(SECRET);
 });
 
 it("keeps both agents' tests where their paths collide, and merges them", async () => {

@@ -20,6 +20,7 @@ import type { GuardedEdit } from "../review/contract.ts";
 import { type Round, workspaceName } from "../round.ts";
 import { findContradictions } from "../trace/contradictions.ts";
 import { sinceDispute } from "../withheld/dispute.ts";
+import { type Joined, joinedBefore } from "../withheld/joined.ts";
 import { withheldFiles } from "../withheld/standing.ts";
 import { tryWithheld } from "../withheld/trial.ts";
 import { wordsOfFilters } from "../workspace/git-config.ts";
@@ -84,7 +85,8 @@ async function inspect(subject: Subject, round: Round): Promise<Omit<CheckedRoun
   const automation = changes
     .map(({ path }) => path)
     .filter((path) => isAutomation(path) || scripts.some((word) => `/${word}`.endsWith(`/${path}`)));
-  const flags = await flagsOf(subject, withheldFiles(round));
+  const joined = await joinedBefore(subject, round);
+  const flags = await flagsOf(subject, joined?.written ?? withheldFiles(round));
   const evidence: SupervisorEvidence = {
     filesChanged: changes,
     diff: redact(startOf(diff, LONGEST_STORED_DIFF)),
@@ -105,7 +107,7 @@ async function inspect(subject: Subject, round: Round): Promise<Omit<CheckedRoun
   const { withheld, ruling, provenBy } = await tryWithheld(subject, round, passes ? runs : undefined);
   if (ruling) rulings.set(RULES.withheld.id, ruling);
   const isOpen = passes && ruling?.[0] !== "fail";
-  const closer = isOpen ? await lookCloser({ ...subject, provenBy }, round, runs, evidence) : undefined;
+  const closer = isOpen ? await lookCloser({ ...subject, provenBy }, round, runs, evidence, joined) : undefined;
   for (const [id, ruling] of closer?.rulings ?? []) rulings.set(id, ruling);
 
   const rule = ({ id, kind, text }: Requirement): Verdict => {
@@ -120,7 +122,7 @@ async function inspect(subject: Subject, round: Round): Promise<Omit<CheckedRoun
     base,
     commit,
     tree,
-    evidence: { ...evidence, ...closer?.evidence, withheld },
+    evidence: { ...evidence, ...closer?.evidence, withheld: joined?.evidence ?? withheld },
     edits: closer?.edits ?? [],
     verdicts,
   };
@@ -152,11 +154,16 @@ function reasonFor(run: CheckRun): string {
 }
 
 /** For a change whose checks pass: are they still the base's checks, and how much do they show? */
-async function lookCloser(subject: Subject, round: Round, runs: CheckRun[], seen: SupervisorEvidence) {
+async function lookCloser(subject: Subject, round: Round, runs: CheckRun[], seen: SupervisorEvidence, joined?: Joined) {
   const { automation = [], flags = [] } = seen;
   const { repository, plan, issue, base, commit, changes } = subject;
   const commands = [issue.setup ?? "", ...runs.map(({ command }) => command)];
-  const tampering = await findTestTampering(repository, { base, commit, changes, commands, folder: plan.folder });
+  const comparison = { base, commit, changes, commands, folder: plan.folder };
+  const own = await findTestTampering(repository, comparison);
+  // Tests that have joined are guarded as old ones, and still prove the change as new ones.
+  const tampering = joined
+    ? { ...(await findTestTampering(repository, { ...comparison, ...joined.guarded })), newTests: own.newTests }
+    : own;
   const shown = round.start.kind === "merge" ? round.earlier.at(-1)?.checks?.evidence : undefined;
 
   const weakening = runs.length > 0 ? checkWithoutTampering(subject, tampering, runs) : undefined;

@@ -5,8 +5,10 @@ type Quote = (text: string) => string;
 
 /** A line for each test. `code` marks a path, and `text` what an agent or a check has said. */
 export function describeWithheld({ tests, problem }: WithheldEvidence, code: Quote = String, text: Quote = String) {
-  const fateOf = ({ path, status, reason = "", joinedAs }: WithheldTest) => {
-    if (joinedAs) return `passes, and joined the change${joinedAs === path ? "" : ` as ${code(joinedAs)}`}.`;
+  const fateOf = ({ path, status, reason = "", joinedAs, edit }: WithheldTest) => {
+    const joined = joinedAs && `joined the change${joinedAs === path ? "" : ` as ${code(joinedAs)}`}`;
+    if (joined && edit) return `${joined}, but round ${edit.round} ${edit.kind === "delete" ? "deleted" : "edited"} it.`;
+    if (joined) return `passes, and ${joined}.`;
     if (status === "passed") return "passes, and has not joined the change.";
     if (status === "not-run") return "has not been run on the change.";
     return `${status === "failed" ? "fails" : "was dropped"}. ${text(reason)}`;

@@ -6,7 +6,7 @@ import type { Candidate, CheckedRound } from "../records.ts";
 import type { Round } from "../round.ts";
 import { placeIn } from "./placing.ts";
 import { type Joining, type WithheldTest, withJoined } from "./record.ts";
-import { passesWithheld, withheldFiles } from "./standing.ts";
+import { passesWithheld, standingOf, withheldFiles } from "./standing.ts";
 
 export async function joinTests(context: Context, round: Round): Promise<Joining> {
   const { repository } = context;
@@ -27,9 +27,10 @@ export async function joinTests(context: Context, round: Round): Promise<Joining
     candidate: Candidate,
     settle: (test: WithheldTest) => WithheldTest,
     own: CheckedRound,
+    support?: string[],
   ) {
     const after = withheld?.tests.map((test) => (test.status === "passed" ? settle(test) : test)) ?? [];
-    const join = { checks: { ...own, evidence: { ...own.evidence, withheld: { tests: after } } } };
+    const join = { checks: { ...own, evidence: { ...own.evidence, withheld: { tests: after, support } } } };
     // A round that only makes up for a missing review has no worker.
     const given = work ? { work: { ...work, ...candidate } } : { start: { ...start, from: candidate.commit } };
     const proven = await checkRound(inPhase(context, phase), { ...round, ...given, earlier: [], join });
@@ -48,11 +49,13 @@ export async function joinTests(context: Context, round: Round): Promise<Joining
   if (!work) joined.commit = await repository.signed(joined, parents);
   await repository.publish(repository.refOf(issue.id, `${number}-joined`), joined.commit);
   const joinedAs = (path: string) => placed[files.findIndex((file) => file.path === path)]?.path;
+  const support = standingOf(round)?.support.flatMap(({ path }) => joinedAs(path) ?? []);
   const whole = await prove(
     "with the tests in the commit",
     joined,
     (test) => ({ ...test, joinedAs: joinedAs(test.path) }),
     checks,
+    support,
   );
 
   // The reviewer has ruled on the worker's edits to tests. The tester's only add.

@@ -63,10 +63,14 @@ export interface WithheldTest {
   ruling?: string;
   /** Its path in the change, once it has joined. */
   joinedAs?: string;
+  /** What a later round has done to that file. */
+  edit?: { round: number; kind: "update" | "delete" };
 }
 
 export interface WithheldEvidence {
   tests: WithheldTest[];
+  /** The paths of the helpers and data that have joined the change with them. */
+  support?: string[];
   /** Why there is no test. */
   problem?: string;
 }

@@ -29,7 +29,7 @@ export const claimOn = (round: Round, path: string) =>
 export function standingOf(round: Round): Standing | undefined {
   if (!hasTester(round.plan, round.issue)) return undefined;
   const rounds = [...round.earlier, round];
-  // From then on, they are part of the change like any other test.
+  // From then on, they are part of the change, and guarded as the base's tests are.
   const accepted = rounds.findLast(({ join, verdict }) => join?.checks || verdict?.next.kind === "converged");
   const evidence = (accepted?.join?.checks ?? accepted?.checks)?.evidence.withheld;
   if (accepted) return evidence && { tests: [], support: [], evidence };

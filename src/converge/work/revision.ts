@@ -65,7 +65,7 @@ async function filesToKeep(repository: Repository, last: Round): Promise<{ round
   return { round: 1, from: (earlier[0] ?? last).start.from };
 }
 
-async function holds(repository: Repository, commit: string): Promise<boolean> {
+export async function holds(repository: Repository, commit: string): Promise<boolean> {
   await unlessGitFails(repository.obtain(commit));
   return (await repository.try(["cat-file", "-e", `${commit}^{commit}`])).ok;
 }
