@@ -19,6 +19,8 @@ export const feedbackSchema = z.object({
   at: z.string().optional(),
   /** The worker's question that it answers. */
   question: z.string().optional(),
+  /** The withheld tests that it rules wrong. */
+  dropTests: z.array(z.string()).optional(),
   /** What its sender knows it by. */
   key: z.string().optional(),
 });
@@ -63,7 +65,12 @@ export function plainText(given: string): string {
 export function withFeedback(issue: Issue, feedback: readonly Feedback[], review: boolean): Issue {
   if (feedback.length === 0) return issue;
   const lead = "It is part of the issue. Where it differs from what was said before, the later word counts.";
-  const body = [issue.body, "## Feedback", lead, ...feedback.flatMap(paragraphsOf)].join("\n\n");
+  const body = [
+    issue.body,
+    "## Feedback",
+    lead,
+    ...feedback.flatMap((each) => [...paragraphsOf(each), ...rulingsIn(each)]),
+  ].join("\n\n");
   const isJudged = review && feedback.some(({ question }) => question === undefined);
   return { ...issue, body, constraints: isJudged ? [...issue.constraints, FOLLOWS_FEEDBACK] : issue.constraints };
 }
@@ -77,6 +84,9 @@ function paragraphsOf({ text, by = "The user", question }: Feedback): string[] {
     fenced(text),
   ];
 }
+
+const rulingsIn = ({ by = "The user", dropTests = [] }: Feedback) =>
+  dropTests.map((path) => `${by} dropped the withheld test ${JSON.stringify(path)}. The change need not pass it.`);
 
 /** A block that nothing in the text can close. */
 export function fenced(text: string): string {

@@ -1,5 +1,6 @@
 // Takes issues of a convergence up again: with feedback, with an answer, or as they are. It only adds to a run, or
 // resets an issue's own tasks, so no other issue's record changes and no merge is forgotten.
+import { posix } from "node:path";
 import type { RunHistory } from "../runs/history.ts";
 import type { GivenAmendment } from "../runs/requests.ts";
 import type { BriefStatus, Runs } from "../runs/runs.ts";
@@ -12,6 +13,7 @@ import { Records } from "./record-reader.ts";
 import type { Step } from "./records.ts";
 import { type IssueResult, issuesOf } from "./report/result.ts";
 import { convergenceIds } from "./report/stored.ts";
+import { lastWithheldOf } from "./report/withheld.ts";
 
 const LONGEST_NAME = 200;
 /** As a round runs them. The type makes sure that a new step gets its place. */
@@ -41,6 +43,8 @@ export interface Said {
   by?: string;
   /** If the issue has had feedback with this key, nothing is added. */
   key?: string;
+  /** The paths of withheld tests that are wrong, and that the change then need not pass. `text` says why. */
+  dropTests?: readonly string[];
 }
 
 interface Found {
@@ -64,7 +68,9 @@ export async function revise(runs: Runs, id: string, said: Said): Promise<BriefS
   // The run takes it only once, but the process that took it may have died since, and a request resumes the run.
   if (isRepeat && status !== "running") return { runId, status, issue: issue.id };
   if (!isRepeat) refuseIfTooLate(issue, history, runs.temporal);
-  const message = { topic, value: { text, question: issue.question }, by: by || undefined, key: said.key };
+  const dropTests = isRepeat || !said.dropTests?.length ? undefined : testsMeantBy(said.dropTests, issue);
+  const value = { text, question: issue.question, ...(dropTests && { dropTests }) };
+  const message = { topic, value, by: by || undefined, key: said.key };
   const amendment = { messages: [message], outdated: convergence, afresh: !isRepeat && issue.failedTask !== undefined };
   return { ...(await runs.amend(runId, amendment)), issue: issue.id };
 }
@@ -85,6 +91,20 @@ function meantBy({ issue: id, key }: Said, all: Found[], runId: string): Found {
   const names = (only ? fitting : all).map((each) => (isOne ? each.issue.id : nameOf(each)));
   const problem = only ? "has several issues that this could be for" : `has no issue "${id}"`;
   throw invalidInput(`Run ${runId} ${problem}. Give --issue. The ids are ${listed(names, 20)}.`);
+}
+
+/** Each by the path that the tester gave it. */
+function testsMeantBy(paths: readonly string[], issue: IssueResult): string[] {
+  const tests = lastWithheldOf(issue)?.tests.filter(({ status }) => status !== "dropped") ?? [];
+  const meant = paths.map((given) => {
+    const wanted = posix.normalize(given.trim());
+    const test = tests.find(({ path, joinedAs }) => wanted === path || wanted === joinedAs);
+    if (test) return test.path;
+    const names = tests.map(({ path }) => path);
+    const next = names.length > 0 ? `Name one of these: ${listed(names)}.` : "Leave --drop-test out.";
+    throw invalidInput(`${issue.id} has no withheld test "${given}" to drop. ${next}`);
+  });
+  return [...new Set(meant)];
 }
 
 function refuseIfTooLate(issue: IssueResult, { run, tasks }: RunHistory, temporal?: string): void {

@@ -63,7 +63,10 @@ export interface Writes {
   "/runs/:runId/deny": [Addressed & { note?: string; by?: string }, BriefStatus];
   "/runs/:runId/answer": [Addressed & { nodeId: string; value: unknown }, BriefStatus];
   "/runs/:runId/steer": [{ text: string; nodeId?: string }, BriefStatus];
-  "/runs/:runId/revise": [{ text: string; issue?: string; by?: string; key?: string }, BriefStatus & { issue: string }];
+  "/runs/:runId/revise": [
+    { text: string; issue?: string; by?: string; key?: string; dropTests?: string[] },
+    BriefStatus & { issue: string },
+  ];
   "/runs/:runId/retry": [{ nodeId?: string; iteration?: number; scope?: string }, BriefStatus];
   "/runs/:runId/resume": [{ file?: string; maxConcurrency?: number; budget?: Budget }, BriefStatus];
   "/runs/:runId/cancel": [Record<string, never>, BriefStatus];

@@ -72,6 +72,7 @@ export const revise = operation(
     issue: z.string().optional().describe("Its id. Needed if the run has several, unless only one has a question"),
     by: z.string().optional().describe("Who says it. Default: the user's name"),
     key: z.string().max(200).optional().describe("Nothing is added if the issue has had feedback with this key"),
+    dropTests: z.array(z.string()).optional().describe("Paths of withheld tests that the user has ruled wrong"),
   },
   async ({ runs }, { runId, ...said }) => (await import("../converge/revise.ts")).revise(runs, runId, said),
 );

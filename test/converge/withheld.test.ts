@@ -79,6 +79,20 @@ it("with no reviewer, lets no dispute drop a test, and keeps the test off the br
   expect(report).toContain('The worker disputed it: "It is wrong." No reviewer ruled on that.');
 });
 
+it("lets a person drop a wrong test, with no reviewer", async () => {
+  const repo = repository(GREEN);
+  const coder = worker([SOLVED, "echo 'Is none.test.js right?' > .smithers-question", "true"]);
+  const options = { rootDir: repo.dir, checks: ["node --test"], untestedBudgetMs: 0, reviewer: false };
+  const supervisor = new SmithersSupervisor({ ...options, tester: worker({ ...RIGHT, ...WRONG }), worker: coder });
+  expect((await supervisor.run(TASK, { runId: "run", wait: false })).report).toContain("--drop-test PATH");
+
+  const drop = (path) => supervisor.revise("run", { text: "Nobody asked for it.", by: "Maintainer", dropTests: [path] });
+  await expect(drop("none.js")).rejects.toThrow(/no withheld test "none.js".*test\/none.test.js/);
+  const { issues, report } = await drop("./test/none.test.js");
+  expect(repo.git("diff", "--name-only", "main", issues[0].branch)).toBe("add.js\ntest/one.test.js");
+  expect(report).toContain('`test/none.test.js` was dropped. Maintainer ruled it wrong: "Nobody asked for it."');
+});
+
 it("guards the tests in the rounds after they have joined", async () => {
   const repo = repository(GREEN);
   const bent = { "test/one.test.js": nodeTest(["takes one number", "assert.equal(add(7), 8)"]), ...NEARLY };

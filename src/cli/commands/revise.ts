@@ -9,7 +9,7 @@ import { withRuns } from "../../runs/open.ts";
 import type { Runs } from "../../runs/runs.ts";
 import { reportConvergence } from "../converge/ending.ts";
 import { addDriveFlags, type DriveFlags, terminalDriver } from "../drive.ts";
-import { addTemporalFlag } from "../flags.ts";
+import { addTemporalFlag, repeated } from "../flags.ts";
 import { print, say } from "../print.ts";
 
 const POLL_MS = 250;
@@ -17,6 +17,7 @@ const POLL_MS = 250;
 interface Flags extends DriveFlags {
   issue?: string;
   key?: string;
+  dropTest?: string[];
 }
 
 export function define(command: Command): void {
@@ -24,7 +25,8 @@ export function define(command: Command): void {
     .argument("<runId>")
     .argument("<text>", "what should change, or the answer to a worker's question")
     .option("--issue <id>", "needed if the run has several, unless only one has a question")
-    .option("--key <key>", "add nothing if the issue has had feedback with this key");
+    .option("--key <key>", "add nothing if the issue has had feedback with this key")
+    .option("--drop-test <path>", "a withheld test that is wrong (repeatable)", repeated);
   addDriveFlags(addTemporalFlag(command)).action(reviseRun);
 }
 
@@ -42,8 +44,8 @@ async function reviseRun(id: string, text: string, flags: Flags): Promise<void> 
       if (isReported) terminal.onRequest?.(fate, run);
     },
   };
-  const { issue, key, temporal } = flags;
-  const { runId, status } = await perform(revise, { runId: id, text, issue, key }, temporal, driver);
+  const { issue, key, dropTest: dropTests, temporal } = flags;
+  const { runId, status } = await perform(revise, { runId: id, text, issue, key, dropTests }, temporal, driver);
   if (isReported) return;
   if (flags.detach) return print(flags, { runId, status }, () => `Run ${runId} has had that feedback already.`);
   await withRuns(temporal, (runs) => follow(runs, runId, flags));

@@ -41,8 +41,8 @@ export interface Circumstances {
   outerHosts?: readonly string[];
 }
 
-const NOBODY_RULES =
-  "With no reviewer nobody can rule on a withheld test, so a wrong one keeps its issue from converging.";
+const ONLY_YOU_RULE =
+  "With no reviewer, only you can drop a withheld test that is wrong: use `smithers revise --drop-test`.";
 
 export async function makePlan(
   asked: GivenTask,
@@ -118,7 +118,7 @@ export async function makePlan(
   const testers = options.tester && !noWorker ? await chainFor("tester", options.tester) : undefined;
   if (testers) {
     notices.push(...testers.notices, ...sharedTranscripts(testers.labels, workers.labels, cwd));
-    if (!review) notices.push(NOBODY_RULES);
+    if (!review) notices.push(ONLY_YOU_RULE);
   }
   const plan: Plan = {
     key: randomBytes(6).toString("hex"),

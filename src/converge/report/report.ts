@@ -10,7 +10,7 @@ import type { Finding } from "../review/contract.ts";
 import type { GivenFeedback } from "./feedback.ts";
 import type { IssueResult, RoundResult, SupervisorEvidence, Verdict } from "./result.ts";
 import { describeProbes, describeUntested } from "./untested.ts";
-import { describeWithheld } from "./withheld.ts";
+import { describeWithheld, lastWithheldOf } from "./withheld.ts";
 
 const LONGEST_CELL = 400;
 const MOST_UNTESTED = 20;
@@ -115,11 +115,15 @@ function flagsIn({ flags }: Partial<SupervisorEvidence> = {}): string | undefine
   return lines && `**Lines to look at**\n\n${lines.join("\n")}`;
 }
 
-/** The last word on them, since a dispute may have come after the best round. */
-function withheldIn({ rounds }: IssueResult): string | undefined {
-  const { withheld } = rounds.findLast(({ evidence }) => evidence.supervisor?.withheld)?.evidence.supervisor ?? {};
-  const lines = withheld && describeWithheld(withheld, code, text).map((line) => `- ${line}`);
-  return lines && `**Withheld tests**\n\n${lines.join("\n")}`;
+function withheldIn(issue: IssueResult): string | undefined {
+  const withheld = lastWithheldOf(issue);
+  if (!withheld) return undefined;
+  const lines = describeWithheld(withheld, code, text).map((line) => `- ${line}`);
+  const command = code(`smithers revise RUN WHY --issue ${issue.id} --drop-test PATH`);
+  const next = withheld.tests.some(({ status }) => status === "failed")
+    ? [`To drop a test that is wrong: ${command}`]
+    : [];
+  return ["**Withheld tests**", lines.join("\n"), ...next].join("\n\n");
 }
 
 function untestedIn(round: RoundResult | undefined): string {

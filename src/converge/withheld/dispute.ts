@@ -78,7 +78,7 @@ export function withheldFeedback(round: Round): string[] {
   const upheld = (path: string) => standingOf(round)?.evidence.tests.find((test) => test.path === path)?.ruling;
   const advice = round.plan.review
     ? `Such a test can be wrong. If one expects what the issue does not ask for, do not bend the code to it: write its path and your reasons to \`${DISPUTE_FILE}\` at the top of this folder, and a reviewer rules on it, once.`
-    : `Such a test can be wrong, and no reviewer is there to rule on it. If one expects what the issue does not ask for, do not bend the code to it: say so in \`${QUESTION_FILE}\`.`;
+    : `Such a test can be wrong, and no reviewer is there to rule on it. If one expects what the issue does not ask for, do not bend the code to it: write its path and your reasons to \`${QUESTION_FILE}\`. A person can drop it by answering with \`--drop-test PATH\`, so tell them that.`;
   return [
     ...tests.flatMap(({ path, reason, output }) => {
       const ruling = upheld(path);

@@ -1,11 +1,14 @@
 // Which of the tester's tests stand at a round, from the outputs so far. No I/O.
 import { posix } from "node:path";
+import { clip } from "../../system/clip.ts";
 import type { Issue } from "../issues/issue.ts";
 import type { Plan } from "../plan/schema.ts";
 import type { Verdict } from "../records.ts";
 import { checksOf, RULES } from "../requirements.ts";
 import type { Round } from "../round.ts";
 import type { TestFile, WithheldEvidence, WithheldTest } from "./record.ts";
+
+const LONGEST_REASON = 400;
 
 export interface Standing {
   /** Those that are still withheld, and that the change must pass. */
@@ -32,14 +35,16 @@ export function standingOf(round: Round): Standing | undefined {
   // From then on, they are part of the change, and guarded as the base's tests are.
   const accepted = rounds.findLast(({ join, verdict }) => join?.checks || verdict?.next.kind === "converged");
   const evidence = (accepted?.join?.checks ?? accepted?.checks)?.evidence.withheld;
-  if (accepted) return evidence && { tests: [], support: [], evidence };
+  const ruled = (test: WithheldTest) => afterFeedback(round, test);
+  if (accepted)
+    return evidence && { tests: [], support: [], evidence: { ...evidence, tests: evidence.tests.map(ruled) } };
   const { tests: written, vetting } = rounds[0] ?? round;
   if (!written || !vetting) {
     const problem = written ? "Its tests could not be run on the base." : "The tester did not finish.";
     return { tests: [], support: [], evidence: { tests: [], problem } };
   }
 
-  const kept = vetting.kept.map(({ path }) => afterDisputes(round, path));
+  const kept = vetting.kept.map(({ path }) => ruled(afterDisputes(round, path)));
   const dropped = [...vetting.dropped, ...written.dropped].map((each) => ({ ...each, status: "dropped" as const }));
   const tests = written.tests.flatMap((test) => {
     const stands = kept.some(({ path, status }) => path === test.path && status !== "dropped");
@@ -66,6 +71,15 @@ export function withheldFiles(round: Round): TestFile[] {
 export function mentions({ text }: TestFile, { path }: TestFile): boolean {
   const name = posix.parse(path).name.replace(/\W/g, "\\$&");
   return new RegExp(String.raw`(["'/.]|\b(import|from|mod) )${name}(["'./;]| import\b|\r?$)`, "m").test(text);
+}
+
+/** A person's word is the last, also on a test that has joined. */
+function afterFeedback({ feedback }: Round, test: WithheldTest): WithheldTest {
+  const said = feedback.find(({ dropTests }) => dropTests?.includes(test.path));
+  if (!said) return test;
+  const { path, dispute, ruling } = test;
+  const reason = `${said.by ?? "The user"} ruled it wrong: "${clip(said.text, LONGEST_REASON)}"`;
+  return { path, dispute, ruling, status: "dropped", reason };
 }
 
 /** A test stands unless the reviewer has shown that it is wrong. */
