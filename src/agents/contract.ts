@@ -64,6 +64,8 @@ export interface GenerateArgs {
   sandbox?: SandboxRequest;
   /** `rootDir` stands in for a checkout. Where there is a sandbox, run confined so; an agent that cannot may ignore it. */
   seal?: Seal;
+  /** A folder for what the agent keeps of this conversation, where its other calls must not read that. Give it again to resume. */
+  transcripts?: string;
 }
 
 export type ProcessReport = { phase: "started" | "exited"; pid: number };

@@ -106,16 +106,6 @@ export async function usableAgents(role: Role, given: Chain | undefined, cwd: st
   return { labels: usable.filter((each) => typeof each === "string"), notices };
 }
 
-/** A CLI's sandbox has to show its config directory, and that is where it keeps its transcripts. */
-export function sharedTranscripts(testers: readonly string[], workers: readonly string[], cwd: string): string[] {
-  return testers
-    .filter((label) => workers.includes(label) && agentFor("tester", label, cwd).engine !== BUILT_IN)
-    .map(
-      (label) =>
-        `${label} is both the tester and a worker, so as a worker it could find the withheld tests in its own transcripts. Name other workers with --agent.`,
-    );
-}
-
 type Traits = Pick<AgentLike, "engine" | "model">;
 
 /**

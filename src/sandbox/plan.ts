@@ -40,6 +40,8 @@ export interface SandboxPolicy {
   hosts?: readonly string[];
   /** Further files and folders to write to, even hidden ones. A missing folder is created. */
   writable?: readonly string[];
+  /** Further folders to write to, by their real paths, each with the one that is written in its place. Linux only. */
+  copies?: Readonly<Record<string, string>>;
   /** Shown read-only although they lie in `/tmp` or a hidden folder. They must exist by now. */
   readable?: readonly string[];
   /** Read-only although they lie in a writable folder. */
@@ -106,7 +108,10 @@ export async function planSandbox(policy: SandboxPolicy, backend: Backend): Prom
   const isInside = (path: string) => isWithin(path, workspace) || isWithin(path, resolve(policy.workspace));
   const leadsOut = (path: string) => isInside(path) && !isWithin(realPath(path), workspace);
   const toShow = (paths?: readonly string[]) => absolute(paths).filter((path) => !leadsOut(path));
-  const granted = absolute([...(policy.writable ?? []), ...(seal?.writable ?? [])]);
+  const copies = { ...seal?.copies, ...policy.copies };
+  const granted = absolute(
+    [policy.writable, seal?.writable, Object.keys(policy.copies ?? {})].flatMap((each) => each ?? []),
+  );
   const link = granted.find(leadsOut);
   if (link)
     throw setupError(`${link} is a link that leads out of the workspace. Put its target in "writable" instead.`);
@@ -164,7 +169,7 @@ export async function planSandbox(policy: SandboxPolicy, backend: Backend): Prom
     { path: temporary, access: "write", source: scratch, isScratch: remapsPaths },
     ...git.rules.filter(({ access }) => access !== "freeze"),
     { path: workspace, access: policy.readOnly ? "read" : "write" },
-    ...writable.map((path): Rule => ({ path, access: "write", source: seal?.copies?.[path] })),
+    ...writable.map((path): Rule => ({ path, access: "write", source: copies[path] })),
     ...git.rules.filter(({ access }) => access === "freeze"),
     ...rules("freeze", [...absolute(policy.frozen), ...(policy.readOnly ? [workspace] : [])]),
     ...settings.rules,

@@ -2,10 +2,13 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
+import { CodexAgent } from "../../src/agents/harnesses/codex/agent.ts";
+import { PiAgent } from "../../src/agents/harnesses/pi/agent.ts";
 import { makePlan } from "../../src/converge/plan/plan.ts";
 import { retryIssues } from "../../src/converge/revise.ts";
 import { SmithersSupervisor } from "../../src/converge/supervisor.ts";
 import { withRuns } from "../../src/runs/open.ts";
+import { remapsPaths } from "../../src/sandbox/sandbox.ts";
 import { converges, FIXED, failed, GREEN, nodeTest, repository, reviewer, worker } from "../support/converge.ts";
 import { project } from "../support/converge-cli.ts";
 import { exits, killWhen } from "../support/project.ts";
@@ -86,7 +89,8 @@ it("lets a person drop a wrong test, with no reviewer", async () => {
   const supervisor = new SmithersSupervisor({ ...options, tester: worker({ ...RIGHT, ...WRONG }), worker: coder });
   expect((await supervisor.run(TASK, { runId: "run", wait: false })).report).toContain("--drop-test PATH");
 
-  const drop = (path) => supervisor.revise("run", { text: "Nobody asked for it.", by: "Maintainer", dropTests: [path] });
+  const drop = (path) =>
+    supervisor.revise("run", { text: "Nobody asked for it.", by: "Maintainer", dropTests: [path] });
   await expect(drop("none.js")).rejects.toThrow(/no withheld test "none.js".*test\/none.test.js/);
   const { issues, report } = await drop("./test/none.test.js");
   expect(repo.git("diff", "--name-only", "main", issues[0].branch)).toBe("add.js\ntest/one.test.js");
@@ -194,15 +198,23 @@ it("joins the tests to the winning candidate after a question, and a review that
   expect(repo.git("diff", "--name-only", "main", issue.branch)).toBe("add.js\ntest/one.test.js");
 });
 
-it("warns of a CLI that is both the tester and a worker", async () => {
+it("refuses a worker that could read the tests in its CLI's transcripts", async (context) => {
+  context.skip(!remapsPaths(), "It needs Linux's sandbox.");
   const { dir } = await project([]);
-  const warns = async (tester, worker) => {
-    const options = { checks: ["true"], tester, worker, reviewer: false };
-    const { notices } = await makePlan(TASK, dir, options, { rehearsal: true });
-    return notices.some((text) => text.includes("both the tester and a worker"));
-  };
-  expect(await warns("codex", ["claude-code", "codex"])).toBe(true);
-  expect([await warns("codex", "claude-code"), await warns("worker", "worker")]).toEqual([false, false]);
+  const plan = (worker, tester, reviewer) =>
+    makePlan(TASK, dir, { checks: ["true"], tester, worker, reviewer }, { rehearsal: true });
+  await expect(plan(["codex", "pi"], "pi", false)).rejects.toThrow(/pi would be a tester.*--agent and --tester/);
+  await expect(plan("pi", "codex", "pi")).rejects.toThrow(/pi would be a reviewer.*--agent and --reviewer/);
+  const unconfined = new CodexAgent({ permissions: "full" });
+  await expect(plan("codex", unconfined, false)).rejects.toThrow("codex would be a tester");
+
+  const apart = new PiAgent({ configDir: scratch() });
+  for (const agents of [
+    ["pi", apart, apart],
+    ["codex", "codex", unconfined],
+    ["worker", "worker", "worker"],
+  ])
+    expect((await plan(...agents)).notices.join()).not.toContain("transcripts");
 });
 
 it("repeats no finished phase after a SIGKILL in each that a tester or the search for untested code adds", async () => {

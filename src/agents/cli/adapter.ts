@@ -44,6 +44,8 @@ export interface CliRequest extends GenerateArgs, PortedRequest<GenerateArgs> {
   permissions?: Permissions;
   /** It will run in Smithers' sandbox, which enforces `permissions`. */
   isSandboxed?: boolean;
+  /** Set only if the sandbox will mount the descriptor's `transcripts` from it. The harness can write there too. */
+  transcripts?: string;
   mcpServers: Record<string, McpServer>;
   apiKey?: string;
   baseUrl?: string;

@@ -27,6 +27,7 @@ import { type CliAgentOptions, checkOptions, flagsOf, permissionsOf } from "./op
 import { asText } from "./prompt.ts";
 import { runConfined } from "./run-confined.ts";
 import type { SignIn } from "./sign-in.ts";
+import { movesTranscripts, type TranscriptStore, transcriptStoreOf } from "./transcripts.ts";
 import { MAX_LINE_BYTES, Turn } from "./turn.ts";
 
 /** The options by which harnesses are told where to work. */
@@ -129,7 +130,8 @@ export abstract class BaseCliAgent<Options extends CliAgentOptions = CliAgentOpt
     const [options, harness] = [this.#options, this.#harness];
     rememberLogin(harness, args);
     const confinement = this.runsModel ? confinementOf(options, harness, args) : undefined;
-    return this.#withRequest(args, (request, privateFolder) => {
+    const transcripts = movesTranscripts(harness, confinement) ? args.transcripts : undefined;
+    return this.#withRequest({ ...args, transcripts }, (request, privateFolder) => {
       addSettings(request.signIn?.credentials);
       const text = this.runsModel && !this.#toldOfRemoved && removedNotice(request, options, harness);
       if (text) request.onEvent?.({ type: "notice", text });
@@ -173,6 +175,10 @@ export abstract class BaseCliAgent<Options extends CliAgentOptions = CliAgentOpt
 
   seat(): Seat {
     return seatOf(this.#options, this.#harness);
+  }
+
+  transcriptStore(): TranscriptStore {
+    return transcriptStoreOf(this.#options, this.#harness);
   }
 
   /** For `smithers agents doctor`: the command that `generate` would build for `call`. Starts no process. */

@@ -158,6 +158,7 @@ export function policyFor(
     readOnly,
     writable: [
       own.folder,
+      ...(request.transcripts ? [request.transcripts] : []),
       ...located(state),
       ...(request.signIn?.state ?? []),
       ...(options.writable ?? []).map((path) => resolve(cwd, expandHome(path))),

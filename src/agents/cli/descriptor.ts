@@ -25,6 +25,8 @@ export interface HarnessDescriptor {
   loginNote?: string;
   /** Where the login lives: the variable that moves it, and its usual place under the user's home. */
   configDir?: { variable: string; default: string };
+  /** All the folders in `configDir` that hold any of a conversation. A call can then keep its own elsewhere. */
+  transcripts?: readonly string[];
   /** Further places that other agents must not see. Each starts with `~/` or with a `$VARIABLE`. */
   hidden?: readonly string[];
   /** A command that exits with 0 when there is a login, and prints `loggedOut` when there is none. */

@@ -8,6 +8,7 @@ import type { Footprint } from "./footprint.ts";
 import { blameHosts, networkPolicy } from "./network.ts";
 import type { CliAgentOptions } from "./options.ts";
 import { atCheckout, sealProblem, settingsOf } from "./sealing.ts";
+import { privateTranscripts } from "./transcripts.ts";
 
 interface ConfinedAgent {
   options: CliAgentOptions;
@@ -45,6 +46,7 @@ export function runConfined<T>(
       sandbox = await openSandbox({
         ...policyFor(brokered, confinement, footprint, options, { binary, folder: agent.privateFolder() }),
         ...(seal && { workspace: brokered.rootDir ?? ".", seal }),
+        copies: privateTranscripts(brokered, harness),
         ...network,
       });
       return sandbox;

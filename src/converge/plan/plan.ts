@@ -6,7 +6,7 @@ import type { Role } from "../../catalog/resolve.ts";
 import { shouldSandbox } from "../../sandbox/consent.ts";
 import { invalidInput, messageOf } from "../../system/errors.ts";
 import { homeFolder } from "../../system/home.ts";
-import { type Chain, listOf, sharedTranscripts, usableAgents } from "../agents.ts";
+import { agentsOf, type Chain, listOf, usableAgents } from "../agents.ts";
 import { ArchitectureDocWatcher } from "../architecture/watcher.ts";
 import { recall } from "../backlog/recall.ts";
 import type { Prepared } from "../forge/prepare.ts";
@@ -17,6 +17,7 @@ import { type IssueText, issuesFrom, readIssues } from "../issues/read-issues.ts
 import { type ConvergeOptions, DEFAULTS, stageOptions } from "../options.ts";
 import { Repository } from "../repository.ts";
 import { checksOf } from "../requirements.ts";
+import { checkExposure } from "../withheld/exposure.ts";
 import { accessOf } from "./access.ts";
 import { checkRoomForBranches, checkUncommitted, doubtfulConstraints, locate } from "./checkout.ts";
 import { type GivenOpening, openingOf } from "./opening.ts";
@@ -117,7 +118,7 @@ export async function makePlan(
   const reviewers = reviewer === false ? undefined : await chainFor("reviewer", reviewer);
   const testers = options.tester && !noWorker ? await chainFor("tester", options.tester) : undefined;
   if (testers) {
-    notices.push(...testers.notices, ...sharedTranscripts(testers.labels, workers.labels, cwd));
+    notices.push(...testers.notices);
     if (!review) notices.push(ONLY_YOU_RULE);
   }
   const plan: Plan = {
@@ -137,6 +138,10 @@ export async function makePlan(
     ...(noWorker && { verifies: true }),
     notices: [...new Set([...notices, ...workers.notices, ...(reviewers?.notices ?? [])])],
   };
+  if (testers && !isIdle) {
+    const agents = agentsOf(plan, { worker, reviewer: reviewer || undefined, tester: options.tester, cwd });
+    plan.notices.push(...checkExposure(agents));
+  }
   if (rehearsal) return plan;
   const repository = await Repository.open(root, plan);
   // A key that asks for its passphrase does so now, while someone is there to give it.

@@ -30,6 +30,8 @@ export interface ReviewRequest {
   diff: string;
   /** A repository that holds `tree`. The reviewer then gets a throwaway copy of the files to read and quote. */
   repository?: string;
+  /** It holds what a worker must not read, so the reviewer's transcripts are thrown away too. */
+  confidential?: boolean;
   evidence?: readonly ReviewInput[];
   contradictions?: readonly Contradiction[];
   edits?: readonly GuardedEdit[];

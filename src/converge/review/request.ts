@@ -27,13 +27,15 @@ export async function reviewRequestFor(
   // And feedback may ask for more of code that has not changed.
   const since = last?.checks?.base === base && sinceRevision(round).includes(last) ? last.checks.commit : undefined;
   await repository.obtain(base, commit, since ?? base);
+  const withheld = withheldInputs(round);
   return {
     issue,
     constraints: issue.constraints.filter((constraint) => constraint.kind === "statement"),
     tree,
     diff: await repository.diff(base, commit),
     repository: repository.root,
-    evidence: [...inputsOf(evidence), ...withheldInputs(round), ...(work ? [traceInput(work.trace)] : [])],
+    confidential: withheld.length > 0,
+    evidence: [...inputsOf(evidence), ...withheld, ...(work ? [traceInput(work.trace)] : [])],
     contradictions,
     edits,
     sections,

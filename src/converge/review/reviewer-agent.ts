@@ -98,9 +98,9 @@ export class ReviewerAgent implements AgentLike {
     }
     const asked = typeof request === "function" ? await request(args) : request;
     const { abortSignal, processTag } = args;
-    return inReviewWorkspace(asked, { abortSignal, processTag }, async (rootDir) => {
+    return inReviewWorkspace(asked, { abortSignal, processTag }, async (folders) => {
       const sources = new Sources(asked);
-      const calls = new ReviewCalls(this.#agent, { ...args, rootDir }, sources);
+      const calls = new ReviewCalls(this.#agent, { ...args, ...folders }, sources);
       for (let size = this.#requestLength(); ; size = Math.floor(Math.min(size, calls.lastLength) / 2)) {
         const plan = planOf(asked, sources, size);
         try {

@@ -1,6 +1,7 @@
 // The folder in which a reviewer works. It is a throwaway, so nothing that the reviewer does can reach the change.
 import { mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import type { GenerateArgs } from "../../agents/contract.ts";
 import { projectFileTest } from "../../agents/harnesses/project-files.ts";
 import { asEntries, entriesOf, git } from "../../git/git.ts";
 import { makePrivateFolder } from "../../system/private-folders.ts";
@@ -8,19 +9,20 @@ import type { Supervision } from "../../system/supervise.ts";
 import type { ReviewRequest } from "./contract.ts";
 
 export async function inReviewWorkspace<T>(
-  { repository, tree, diff }: ReviewRequest,
+  { repository, tree, diff, confidential }: ReviewRequest,
   supervision: Supervision,
-  use: (dir: string) => Promise<T>,
+  use: (folders: Pick<GenerateArgs, "rootDir" | "transcripts">) => Promise<T>,
 ): Promise<T> {
   const dir = makePrivateFolder(supervision.processTag);
+  const transcripts = confidential ? makePrivateFolder(supervision.processTag) : undefined;
   try {
     if (repository) {
       await copyTree(repository, tree, join(dir, "repo"), supervision);
       await writeFile(join(dir, "change.diff"), diff);
     }
-    return await use(dir);
+    return await use({ rootDir: dir, transcripts });
   } finally {
-    await rm(dir, { recursive: true, force: true });
+    for (const folder of [dir, transcripts ?? []].flat()) await rm(folder, { recursive: true, force: true });
   }
 }
 

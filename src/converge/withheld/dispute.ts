@@ -62,7 +62,7 @@ export async function disputeRequestFor(repository: Repository, round: Round): P
     text: `The test ${JSON.stringify(path)}, which another agent wrote from the issue alone, is wrong: a correct solution of the issue could fail it. Give "pass" only if it is wrong, and quote the line that is. Give "fail" if the issue asks for all that it expects. Judge the test, and not the worker's change.`,
   }));
   const diff = [...tests.filter(({ path }) => paths.includes(path)), ...support].map(asNewFile).join("");
-  return { issue, constraints, tree: work.tree, diff, repository: repository.root, evidence };
+  return { issue, constraints, tree: work.tree, diff, repository: repository.root, evidence, confidential: true };
 }
 
 function asNewFile({ path, text }: TestFile): string {

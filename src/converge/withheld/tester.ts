@@ -56,7 +56,8 @@ export function testerOf(rung: AgentLike, read: () => Round): AgentLike {
       const round = read();
       return withContext(round.plan, args, async (context) => {
         const clone = testerClone(context, round);
-        const inClone = { ...args, seal: await clone.open(), rootDir: clone.workspace.dir };
+        const { dir, folder } = clone.workspace;
+        const inClone = { ...args, seal: await clone.open(), rootDir: dir, transcripts: join(folder, "transcripts") };
         const { sessionId, usage } = await inTaskScope(inClone, () => agent.generate(inClone));
         const output: Written = { ...(await collect(clone, round.start.base)), usage };
         return { output, usage, sessionId };

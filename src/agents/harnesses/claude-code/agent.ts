@@ -78,6 +78,7 @@ const HARNESS: Harness = {
   loginNote:
     "With no browser or keychain, set CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`, and name no configDir.",
   configDir: { variable: "CLAUDE_CONFIG_DIR", default: ".claude" },
+  transcripts: ["projects", "file-history", "debug", "plans", "tasks", "todos"],
   keyVariable: "ANTHROPIC_API_KEY",
   baseUrlVariable: "ANTHROPIC_BASE_URL",
   signIn: claudeSignIn,

@@ -69,6 +69,7 @@ const HARNESS: Harness = {
   install: "npm install -g @openai/codex",
   login: "codex login",
   configDir: { variable: "CODEX_HOME", default: ".codex" },
+  transcripts: ["sessions", "log"],
   keyVariable: "CODEX_API_KEY",
   signIn: codexSignIn,
   status: { args: ["login", "status"], loggedOut: /not logged in/i },
@@ -153,6 +154,8 @@ export class CodexAgent extends BaseCliAgent<CodexAgentOptions> {
     const ours = {
       approval_policy: "never",
       "features.unbounded_connection_retries": false,
+      // Its databases of threads and logs lie loose in its config directory, where no folder could be put over them.
+      ...(request.transcripts && { sqlite_home: request.transcripts }),
       ...providerSettings(request),
       ...hiddenFromCommands(request),
       ...mcp.settings,

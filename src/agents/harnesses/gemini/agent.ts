@@ -38,6 +38,7 @@ const HARNESS: Harness = {
   loginNote: "Only a Code Assist Standard or Enterprise account can still log in to Gemini CLI.",
   // It names the folder that holds `.gemini`.
   configDir: { variable: "GEMINI_CLI_HOME", default: "." },
+  transcripts: [".gemini/tmp", ".gemini/history"],
   keyVariable: "GEMINI_API_KEY",
   baseUrlVariable: "GOOGLE_GEMINI_BASE_URL",
   signIn: geminiSignIn,
