@@ -20,7 +20,7 @@ const keyOf = ({ name }: Job) => fingerprint(name).slice(0, 8);
 const namesOf = (jobs: readonly Job[]) => listed(jobs.map(({ name }) => `\`${name}\``));
 
 export function decidePull(facts: Facts, memo: Memo, pull: PullFacts, rules: Rules): Wanted {
-  const { head, target, notes, now } = facts;
+  const { head, target, notes, objectors = [], now } = facts;
   const { proven } = memo;
   if (pull.target !== target.name) {
     return rest(
@@ -47,6 +47,13 @@ export function decidePull(facts: Facts, memo: Memo, pull: PullFacts, rules: Rul
   }
   const held = rules.merge ? whyNotMerged(proven, pull, rules) : "";
   if (held !== undefined) return rest("ready", `The change is proven, and CI is green. ${held}`.trim());
+  if (memo.revised?.head === head && objectors.length > 0) {
+    const next = "A person has to decide: they can approve it or say more, or a writer can push or merge.";
+    return rest(
+      "blocked",
+      `Nothing was changed for the feedback from ${listed(objectors)}, so it is not merged. ${next}`,
+    );
+  }
   const quietAt = pull.ciSince + rules.ciQuietMs;
   if (ci.required.length === 0 && now < quietAt) {
     return rest("waiting", "CI is green so far. No job is required, so a slow one gets time to begin.", quietAt);

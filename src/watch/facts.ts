@@ -21,6 +21,8 @@ export interface Facts {
   dependencies?: { state: "waiting" | "blocked"; reason: string };
   /** What writers have said and nothing has acted on yet. */
   notes: Said[];
+  /** The writers whose feedback since `memo.revised` stands: they have not approved since, nor withdrawn it. */
+  objectors?: string[];
   /** That of `memo.work`, if this store has it. */
   run?: RunFacts;
   /** Whose `memo.work` is. `abandoned`: another watcher's, which is dead or has let its time run out. */

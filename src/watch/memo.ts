@@ -83,6 +83,8 @@ export const memoSchema = z.object({
   repairs: z.array(z.object({ head: commit, over: z.boolean().optional() })),
   /** Hashes of the jobs that failed on this head while they failed on the target too. */
   inherited: z.object({ head: commit, jobs: z.array(z.string()) }).optional(),
+  /** Feedback from this time on was given to a round at this head. While the head is the same, no commit has met it. */
+  revised: z.object({ head: commit, since: z.number() }).optional(),
   questions: count,
   /** `base` is set if no agent was called, so that a new commit on the target is reason to try again. */
   failed: z.object({ reason: z.string(), head: commit.optional(), base: commit.optional() }).optional(),

@@ -55,6 +55,7 @@ export async function read(tracked: Tracked, board: Board): Promise<Reading> {
   const feedback = pull ? await forge.feedback(pull) : [];
   const notes = await notesOf(forge, memo, tracked.comments, feedback);
   facts.notes = notes.unheard;
+  facts.objectors = memo.revised && (await notes.objectors(memo.revised.since));
   facts.head = isQueued ? undefined : await headOf(tracked, memo.branch, pull);
   facts.frozen = memo.frozen === undefined ? undefined : tracked.text ? "kept" : "changed";
   facts.digest = tracked.text && digestOf(tracked.text.title, tracked.text.body);

@@ -57,6 +57,7 @@ async function accept(tracked: Tracked, { facts, pull, labelledAt = 0 }: Reading
     branch: kept?.branch ?? pull?.branch ?? `smithers/issue-${issue.number}${before ? `-${step}` : ""}`,
     pull: kept?.pull ?? pull?.number,
     proven: kept?.proven,
+    revised: kept?.revised,
     step,
     repairs: [],
     questions: before?.questions ?? 0,
@@ -96,8 +97,18 @@ async function ask(tracked: Tracked, { work, questions }: Memo): Promise<void> {
 }
 
 /** The run is over, and the comments that it was given are dealt with. */
-function finish(tracked: Tracked, { work, step, heard }: Memo, { facts }: Reading, outcome: Partial<Memo>): void {
+function finish(
+  tracked: Tracked,
+  { work, step, heard, revised }: Memo,
+  { facts }: Reading,
+  outcome: Partial<Memo>,
+): void {
   const notes = facts.notes.filter(({ key }) => work?.notes.includes(key) ?? true);
+  const [oldest] = notes;
+  if (work?.purpose === "revise" && work.head && oldest) {
+    const earlier = revised?.head === work.head ? revised.since : Infinity;
+    tracked.change({ revised: { head: work.head, since: Math.min(earlier, oldest.createdAt) } });
+  }
   tracked.entry.question = undefined;
   tracked.change({ work: undefined, step: step + 1, crashes: undefined, heard: withHeard(heard, notes), ...outcome });
 }

@@ -215,6 +215,13 @@ describe("a pull request", () => {
     expect(withPull(facts)).toMatchObject(rests("ready", why));
   });
 
+  it("is not merged over feedback that no commit has met", () => {
+    const at = (head) => ({ revised: { head, since: NOW } });
+    expect(withPull({ memo: at(HEAD), objectors: ["ann"] })).toMatchObject(rests("blocked", "feedback from ann"));
+    expect(withPull({ memo: at(HEAD), objectors: [] })).toEqual(MERGES);
+    expect(withPull({ memo: at(THEIRS), objectors: ["ann"] })).toEqual(MERGES);
+  });
+
   it("is proven again before its merge if the target has moved, or the proof has no seal of ours", () => {
     expect(withPull({ proven: { on: MOVED } })).toEqual(begins("land"));
     expect(withPull({ pull: { isSealed: false } })).toEqual(begins("land"));

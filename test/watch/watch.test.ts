@@ -147,3 +147,17 @@ it("an issue that asks for more after its proof is not merged until it has that 
   expect(await forge.git("rev-parse", `${second.commit}^`)).toBe(first.commit);
   expect(await forge.read(second.commit, "a.js")).toContain("more");
 });
+
+it("a request for changes that the worker turns down holds the merge until its writer approves", async () => {
+  const forge = await fakeGitHub({ files: FILES });
+  const { once, emptyStore } = await watching(forge, (prompt, call) => (call === 1 ? doesIt(prompt) : "true"));
+  await forge.owner.open(issue("a"));
+  const [{ pull, commit }] = await once();
+  await forge.playCi();
+  await forge.owner.review(pull.number, { verdict: "request-changes", body: "Rename it" });
+  expect(await once(["--merge"])).toMatchObject([
+    { state: "blocked", commit, detail: expect.stringContaining("feedback from owner") },
+  ]);
+  await forge.owner.review(pull.number, { verdict: "approve" });
+  expect(states(await once(["--merge"], { env: emptyStore() }))).toEqual(["merged"]);
+});
