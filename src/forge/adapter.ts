@@ -35,6 +35,7 @@ export interface IssueAdapter extends Pick<Forge, "issue" | "labelling" | "block
   issues(label: string, closedSince?: string): Promise<ForgeIssue[]>;
   /** The last edit of the title, and that of the body. */
   edits(issue: ForgeIssue): Promise<(Edit | undefined)[]>;
+  hidesEdits?(issue: ForgeIssue): Promise<boolean>;
   comments(on: Subject): Promise<Comment[]>;
   addComment(on: Subject, body: string): Promise<Comment>;
   editComment(on: Subject, id: string, body: string): Promise<Comment>;

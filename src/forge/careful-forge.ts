@@ -149,6 +149,7 @@ export function carefulForge(adapter: Adapter, { kind, site }: Place, options: F
     labelling: adapter.labelling,
     lastEdit: async (issue) =>
       (await adapter.edits(issue)).filter((edit) => edit !== undefined).sort((a, b) => b.at - a.at)[0],
+    hidesEdits: async (issue) => adapter.hidesEdits?.(issue) ?? false,
     blockers: adapter.blockers,
 
     canWrite,

@@ -177,8 +177,10 @@ export interface Forge {
   /** Undefined if there is none, or the number is a pull request's. */
   issue(number: number): Promise<ForgeIssue | undefined>;
   labelling(issue: ForgeIssue, label: string): Promise<Labelling | undefined>;
-  /** Undefined if it was never edited. Gitea tells of edits to the body only in a public repository. */
+  /** Undefined if it was never edited. */
   lastEdit(issue: ForgeIssue): Promise<Edit | undefined>;
+  /** Whether `lastEdit` misses edits to the body, as on Gitea unless the repository is public. They do move `updatedAt`. */
+  hidesEdits(issue: ForgeIssue): Promise<boolean>;
   /** The issues of this repository, open or closed, that the forge says block this one. */
   blockers(issue: ForgeIssue): Promise<number[]>;
 

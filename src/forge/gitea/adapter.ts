@@ -28,7 +28,7 @@ const event = z.object({
 
 const blocker = z.object({ number: z.number(), repository: z.object({ id: z.number() }).nullish() });
 
-const versions = z.object({ results: z.array(z.object({ name: z.string() })) });
+const versions = z.object({ results: z.array(z.object({ name: z.string() })).nullable() });
 
 export async function openGitea(connection: Connection): Promise<Adapter> {
   const { site, token, cache, options } = connection;
@@ -67,9 +67,11 @@ export async function openGitea(connection: Connection): Promise<Adapter> {
         ({ type }) => type === "change_title",
       );
       // The history names no account. Of those who may edit a body, its author is the least trusted.
-      const at = await bodyEditedAt(pages, number);
-      return [renamed && toAct(renamed.user, renamed.created_at), at === undefined ? at : { by: author, at }];
+      const times = (await versionTimes(pages, number)) ?? [];
+      const edited = times.length > 1 ? { by: author, at: Math.max(...times) } : undefined;
+      return [renamed && toAct(renamed.user, renamed.created_at), edited];
     },
+    hidesEdits: async ({ number }) => (await versionTimes(pages, number)) === undefined,
     async blockers({ number }) {
       const all = (await unless([404], api.list(`/issues/${number}/dependencies`, blocker))) ?? [];
       return all.flatMap((each) => (each.repository?.id === found.id ? each.number : []));
@@ -77,12 +79,14 @@ export async function openGitea(connection: Connection): Promise<Adapter> {
   };
 }
 
-/** The API does not tell. The menu "edited" on the issue's page does, and lists the first version too. */
-async function bodyEditedAt(pages: Api, issue: number): Promise<number | undefined> {
-  const { results } =
-    versions.safeParse(parseJson((await pages.log(`/issues/${issue}/content-history/list`)) ?? "")).data ?? {};
-  const times = results?.flatMap(({ name }) => / datetime="([^"]+)"/.exec(name)?.[1] ?? []) ?? [];
-  return times.length > 1 ? Math.max(...times.map(Date.parse)) : undefined;
+/**
+ * When each version of a body was written, the first too. The API does not tell. The menu "edited" on the issue's page
+ * does, but takes no token. Undefined if it cannot be read.
+ */
+async function versionTimes(pages: Api, issue: number): Promise<number[] | undefined> {
+  const { data } = versions.safeParse(parseJson((await pages.log(`/issues/${issue}/content-history/list`)) ?? ""));
+  const times = data && (data.results ?? []).map(({ name }) => Date.parse(/ datetime="([^"]+)"/.exec(name)?.[1] ?? ""));
+  return times?.some(Number.isNaN) ? undefined : times;
 }
 
 /** Gitea names a token's scopes only when it refuses it, so this reads something that ours has no need of. */

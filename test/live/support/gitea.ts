@@ -134,6 +134,7 @@ async function repositoryOn(server, name, { files = { "README.md": "# Project\n"
   const project = { name, default_branch: "main", private: hidden };
   await call(`${server.url}/api/v1/user/repos`, `token ${server.people.owner.token}`, "POST", project);
   for (const login of [LOGINS.bot, LOGINS.robot]) await api("PUT", `/collaborators/${login}`, { permission: "write" });
+  if (hidden) await api("PUT", `/collaborators/${LOGINS.outsider}`, { permission: "read" });
 
   const labels = {};
   async function labelId(label) {
