@@ -1,6 +1,6 @@
 // What a plan needs of the forge: the issue, and where its pull request is to go. All of it is asked before any model is.
 import { needsOf } from "../../forge/dependencies.ts";
-import type { Forge } from "../../forge/forge.ts";
+import type { Forge, ForgeIssue } from "../../forge/forge.ts";
 import { openForge } from "../../forge/open.ts";
 import { remoteOf } from "../../forge/remote.ts";
 import { askGit, git } from "../../git/git.ts";
@@ -71,16 +71,27 @@ async function readIssue(forge: Forge, { number }: Reference, notify: (text: str
   const found = await forge.issue(number);
   if (!found) throw invalidInput(`${forge.url} has no issue #${number}. Check the number: it may be a pull request's.`);
   if (found.state === "closed") throw invalidInput(`${found.url} is closed. Reopen it first.`);
+  await refuseIfBlocked(forge, found);
   const issue = await forgeIssue(forge, found);
   if (issue.untrusted) {
     notify(
       `#${number} was written or edited by someone who cannot write here, so none of its commands is run. --check adds one.`,
     );
   }
-  const blockers = await Promise.all((await needsOf(forge, found)).map(forge.issue));
-  const open = blockers.flatMap((each) => (each?.state === "open" ? `#${each.number}` : []));
-  if (open.length > 0) notify(`#${number} is blocked by ${listed(open)}, and the work starts without waiting.`);
   return issue;
+}
+
+async function refuseIfBlocked(forge: Forge, issue: ForgeIssue): Promise<void> {
+  const open: string[] = [];
+  for (const number of await needsOf(forge, issue)) {
+    const needed = await forge.issue(number);
+    if (!needed)
+      throw invalidInput(`#${issue.number} depends on #${number}, and there is no such issue. Correct that.`);
+    if (needed.state === "open") open.push(`#${number}`);
+  }
+  if (open.length === 0) return;
+  const next = "Merge or close that first, or remove the link. smithers watch takes labelled issues in their order.";
+  throw invalidInput(`#${issue.number} depends on ${listed(open)}, still open. ${next}`);
 }
 
 async function refuseIfProposed(forge: Forge, number: number): Promise<void> {

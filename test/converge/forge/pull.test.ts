@@ -126,6 +126,21 @@ describe("before any model is called", () => {
     expect([agent.calls, elsewhere.requests]).toEqual([[], []]);
   });
 
+  it("an issue is refused until those that it depends on are closed", async () => {
+    const { forge, converge } = await setUp();
+    const [named, linked] = [await forge.owner.open({ title: "One" }), await forge.owner.open({ title: "Two" })];
+    const number = await forge.owner.open({ title: "Fix add", body: `Depends on #${named}` });
+    await forge.owner.block(number, linked);
+    const lost = await forge.owner.open({ title: "Lost", body: "Depends on #99" });
+    const agent = worker(FIX);
+    const take = (issue) => converge(`#${issue}`, { worker: agent, pr: false });
+    await expect(take(number)).rejects.toThrow(`depends on #${linked} and #${named}, still open`);
+    await expect(take(lost)).rejects.toThrow("#99, and there is no such issue");
+    expect(agent.calls).toEqual([]);
+    for (const each of [named, linked]) await forge.owner.close(each);
+    expect((await take(number)).status).toBe("finished");
+  });
+
   it("unpushed commits are refused, or else left out", async () => {
     const { forge, cwd, converge } = await setUp();
     writeFiles(cwd, { "private.txt": "Mine\n" });
