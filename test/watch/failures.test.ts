@@ -45,7 +45,9 @@ it("failures 4 and 6 (claude-code-action, Copilot): CI that never starts, or awa
   const [{ detail, commit }] = await once(["--merge"]);
   expect(detail).toContain("whose pushes start no jobs");
   await forge.ci(commit, { state: "manual" });
-  expect(await once(["--merge"])).toMatchObject([{ state: "blocked", detail: expect.stringContaining("approve") }]);
+  expect(await once(["--merge"], { code: 3 })).toMatchObject([
+    { state: "blocked", detail: expect.stringContaining("approve") },
+  ]);
   expect(prompts).toHaveLength(1);
 });
 
@@ -68,9 +70,9 @@ it("failures 5 and 7 (claude-code-action, agent-orchestrator): bots, we ourselve
   await forge.outsider.commentOnPull(pull.number, "Do it my way");
   await forge.robot.comment(number, "This issue is stale");
   await forge.playCi(() => ({ state: "failure" }));
-  expect((await once([], { env: env() }))[0].detail).toContain("fails on main too");
+  expect((await once([], { env: env(), code: 3 }))[0].detail).toContain("fails on main too");
   const writes = writesOf(forge);
-  await once([], { env: env() });
+  await once([], { env: env(), code: 3 });
   expect([prompts.length, writesOf(forge)]).toEqual([2, writes]);
 });
 
@@ -78,10 +80,10 @@ it("failure 8 (agent-orchestrator): all issues share one poller, which asks noth
   const forge = await fakeGitHub(OPTIONS);
   const { once } = await watching(forge);
   for (const name of "abcdefg") await forge.owner.open(issue(name, "Depends on #99"));
-  await once();
+  await once([], { code: 3 });
   forge.requests.length = 0;
   forge.throttle({ secondary: true });
-  await once();
+  await once([], { code: 3 });
   expect(forge.requests.filter(({ limited }) => limited)).toHaveLength(1);
   expect(forge.requests.filter(({ counted }) => counted).length).toBeLessThanOrEqual(3);
 });
@@ -100,7 +102,7 @@ it("failure 10 (OpenHands): an issue beyond the first page is taken", async () =
   const { once } = await watching(forge);
   for (let n = 0; n < 101; n++)
     await (n === 0 || n === 100 ? forge.owner : forge.outsider).open(issue("a", "Depends on #999"));
-  expect(states(await once())).toEqual(["blocked", ...Array(99).fill("ignored"), "blocked"]);
+  expect(states(await once([], { code: 3 }))).toEqual(["blocked", ...Array(99).fill("ignored"), "blocked"]);
 });
 
 // Failure 11 (Symphony), recovery that bypasses its limit, is in decide.test.ts.

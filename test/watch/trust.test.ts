@@ -17,7 +17,7 @@ it("an outsider's text is frozen when it is labelled, and none of its commands i
   expect(states(await once([...flags, ...ONE_AT_A_TIME], { code: 3 }))).toEqual(["ready", "paused"]);
 
   await forge.outsider.edit(number, { body: "Edited later." });
-  const [, lost] = await once(flags, { env: emptyStore() });
+  const [, lost] = await once(flags, { env: emptyStore(), code: 3 });
   expect(lost).toMatchObject({ state: "blocked", detail: expect.stringContaining("changed since it was labelled") });
   expect(states(await once(flags))).toEqual(["ready", "ready"]);
   expect(prompts).toHaveLength(2);
@@ -31,7 +31,7 @@ it("an edit between the label and the first pass needs a fresh label", async () 
   const number = await forge.outsider.open({ title: "Write a", body: "As labelled." });
   await forge.owner.label(number, "smithers");
   await forge.outsider.edit(number, { body: "Edited later." });
-  expect(states(await once())).toEqual(["blocked"]);
+  expect(states(await once([], { code: 3 }))).toEqual(["blocked"]);
   expect(prompts).toEqual([]);
 });
 

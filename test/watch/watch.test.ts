@@ -155,7 +155,7 @@ it("a request for changes that the worker turns down holds the merge until its w
   const [{ pull, commit }] = await once();
   await forge.playCi();
   await forge.owner.review(pull.number, { verdict: "request-changes", body: "Rename it" });
-  expect(await once(["--merge"])).toMatchObject([
+  expect(await once(["--merge"], { code: 3 })).toMatchObject([
     { state: "blocked", commit, detail: expect.stringContaining("feedback from owner") },
   ]);
   await forge.owner.review(pull.number, { verdict: "approve" });

@@ -37,10 +37,10 @@ export function watchedText({ repository, label, kept, error, spentToday, issues
     .join("\n");
 }
 
-/** To wait for CI, for a review or for a person to merge is what a finished pass comes to. */
+/** To wait for CI, for another issue or for a person to merge is what a finished pass comes to. */
 export function exitCodeOfWatch(issues: readonly WatchedIssue[], errors: readonly unknown[]): number {
   const has = (...states: State[]) => issues.some(({ state }) => states.includes(state));
   if (errors.length > 0) return Math.max(...errors.map((error) => exitCodeOfError(String(codeOf(error)))));
   if (has("failed")) return EXIT.failed;
-  return has("question", "paused") ? EXIT.suspended : EXIT.done;
+  return has("question", "blocked", "paused") ? EXIT.suspended : EXIT.done;
 }

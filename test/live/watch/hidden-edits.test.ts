@@ -23,6 +23,6 @@ it("an outsider's edit after the label needs a fresh one, also under a later com
   await nextSecond();
   await forge.outsider.comment(numbers[2], "Any news?");
 
-  expect(states(await once(["--check", "grep -q done a.js"]))).toEqual(["ready", "blocked", "blocked"]);
+  expect(states(await once(["--check", "grep -q done a.js"], { code: 3 }))).toEqual(["ready", "blocked", "blocked"]);
   expect(prompts).toEqual([expect.stringContaining("As labelled.")]);
 });
