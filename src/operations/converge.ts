@@ -12,6 +12,14 @@ import { listed } from "../system/wording.ts";
 import { limits } from "./launch.ts";
 import { cwd, folderOf, operation, runId, wholeNumber, word } from "./operation.ts";
 
+/** A watcher never looks at such a run again, so a revision would stay on a local branch. */
+async function refuseIfPublished(runs: Runs, id: string): Promise<void> {
+  if (runs.temporal) return;
+  const { runId } = await runs.status(id);
+  const pull = (await import("../watch/report.ts")).pullAfter(runId);
+  if (pull) throw invalidInput(`Run ${runId} is a watcher's. To have its change revised, comment on ${pull.url}`);
+}
+
 async function convergenceOf(runs: Runs, id: string): Promise<ConvergeResult> {
   const result = await readConvergence(runs, id);
   if (result) return result;
@@ -74,7 +82,10 @@ export const revise = operation(
     key: z.string().max(200).optional().describe("Nothing is added if the issue has had feedback with this key"),
     dropTests: z.array(z.string()).optional().describe("Paths of withheld tests that the user has ruled wrong"),
   },
-  async ({ runs }, { runId, ...said }) => (await import("../converge/revise.ts")).revise(runs, runId, said),
+  async ({ runs }, { runId, ...said }) => {
+    await refuseIfPublished(runs, runId);
+    return (await import("../converge/revise.ts")).revise(runs, runId, said);
+  },
 );
 
 export const getConvergence = operation(

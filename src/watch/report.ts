@@ -67,3 +67,10 @@ export function reportOn(folder: string): WatchedRepository | undefined {
 }
 
 export const watchedRepositories = () => watchFolders().flatMap((folder) => reportOn(folder) ?? []);
+
+/** The pull request that a watcher has taken a run's issue on to, unless that run is still the one at work. */
+export function pullAfter(runId: string): WatchedIssue["pull"] {
+  const entries = watchFolders().flatMap((folder) => Object.values(recordIn(folder)?.issues ?? {}));
+  const entry = entries.find(({ runs }) => runs.includes(runId));
+  return entry?.memo?.work && entry.runs.at(-1) === runId ? undefined : entry?.pull;
+}

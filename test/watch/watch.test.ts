@@ -161,3 +161,13 @@ it("a request for changes that the worker turns down holds the merge until its w
   await forge.owner.review(pull.number, { verdict: "approve" });
   expect(states(await once(["--merge"], { env: emptyStore() }))).toEqual(["merged"]);
 });
+
+it("revise refuses a run that has been published, and names its pull request", async () => {
+  const forge = await fakeGitHub({ files: FILES });
+  const { once, smithers, prompts } = await watching(forge);
+  await forge.owner.open(issue("a"));
+  const [{ pull, runs }] = await once();
+  const { code, json } = await smithers(["revise", runs[0].slice(0, -1), "Say more"]).done;
+  expect([code, json.error.message]).toEqual([4, expect.stringContaining(`comment on ${pull.url}`)]);
+  expect(prompts).toHaveLength(1);
+});
