@@ -50,7 +50,12 @@ export async function prepare(
   const tip = own ?? (await forge.fetch(target));
   if (!tip) throw invalidInput(`${forge.url} has no branch ${target} for a pull request to go into. Push it first.`);
   const published = await publishedPartOf(checkout, { target, tip }, options, notify);
-  return { issue, base: published, pulls: { forge: forge.kind, url: forge.url, target }, notices };
+  return {
+    issue,
+    base: published,
+    pulls: { forge: forge.kind, url: forge.url, target, ...(redo && { redo }) },
+    notices,
+  };
 }
 
 async function refuseIfElsewhere({ host, path, isPull }: Reference, root: string): Promise<void> {

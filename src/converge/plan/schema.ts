@@ -61,7 +61,9 @@ export const planSchema = z.object({
   /** The branch that converged issues land on. */
   mergeInto: z.string().optional(),
   /** Where pull requests are opened: the repository's page, and the branch that they go into. */
-  pulls: z.object({ forge: z.enum(FORGE_KINDS), url: z.string(), target: z.string() }).optional(),
+  pulls: z
+    .object({ forge: z.enum(FORGE_KINDS), url: z.string(), target: z.string(), redo: z.boolean().optional() })
+    .optional(),
   /** Its commits are bound for a forge, so their messages are made inert, and no agent inherits the forge's token. */
   usesForge: z.boolean().optional(),
   /** The git remote through which machines share commits. */

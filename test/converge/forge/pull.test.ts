@@ -106,6 +106,24 @@ it("dependent files are stacked, and a second night opens nothing and calls no m
   expect([agent.calls.length, forge.requests.filter(({ write }) => write)]).toEqual([2, []]);
 });
 
+it("two runs for one issue at once open one pull request, and --redo opens a second", async () => {
+  const { forge, converge } = await setUp();
+  const number = await forge.owner.open({ title: "Fix add" });
+  const agent = worker(async () => {
+    await eventually(() => agent.calls.length >= 2);
+    return FIX;
+  });
+  const take = (options) => converge(`#${number}`, { worker: agent, ...options });
+  const ended = await Promise.all([take(), take()]);
+  const [pull, ...more] = await forge.pulls();
+  expect(more).toEqual([]);
+  expect(ended.flatMap(({ issues }) => issues[0].pull.problem ?? [])).toEqual([
+    expect.stringMatching(`has a pull request already: \\S+/${pull.number}\\.`),
+  ]);
+  await take({ redo: true });
+  expect(await forge.pulls()).toHaveLength(2);
+});
+
 describe("before any model is called", () => {
   it("what cannot work is refused, and another host is sent nothing", async () => {
     const { forge, converge } = await setUp();
