@@ -8,7 +8,7 @@ import { scratchHome, useVendors } from "./support/live.ts";
 useVendors("claude", "codex");
 
 const FLAGS = ["--check", "node --test", "--agent", "worker", "--reviewer", "judge"];
-const ISSUE = /# The issue\n[\s\S]*say what is in the way\./;
+const ISSUE = /# The issue\n[\s\S]*\.smithers-question/;
 const prompts = new Set();
 
 describe.each([
