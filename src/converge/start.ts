@@ -6,8 +6,9 @@ import { takeBaseline } from "./checks/baseline.ts";
 import { type BaseCheck, summaryOf } from "./checks/describe.ts";
 import { type Caller, withContext } from "./context.ts";
 import { CONVERGE_KIND } from "./job.ts";
+import { makePlan } from "./on-demand.ts";
 import { DEFAULTS, type Options, withAgents } from "./options.ts";
-import { type Circumstances, type GivenTask, makePlan } from "./plan/plan.ts";
+import type { Circumstances, GivenTask } from "./plan/plan.ts";
 import type { Plan } from "./plan/schema.ts";
 
 export interface Request extends Pick<Circumstances, "base" | "noWorker"> {

@@ -1,7 +1,8 @@
 // Tells the parts of a change that judge the code from the code itself, and says how to take either away.
-import { createRequire } from "node:module";
+
 import { posix } from "node:path";
 import { parseJson } from "../../system/parse-json.ts";
+import { toml } from "../../system/toml.ts";
 import { type Scripts, scriptsOf } from "../checks/scripts.ts";
 import type { TestEdit } from "../records.ts";
 import type { Replacement, Repository } from "../repository.ts";
@@ -173,7 +174,7 @@ function graftManifest(code: string, tests: string, { programs }: Scripts): stri
 
 /** Packaging is code, except for `pytest11`, which names plugins that pytest loads. */
 function graftPyproject(code: string, tests: string): string {
-  const toml: typeof import("smol-toml") = createRequire(import.meta.url)("smol-toml");
+  const { parse, stringify } = toml();
   type Table = Record<string, unknown>;
   const join = (ofCode: Table, ofTests: Table, isCode: RegExp): Table =>
     Object.fromEntries([
@@ -182,7 +183,7 @@ function graftPyproject(code: string, tests: string): string {
     ]);
   try {
     // These options keep `6.0` a float.
-    const [from, under] = [code, tests].map((text) => Object(toml.parse(text.trim(), { integersAsBigInt: true })));
+    const [from, under] = [code, tests].map((text) => Object(parse(text.trim(), { integersAsBigInt: true })));
     const result = join(from, under, PACKAGING);
     const tool = join(Object(from.tool), Object(under.tool), PACKAGING_TOOLS);
     result.tool = Object.keys(tool).length > 0 ? tool : undefined;
@@ -193,7 +194,7 @@ function graftPyproject(code: string, tests: string): string {
       const plugins = join(Object(owner?.[name]), Object(earlier?.[name]), /^(?!pytest11$)/);
       if (owner) owner[name] = Object.keys(plugins).length > 0 ? plugins : undefined;
     }
-    return toml.stringify(result, { numbersAsFloat: true });
+    return stringify(result, { numbersAsFloat: true });
   } catch {
     return tests;
   }

@@ -1,7 +1,7 @@
 // Once a round would be accepted, no worker follows it. The tests then go into its commit, and that commit is proven.
 import { type Context, inPhase } from "../context.ts";
 import { decide } from "../decide.ts";
-import { checkRound } from "../proof/run-checks.ts";
+import { checkRound } from "../on-demand.ts";
 import type { Candidate, CheckedRound } from "../records.ts";
 import type { Round } from "../round.ts";
 import { placeIn } from "./placing.ts";
