@@ -5,7 +5,7 @@ import { defineConfig } from "vitest/config";
 const source = (path: string) => fileURLToPath(new URL(`src/${path}`, import.meta.url));
 
 /**
- * `npm test` has three minutes on two cores. A file that takes over five seconds by itself goes here, and so to
+ * `npm test` has four minutes on two cores. A file that takes over five seconds by itself goes here, and so to
  * `npm run test:slow`, unless it is the one that runs its area from end to end.
  */
 const SLOW = [
