@@ -39,6 +39,11 @@ export function runUrl(runId: string, tab: RunTab = "", query?: Query): string {
   return withQuery(`/runs/${encodeURIComponent(runId)}${tab && `/${tab}`}`, query);
 }
 
+/** The page on which one issue of a convergence is reviewed and finished. */
+export function issueUrl(runId: string, issueId: string, query?: Query): string {
+  return withQuery(`${runUrl(runId)}/issues/${encodeURIComponent(issueId)}`, query);
+}
+
 export function useTitle(title: string): void {
   useEffect(() => {
     document.title = `${title} · Smithers`;
