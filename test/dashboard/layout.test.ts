@@ -1,4 +1,4 @@
-// What the dashboard works out before it draws. test/live/dashboard.test.ts has it in a browser.
+// What the dashboard works out before it draws. test/live/dashboard/ has it in a browser.
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { filesOf } from "../../src/dashboard/converge/diff-files.ts";

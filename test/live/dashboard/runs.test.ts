@@ -1,13 +1,13 @@
 // The dashboard in a real browser, on a real gateway, with runs in processes of their own.
 import { scriptedAgent } from "smithers-orchestrator/testing";
 import { expect, test, vi } from "vitest";
-import { eventually } from "../support/cli.ts";
-import { FIX, repository, reviewer, worker } from "../support/converge.ts";
-import { OK, resume, run, Step } from "../support/engine.tsx";
-import { gateway } from "../support/gateway.ts";
-import { exits, project } from "../support/project.ts";
-import { approve, reject } from "../support/reviewer.ts";
-import { useBrowser } from "./support/browser.ts";
+import { eventually } from "../../support/cli.ts";
+import { FIX, repository, reviewer, worker } from "../../support/converge.ts";
+import { OK, resume, run, Step } from "../../support/engine.tsx";
+import { gateway } from "../../support/gateway.ts";
+import { exits, project } from "../../support/project.ts";
+import { approve, reject } from "../../support/reviewer.ts";
+import { useBrowser } from "../support/browser.ts";
 
 // Each test has a browser, a gateway and several runs going.
 vi.setConfig({ testTimeout: 300_000 });
