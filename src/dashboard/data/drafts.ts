@@ -13,9 +13,9 @@ function read(name: string): unknown {
 }
 
 function write(name: string, value: unknown): void {
-  if (value === undefined) return localStorage.removeItem(name);
   try {
-    localStorage.setItem(name, JSON.stringify({ at: Date.now(), value }));
+    if (value === undefined) localStorage.removeItem(name);
+    else localStorage.setItem(name, JSON.stringify({ at: Date.now(), value }));
   } catch {
     // The browser's storage is full. The draft still lasts until a reload.
   }
