@@ -1,11 +1,12 @@
 // Builds a fresh dist/. The code is bundled because Node spends longer on finding three hundred small modules than a
 // short run takes.
 import { execFileSync } from "node:child_process";
-import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { build } from "rolldown";
 import { buildApplyPatch } from "./build-apply-patch.mjs";
 import { buildDashboard } from "./build-dashboard.mjs";
+import { licencesOf } from "./licences.mjs";
 
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 /** The package's exports, and the files that are started or loaded by path. Each keeps its place. */
@@ -84,13 +85,4 @@ await build({
 await buildApplyPatch();
 await buildDashboard();
 chmodSync("dist/cli/main.js", 0o755);
-const packages = output
-  .flatMap(({ moduleIds = [] }) => moduleIds)
-  .flatMap((id) => /^.*\/node_modules\/(@[^/]+\/)?[^/]+/.exec(id)?.[0] ?? []);
-const licences = [...new Set(packages)].sort().map((folder) => {
-  const read = (file) => readFileSync(`${folder}/${file}`, "utf8");
-  const { name, version, license } = JSON.parse(read("package.json"));
-  const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
-  return [`${name} ${version} (${license})`, ...files.map(read)].join("\n\n");
-});
-writeFileSync("dist/BUNDLED-LICENSES.txt", licences.join("\n"));
+writeFileSync("dist/BUNDLED-LICENSES.txt", licencesOf(output));
