@@ -22,10 +22,11 @@ export function navigate(to: string, how: "push" | "replace" = "push"): void {
   if (isNewPage) scrollTo(0, 0);
 }
 
-/** Links are plain anchors. This keeps an ordinary click on one from loading the page again. */
+/** Links are plain anchors. This keeps an ordinary click on one of our own from loading the page again. */
 export function followLink(event: MouseEvent): void {
   const link = event.target instanceof Element ? event.target.closest("a") : null;
-  if (!link || link.hash || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
+  if (!link || link.hash || link.target || link.origin !== location.origin) return;
+  if (event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
   navigate(link.href);
 }

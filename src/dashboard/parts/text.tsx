@@ -5,17 +5,29 @@ import type { Loading } from "../data/live.ts";
 import { formatCount, plain } from "../wording.ts";
 
 const FIRST_CHARACTERS = 20_000;
+const LINES_IN_BOX = 18;
+const NARROWEST_LINE = 24;
 
 /** `code` is set in a fixed-width box. */
 export function Text({ children, code }: { children: string; code?: boolean }) {
   const [shown, setShown] = useState(FIRST_CHARACTERS);
-  const Tag = code ? "pre" : "p";
+  const start = plain(children.slice(0, shown));
   const hidden = children.length - shown;
   return (
     <>
-      <Tag class={code ? "code" : "prose"}>{plain(children.slice(0, shown))}</Tag>
+      {code ? <Code>{start}</Code> : <p class="prose">{start}</p>}
       {hidden > 0 && <More onClick={() => setShown(shown * 8)}>Show more ({formatCount(hidden)} characters left)</More>}
     </>
+  );
+}
+
+/** Its box has a greatest height. Only text that may overflow it, at a phone's width, is a stop for the keyboard. */
+export function Code({ children }: { children: string }) {
+  const mayScroll = children.length / NARROWEST_LINE + children.split("\n", LINES_IN_BOX).length >= LINES_IN_BOX;
+  return (
+    <pre class="code" tabIndex={mayScroll ? 0 : undefined}>
+      {children}
+    </pre>
   );
 }
 

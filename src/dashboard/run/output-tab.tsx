@@ -1,6 +1,7 @@
 // What a run was given, what it made, and what that cost.
 import type { RunView } from "../../operations/api-types.ts";
 import { useRead } from "../data/live.ts";
+import { Result } from "../parts/markdown.tsx";
 import { Json, Loaded } from "../parts/text.tsx";
 import { formatCost, formatCount } from "../wording.ts";
 
@@ -14,7 +15,7 @@ export function OutputTab({ view: { run, input } }: { view: RunView }) {
         <Loaded from={detail}>
           {({ output }) =>
             output !== undefined ? (
-              <Json value={output} />
+              <Result value={output} />
             ) : (
               <p class="muted">
                 {status === "finished" ? "The run has none of its own." : "A run has one only once it has finished."}{" "}

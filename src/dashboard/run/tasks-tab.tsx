@@ -6,8 +6,9 @@ import type { Status } from "../../runs/status.ts";
 import { counted } from "../../system/wording.ts";
 import { useRead } from "../data/live.ts";
 import { navigate, runUrl, useParameter } from "../data/location.ts";
+import { Result } from "../parts/markdown.tsx";
 import { Badge } from "../parts/state.tsx";
-import { Empty, Fold, Json, Loaded, Reason } from "../parts/text.tsx";
+import { Empty, Fold, Loaded, Reason } from "../parts/text.tsx";
 import { dotted, formatUsage, plain, stateOf } from "../wording.ts";
 import { TaskControls } from "./controls.tsx";
 import { TaskTree } from "./task-tree.tsx";
@@ -91,7 +92,7 @@ function Output({ runId, task: { nodeId, scope, attempts } }: { runId: string; t
   return (
     <section class="part stack" aria-label="Output">
       <h3 class="label">Output</h3>
-      <Loaded from={answer}>{({ output }) => <Json value={output} />}</Loaded>
+      <Loaded from={answer}>{({ output }) => <Result value={output} />}</Loaded>
     </section>
   );
 }

@@ -7,6 +7,7 @@ import { formatClock, formatDuration } from "../../system/duration.ts";
 import { pathOf } from "../data/api.ts";
 import type { Message } from "../data/event-stream.ts";
 import { useStream } from "../data/live.ts";
+import { Markdown } from "../parts/markdown.tsx";
 import { Mark } from "../parts/state.tsx";
 import { Fold, Json, Loaded, More, Reason, Text } from "../parts/text.tsx";
 import { dotted, formatCount, formatTime, formatUsage, plain, type State, wordsFor } from "../wording.ts";
@@ -89,7 +90,8 @@ function Entries({ runId, entries, dropped, named }: Log & { runId: string; name
 
 function Content({ entry }: { entry: TranscriptEntry }) {
   if (entry.kind === "change") return <Change event={entry.event} />;
-  if (entry.kind !== "tool") return <Text>{entry.text.trim()}</Text>;
+  if (entry.kind === "text") return <Markdown text={entry.text} />;
+  if (entry.kind === "notice") return <Text>{entry.text.trim()}</Text>;
   const { name, input, result } = entry;
   const summary = (
     <>

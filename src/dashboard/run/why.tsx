@@ -4,6 +4,7 @@ import type { RunView } from "../../operations/api-types.ts";
 import { describeAgent } from "../../records/runs.ts";
 import type { Blocker, RungReport } from "../../runs/why.ts";
 import { runUrl } from "../data/location.ts";
+import { Markdown } from "../parts/markdown.tsx";
 import { Reply } from "../parts/reply.tsx";
 import { Mark } from "../parts/state.tsx";
 import { Reason, Some, Text } from "../parts/text.tsx";
@@ -63,7 +64,7 @@ function Obstacle({ view, blocker, others }: { view: RunView; blocker: Blocker; 
             </span>
           )}
         </h2>
-        {!saysRungs && <Text>{reason}</Text>}
+        {isQuestion ? <Markdown text={reason} /> : !saysRungs && <Text>{reason}</Text>}
         {rungs.length > 0 && <Rungs rungs={rungs} />}
         {isQuestion && nodeId !== null ? (
           <Reply runId={runId} nodeId={nodeId} requestId={requestId} schema={schema} onApproval={onApproval} />

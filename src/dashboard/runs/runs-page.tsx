@@ -5,9 +5,10 @@ import { hasEnded, RUN_STATUSES } from "../../records/runs.ts";
 import { counted } from "../../system/wording.ts";
 import { useLive } from "../data/live.ts";
 import { navigate, runUrl, useParameter, useTitle, withQuery } from "../data/location.ts";
+import { Markdown } from "../parts/markdown.tsx";
 import { Reply } from "../parts/reply.tsx";
 import { Mark } from "../parts/state.tsx";
-import { Empty, Loaded, Some, Text } from "../parts/text.tsx";
+import { Empty, Loaded, Some } from "../parts/text.tsx";
 import { Clock, Countdown, Elapsed } from "../parts/time.tsx";
 import { dotted, folderName, formatCount, plain, type State, toneOf, wordsFor } from "../wording.ts";
 
@@ -131,7 +132,7 @@ function Question({ runId, nodeId, requestId, reason, until, schema, onApproval 
   return (
     <div class="question stack">
       <div>
-        <Text>{reason}</Text>
+        <Markdown text={reason} />
         <p class="muted small">
           Asked by the task {nodeId}
           {until && (

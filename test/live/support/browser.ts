@@ -19,7 +19,7 @@ export function useBrowser() {
 
   return async (url, options) => {
     const context = await browser.newContext(options);
-    context.setDefaultTimeout(90_000);
+    context.setDefaultTimeout(Number(process.env.SMITHERS_TEST_WAIT_MS ?? 90_000));
     const page = await context.newPage();
     const faults = [];
     page.on("pageerror", (error) => faults.push(error.stack));
