@@ -1,7 +1,9 @@
 // Has the user's uncommitted work saved before a run's first agent starts, and says afterwards if any of it is gone.
+
 import { isOurs } from "../git/worktree-records.ts";
 import type { RunRecord } from "../records/runs.ts";
 import { numbersOf, type Snapshot, type SnapshotOwner } from "../snapshots/series.ts";
+import { bareTag } from "../system/processes.ts";
 import type { Planner } from "./planner.ts";
 import type { RunContext } from "./run-context.ts";
 
@@ -13,10 +15,9 @@ interface Saving {
 /** By folder. A planner lasts from a start or a resume until the run is let go, here and on a Temporal worker. */
 const savings = new WeakMap<Planner, Map<string, Saving>>();
 
-/** A Temporal worker puts its own tag before the run's. */
 export const snapshotOwnerOf = ({ id, tag }: Pick<RunRecord, "id" | "tag">): SnapshotOwner => ({
   id,
-  key: `run-${tag.split("/").at(-1)}`,
+  key: `run-${bareTag(tag)}`,
 });
 
 /** Undefined if there is nothing to wait for. An agent that is not confined reaches the checkout from a worktree too. */

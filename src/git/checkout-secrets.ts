@@ -22,8 +22,8 @@ export function addCheckoutSecrets(dir: string, given: readonly string[] = []): 
   const folders = foldersUpToTop(resolve(dir));
   const top = folders?.at(-1);
   const files = new Set([
-    ...(folders ?? [dir]).flatMap((folder) => findEnvFiles(folder, folder === (top ?? dir) ? undefined : 1)),
-    ...given.flatMap((path) => [path, ...findEnvFiles(path, undefined, () => true).slice(0, MOST.files)]),
+    ...(folders ?? [dir]).flatMap((folder) => findEnvFiles(folder, folder === (top ?? dir) ? {} : { levels: 1 })),
+    ...given.flatMap((path) => [path, ...findEnvFiles(path, { isWanted: () => true }).slice(0, MOST.files)]),
   ]);
   for (const [name, secrets] of [...files].flatMap(secretsOfFile)) addSecrets(name, secrets);
   if (top) for (const text of committed(top, knownTexts())) addPublished(text);

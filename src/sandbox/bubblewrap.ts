@@ -1,5 +1,6 @@
 // The sandbox on Linux: each command gets namespaces of its own.
 import { spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { findExecutable } from "../system/child-process.ts";
 import { readIfThere, realPath } from "../system/paths.ts";
@@ -68,7 +69,9 @@ function enclose(bwrap: string, plan: SandboxPlan): Enclosure {
   const openFolder = view && realPath(homedir());
   return {
     wrap({ command, args, cwd, env }) {
-      const mounts = mountsFor([...plan.rules, ...plan.added, ...(network?.rules ?? [])], plan.listings, openFolder);
+      // To cover a file that has gone, bubblewrap would make one.
+      const rules = [...plan.rules, ...plan.added].filter(({ path, isLoose }) => !isLoose || existsSync(path));
+      const mounts = mountsFor([...rules, ...(network?.rules ?? [])], plan.listings, openFolder);
       const flags = [...namespaces, ...ISOLATION, ...SYSTEM, ...mounts];
       const layers = caches?.layers();
       const bridge = network?.bridge(env, plan.pathOf(process.execPath));

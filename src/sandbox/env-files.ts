@@ -3,12 +3,15 @@ import { createHash } from "node:crypto";
 import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
+import { addCheckoutSecrets } from "../git/checkout-secrets.ts";
 import { askGit, entriesOf } from "../git/git.ts";
 import { adminOf, isOurs } from "../git/worktree-records.ts";
 import { orUndefined } from "../system/errors.ts";
 import { findEnvFiles, isEnvName } from "../system/find-env-files.ts";
 import { foldersUpFrom, foldersUpToTop } from "../system/folders-up.ts";
 import { isWithin, readIfThere, realPath } from "../system/paths.ts";
+import { findSecrets } from "../system/secrets.ts";
+import { onEnvFileChange } from "./env-watch.ts";
 import { withoutCredentials } from "./mixed-files.ts";
 
 /** What a command finds in such a file. */
@@ -23,7 +26,10 @@ const NOTE_IDS = ["sha1", "sha256"].map((hash) =>
 const MOST_IN_HOME = 250;
 const HOME_SEARCH_LASTS_MS = 60_000;
 
-let inHome: { home: string; at: number; found: string[] } | undefined;
+/** Far more than settings take. */
+const MOST_BYTES = 256 * 1024;
+
+let inHome: { home: string; found: string[] } | undefined;
 
 /** An install still has to find the project's registry. */
 export function harmlessVersionOf(path: string): string {
@@ -32,20 +38,44 @@ export function harmlessVersionOf(path: string): string {
 
 const hasSecret = (path: string) => basename(path) !== ".npmrc" || harmlessVersionOf(path) !== readIfThere(path);
 
+const topOf = (path: string) => foldersUpToTop(path)?.at(-1) ?? path;
+
+export const isInMadeWorktree = (path: string) => isOurs(topOf(path));
+
+/**
+ * Nothing tells who has made a new file in a folder that both the user and an agent write to, so its text decides. What the
+ * repository has committed, as in a template, is no secret.
+ */
+export function holdsSecret(path: string): boolean {
+  const stats = orUndefined(() => statSync(path));
+  if (!stats) return false;
+  if (!stats.isFile() || stats.size > MOST_BYTES) return true;
+  addCheckoutSecrets(dirname(path));
+  return findSecrets(readIfThere(path)).length > 0;
+}
+
+/** Those besides the home folder. */
+export function placesToSearch(workspace: string, isSealed: boolean): { root: string; levels?: number }[] {
+  const top = topOf(workspace);
+  const admin = adminOf(top);
+  const own = isSealed || isOurs(top) ? [] : new Set([top, workspace]);
+  const mainCheckout = admin ? [dirname(dirname(dirname(admin)))] : [];
+  return [
+    ...[...own, ...mainCheckout].map((root) => ({ root })),
+    ...foldersUpFrom(workspace).map((root) => ({ root, levels: 1 })),
+  ];
+}
+
 /**
  * The real paths of such files: in the workspace's checkout, above it and in the home folder. Left out are those that the
  * checkout tracks, and those in a workspace that Smithers made, since its set-up or its agent put them there.
  */
 export async function envFiles(workspace: string, isSealed = false): Promise<string[]> {
-  const top = foldersUpToTop(workspace)?.at(-1) ?? workspace;
-  const admin = adminOf(top);
-  const mainCheckout = admin && dirname(dirname(dirname(admin)));
+  const top = topOf(workspace);
   const isMade = isSealed || isOurs(top);
-  const searched = [...(isMade ? [] : new Set([top, workspace])), ...(mainCheckout ? [mainCheckout] : [])];
   const found = [
-    ...searched.flatMap((folder) => findEnvFiles(folder)),
+    ...placesToSearch(workspace, isSealed).flatMap(({ root, levels }) => findEnvFiles(root, { levels })),
     ...(isMade ? [] : await besideTracked(top)),
-    ...foldersUpFrom(workspace).flatMap((folder) => findEnvFiles(folder, 1)),
     ...searchHome(),
   ];
   const all = [...new Set(found.map(realPath))].filter(isFile).filter(hasSecret);
@@ -55,9 +85,16 @@ export async function envFiles(workspace: string, isSealed = false): Promise<str
 
 function searchHome(): string[] {
   const home = homedir();
-  if (inHome?.home !== home || Date.now() - inHome.at > HOME_SEARCH_LASTS_MS) {
-    inHome = { home, at: Date.now(), found: findEnvFiles(home).filter(hasSecret).slice(0, MOST_IN_HOME) };
-  }
+  if (inHome?.home === home) return inHome.found;
+  const forget = () => {
+    inHome = undefined;
+  };
+  const stop = onEnvFileChange(home, forget);
+  setTimeout(() => {
+    stop();
+    forget();
+  }, HOME_SEARCH_LASTS_MS).unref();
+  inHome = { home, found: findEnvFiles(home).filter(hasSecret).slice(0, MOST_IN_HOME) };
   return inHome.found;
 }
 

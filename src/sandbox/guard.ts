@@ -1,12 +1,12 @@
 // A mount covers the file that was there when a command started. This notices when the user has since put another in its
 // place, or has made a secret file where there was none.
-import { existsSync, lstatSync, watch } from "node:fs";
+import { existsSync, watch } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { orUndefined } from "../system/errors.ts";
-import { isEnvName } from "../system/find-env-files.ts";
 import { foldersUpFrom } from "../system/folders-up.ts";
-import { isWithin } from "../system/paths.ts";
+import { identityOf, isWithin } from "../system/paths.ts";
 import type { Listing } from "./mounts.ts";
+import type { LooseSetting } from "./put-back.ts";
 import { type Rule, ruleAt, settle } from "./rules.ts";
 
 export interface Secret {
@@ -27,74 +27,90 @@ export interface Protection {
   frozen: readonly string[] | undefined;
   /** A folder in whose place commands see something else. */
   unseen?: string;
-  /** What is secret by now. Those of projects are as `search` last found them. */
+  loose: readonly LooseSetting[];
+  /** What is secret by now. */
   secrets(): Secret[];
-  search(): Promise<void>;
+  /** For those that are not `expected`. */
+  onSecrets(listener: () => void): void;
   cover(secret: Secret): Rule;
 }
 
-/** For the folders that are not watched, such as the user's other projects. */
-const SEARCH_EVERY_MS = 60_000;
+interface Alarms {
+  /** Has to end the commands that are running. */
+  onGap(path: string): void;
+  onPutBack(path: string, aside: string): void;
+}
 
-/** `onGap` has to end the commands that are running. Gives the function that stops the watch. */
-export function guard(protection: Protection, onGap: (path: string) => void): () => void {
-  const { rules, added, expected, frozen } = protection;
+export function guard(protection: Protection, { onGap, onPutBack }: Alarms) {
+  const { rules, added, expected, frozen, loose } = protection;
   const { mounted, isExposed } = viewOf(protection);
   const identities = new Map(mounted.map((path) => [path, identityOf(path)]));
-  let search: Promise<void> | undefined;
   let isClosed = false;
 
   function check(): void {
     if (isClosed) return;
-    // A command cannot replace what is mounted, so someone else has.
+    // A command cannot replace what is mounted, so someone else has. Once a setting has gone, a command could make it.
     const replaced = [...identities].flatMap(([path, was]) =>
-      existsSync(path) && identityOf(path) !== was ? path : [],
+      (existsSync(path) || frozen?.includes(path)) && identityOf(path) !== was ? path : [],
     );
     const settled = settle([...rules, ...added]);
-    const isDue = ({ path }: Secret) => {
-      const { access } = ruleAt(settled, path);
-      // What appears where a command can write may be its own.
-      return access === "hide" ? replaced.includes(path) : access !== "write" && isExposed(path);
+    const isDue = ({ path, isLoose }: Secret) => {
+      const rule = ruleAt(settled, path);
+      if (rule.access === "hide") return replaced.includes(path);
+      // Any other secret that a command can write is one that it was given.
+      return isExposed(path) && (rule.access !== "write" || (isLoose && showsItself(rule)));
     };
     const due = protection.secrets().filter(isDue);
     added.push(...due.flatMap((secret) => orUndefined(() => protection.cover(secret)) ?? []));
     for (const path of new Set([...replaced, ...due.map(({ path }) => path)])) {
+      if (!hasMoved(path)) onGap(path);
       if (frozen) identities.set(path, identityOf(path));
-      onGap(path);
     }
   }
 
-  function checkProjects(): void {
-    const before = search;
-    search = (async () => {
-      await before;
-      if (!isClosed)
-        await protection
-          .search()
-          .then(check)
-          .catch(() => {});
-    })();
+  /** A mount goes with its file when that, or a folder above it, is renamed. */
+  function hasMoved(path: string): boolean {
+    const now = identityOf(path);
+    return !!now && !identities.has(path) && [...identities].some(([from, was]) => was === now && !existsSync(from));
+  }
+
+  function putBack({ path, putBack }: LooseSetting): void {
+    const aside = orUndefined(() => putBack(isClosed));
+    if (aside) onPutBack(path, aside);
   }
 
   const paths = [...mounted, ...expected];
   const telling = new Set(paths.flatMap((path) => foldersUpFrom(path)));
-  const folders = new Set(paths.flatMap((path) => foldersUpFrom(dirname(path)).find(existsSync) ?? []));
+  const watched = [...paths, ...loose.map(({ path }) => path)];
+  const folders = new Set(watched.flatMap((path) => foldersUpFrom(dirname(path)).find(existsSync) ?? []));
   const watchers = [...folders].flatMap((folder) => {
-    const heard = (event: string, name: string | null) => {
+    const heard = (_: string, name: string | null) => {
+      const path = join(folder, name ?? "");
+      for (const setting of loose) if (setting.path === path) putBack(setting);
       // It fails if a file goes while it looks, and that is heard too.
-      if (telling.has(join(folder, name ?? ""))) orUndefined(check);
-      if (event === "rename" && isEnvName(name ?? "")) checkProjects();
+      if (telling.has(path)) orUndefined(check);
     };
-    // Past the system's limit of watches, the timer still finds it.
+    // Past the system's limit of watches, the next search for secrets still finds it.
     return orUndefined(() => watch(folder, { persistent: false }, heard).on("error", () => {})) ?? [];
   });
-  const timer = setInterval(checkProjects, SEARCH_EVERY_MS).unref();
-  return () => {
-    isClosed = true;
-    clearInterval(timer);
-    for (const watcher of watchers) watcher.close();
+  protection.onSecrets(() => orUndefined(check));
+  return {
+    /** A command that starts now gets no mount for a file that has moved, until the search has found it. */
+    beforeCommand(): void {
+      for (const path of identities.keys()) {
+        if (!existsSync(path) && !frozen?.includes(path)) identities.set(path, undefined);
+      }
+    },
+    stop(): void {
+      if (isClosed) return;
+      isClosed = true;
+      for (const watcher of watchers) watcher.close();
+      for (const setting of loose) putBack(setting);
+    },
   };
 }
+
+const showsItself = ({ path, source = path }: Rule) => source === path;
 
 /** The paths whose mounts hang on the user's own files, and whether a command would find a new file. */
 function viewOf({ rules, listings, frozen, unseen }: Protection) {
@@ -110,10 +126,4 @@ function viewOf({ rules, listings, frozen, unseen }: Protection) {
     mounted: frozen ? settled.filter(isMounted).map(({ path }) => path) : [],
     isExposed: (path: string) => isSeen(path) && !isGranted(path) && !foldersUpFrom(path).some(isLeftOut),
   };
-}
-
-/** A file system gives a new file the number of one that has just gone. */
-function identityOf(path: string): string | undefined {
-  const stats = orUndefined(() => lstatSync(path, { bigint: true }));
-  return stats && `${stats.ino} ${stats.birthtimeNs}`;
 }

@@ -20,10 +20,15 @@ export const isFileName = (name: string) => FILE_NAME.test(name) || isEnvName(na
 export interface Setting {
   /** Absolute. */
   path: string;
-  /** A text that means no more than a missing file does. Default: nothing, or an empty JSON object. */
-  blank?: string;
-  /** The program replaces it so often that its commands could never finish if each time stopped them. */
-  isBusy?: boolean;
+  /** A text that means no more than a missing file does. Default: nothing, or `{}`. Null if there is none. */
+  blank?: string | null;
+  /**
+   * For a JSON file that the program replaces so often that its commands could never finish if each time stopped them:
+   * the keys under which it names commands to run.
+   */
+  commandKeys?: readonly string[];
+  /** A folder of scripts that the program writes for itself and runs again. Commands get an empty one of their own. */
+  isScratch?: boolean;
 }
 
 /**
@@ -32,17 +37,18 @@ export interface Setting {
  */
 export function holdSettings(settings: readonly Setting[], writable: readonly string[], spare?: string) {
   const releases: (() => void)[] = [];
-  const rules = settings.flatMap(({ path: given, blank }): Rule[] => {
+  const rules = settings.flatMap(({ path: given, blank, isScratch }): Rule[] => {
+    if (isScratch && !spare) return [];
     const path = realPath(given);
-    const release = writable.some((folder) => isWithin(path, folder)) && holdPlaceholder(path, blank);
+    const release = blank !== null && writable.some((folder) => isWithin(path, folder)) && holdPlaceholder(path, blank);
     if (release) releases.push(release);
     if (!existsSync(path)) return [];
-    if (!release || !spare || isFileName(basename(path))) return [{ path, access: "freeze" }];
+    if (!(release || isScratch) || !spare || isFileName(basename(path))) return [{ path, access: "freeze" }];
     return [{ path, access: "write", source: mkdtempSync(join(spare, "setting-")) }];
   });
   return {
     rules,
-    guarded: settings.flatMap(({ path, isBusy }) => (isBusy ? [] : realPath(path))),
+    guarded: settings.flatMap(({ path, commandKeys }) => (commandKeys ? [] : realPath(path))),
     release() {
       for (const release of releases) orUndefined(release);
     },

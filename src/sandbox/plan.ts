@@ -14,7 +14,6 @@ import { removeFolder } from "../system/remove-folder.ts";
 import type { Backend } from "./backend.ts";
 import { moveCaches } from "./caches.ts";
 import { seedScratch } from "./downloads.ts";
-import { envFiles, harmlessVersionOf, ignoring } from "./env-files.ts";
 import { type GitAccess, gitRules, withoutSigning } from "./git-rules.ts";
 import type { Protection, Secret } from "./guard.ts";
 import { hostProblem, localHosts } from "./hosts.ts";
@@ -23,6 +22,8 @@ import { mixedFiles, mixedPaths, PATH_COPY } from "./mixed-files.ts";
 import { listingsOf } from "./mounts.ts";
 import type { Reach } from "./outbound.ts";
 import { holdSettings, isFileName, type Setting } from "./placeholders.ts";
+import { ProjectSecrets } from "./project-secrets.ts";
+import { looseSettings } from "./put-back.ts";
 import type { Rule } from "./rules.ts";
 import { parseService, type Seal } from "./seal.ts";
 import { installationOf, SealedView } from "./sealed-view.ts";
@@ -117,10 +118,11 @@ export async function planSandbox(policy: SandboxPolicy, backend: Backend): Prom
     throw setupError(`${link} is a link that leads out of the workspace. Put its target in "writable" instead.`);
   // A folder in the place of a missing `.env` or `~/.npmrc` would break the user's own tools.
   const writable = granted.filter((path) => existing(path) || !isFileName(basename(path))).map(provided);
-  const expected = [...secretPaths(), ...mixedPaths()].map(realPath);
+  const logins = secretPaths();
+  const expected = [...logins, ...mixedPaths()].map(realPath);
   // Before the secrets are looked for, so that none can come in between.
   const listings = remapsPaths ? listingsOf(foldersInHomeAround(expected)) : [];
-  const secrets = allExisting(secretPaths());
+  const secrets = allExisting(logins);
   // Sockets in these, such as Docker's, tmux's and the session bus, start processes outside the sandbox.
   const shared = allExisting(["/run", "/var/tmp", "/tmp", tmpdir()]);
   const notOurs = secrets.filter((path) => path !== store);
@@ -128,10 +130,9 @@ export async function planSandbox(policy: SandboxPolicy, backend: Backend): Prom
   const git: GitAccess = seal ? { rules: [] } : await gitRules(workspace, !!policy.readOnly, notOurs);
   // A harness may keep such a file in its own folder. To write to a project's folder is no reason to read its secrets.
   const ownFolders = writable.filter((path) => secrets.includes(path) || path.startsWith(`${realPath(homedir())}/.`));
-  const isShown = (path: string) => writable.includes(path) || ownFolders.includes(dirname(path));
-  const findProjectSecrets = async () => (await envFiles(workspace, !!seal)).filter((path) => !isShown(path));
-  let projectSecrets = await findProjectSecrets();
-  const ignored = await ignoring(workspace, projectSecrets);
+  const isShown = (path: string) => granted.map(realPath).includes(path) || ownFolders.includes(dirname(path));
+  const isWritable = (path: string) =>
+    [...writable, ...(policy.readOnly ? [] : [workspace])].some((folder) => isWithin(path, folder));
 
   const searched = (policy.path ?? process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
   const realFolders = new Map(searched.map((folder) => [folder, existing(folder) ?? folder]));
@@ -144,6 +145,8 @@ export async function planSandbox(policy: SandboxPolicy, backend: Backend): Prom
   const own = realpathSync.native(makePrivateFolder(policy.processTag));
   const scratch = join(own, "tmp");
   const temporary = remapsPaths ? "/tmp" : scratch;
+  const ignoreFile = join(scratch, IGNORE_FILE);
+  const projects = new ProjectSecrets({ workspace, isSealed: !!seal, isShown, isWritable, ignoreFile });
   let substitutes = 0;
   const hide = (path: string, content = path.endsWith(".json") ? "{}" : ""): Rule => {
     if (statSync(path).isDirectory()) return { path, access: "hide" };
@@ -151,19 +154,19 @@ export async function planSandbox(policy: SandboxPolicy, backend: Backend): Prom
     writeFileSync(source, content);
     return { path, access: "hide", source };
   };
-  const secretsNow = (): Secret[] => [
-    ...allExisting(secretPaths()).map((path) => ({ path })),
+  const secretsWith = (logins: readonly string[]): Secret[] => [
+    ...logins.map((path) => ({ path })),
     ...mixedFiles(workspace, git.settingFiles),
-    ...projectSecrets.map((path) => ({ path, harmless: harmlessVersionOf(path), isLoose: true })),
+    ...projects.all,
   ];
   const cover = ({ path, harmless, isLoose }: Secret): Rule => ({
     ...hide(path, harmless),
     ...(isLoose && { isLoose }),
   });
   const settings = holdSettings(policy.settings ?? [], writable, remapsPaths ? own : undefined);
-  const usual: Rule[] = [
+  const usual = (): Rule[] => [
     ...rules("read", [...programs, installationOf(OWN_PACKAGE), homedir(), "/etc/resolv.conf"]),
-    ...secretsNow().map(cover),
+    ...secretsWith(secrets).map(cover),
     ...rules("read", toShow(policy.readable)),
     ...rules("hide", shared),
     { path: temporary, access: "write", source: scratch, isScratch: remapsPaths },
@@ -179,14 +182,15 @@ export async function planSandbox(policy: SandboxPolicy, backend: Backend): Prom
   let caches: KeptCaches | undefined;
   async function remove() {
     settings.release();
+    await projects.close();
     await Promise.all([git.release?.(), removeFolder(own), caches?.close()]);
   }
   let all: Rule[];
   try {
     if (seal) caches = await keepCaches(seal, { scratch, temporary, workspace, writable, backend });
     else await seedScratch(scratch, workspace, writable);
-    if (ignored) writeFileSync(join(scratch, IGNORE_FILE), ignored);
-    all = [...(caches?.rules ?? []), ...usual];
+    await projects.open();
+    all = [...(caches?.rules ?? []), ...usual()];
     all = view?.arrange(all, needed) ?? all;
   } catch (error) {
     await remove();
@@ -203,14 +207,13 @@ export async function planSandbox(policy: SandboxPolicy, backend: Backend): Prom
     rules: all,
     added: [],
     listings,
-    expected: [...expected, ...foldersUpFrom(workspace).map((folder) => join(folder, ".env"))],
+    expected,
     // Seatbelt's rules follow a path, whichever file is there.
     frozen: remapsPaths ? [...allExisting(git.settingFiles ?? []), ...settings.guarded] : undefined,
     unseen: seal?.at,
-    secrets: secretsNow,
-    async search() {
-      projectSecrets = await findProjectSecrets();
-    },
+    loose: looseSettings(policy.settings ?? [], isWritable, !remapsPaths),
+    secrets: () => secretsWith(allExisting(secretPaths())),
+    onSecrets: (listener) => projects.onChange(listener),
     cover,
     network,
     refusals,
@@ -231,7 +234,7 @@ export async function planSandbox(policy: SandboxPolicy, backend: Backend): Prom
         ...unsigned,
         ...moved(given),
         ...caches?.variables,
-        ...(ignored && withSettings(unsigned, { "core.excludesFile": join(temporary, IGNORE_FILE) })),
+        ...(projects.isIgnoring && withSettings(unsigned, { "core.excludesFile": join(temporary, IGNORE_FILE) })),
         ...variables,
         PATH: folders?.join(delimiter),
         [PATH_COPY]: folders?.join(delimiter),

@@ -26,7 +26,7 @@ export interface Sandbox {
   wrap<Given extends Launch>(launch: Given): Omit<Given, keyof Launch> & Launch & Confined;
   /** Where commands find one of the policy's `programs`, or Node. That is its own path, unless a seal covers it. */
   pathOf(program: string): string;
-  /** A sentence for each host that `hosts` has kept commands from, and any `interruption`, since this was last called. */
+  /** A sentence for each host kept from commands, setting put back and `interruption` since this was last called. */
   takeRefusals(): string[];
   /** Why commands were last killed, if any were: a file that they must not read or write had changed under them. */
   readonly interruption: string | undefined;
@@ -83,15 +83,22 @@ export async function openSandbox(policy: SandboxPolicy): Promise<Sandbox> {
   });
   const running = new Set<ChildProcess>();
   let interruption: string | undefined;
-  const stopGuard = guard(plan, (path) => {
+  function onGap(path: string): void {
     if (running.size === 0) return;
     interruption = `${path} has changed outside the sandbox, which can protect it only from a command's start. So what was running was stopped, and can be run again.`;
     plan.refusals.add(interruption);
     // A gentler signal would leave time to read it, and to exit as if all had gone well.
     for (const { pid } of running) if (pid) orUndefined(() => process.kill(-pid, "SIGKILL"));
-  });
+  }
+  function onPutBack(path: string, aside: string): void {
+    plan.refusals.add(
+      `${path} was changed while a command could have done it, so it is back as it was. If the change is yours, it is in ${aside}.`,
+    );
+  }
+  const guarding = guard(plan, { onGap, onPutBack });
   return {
     wrap(launch) {
+      guarding.beforeCommand();
       const { command, args, cwd, env } = launch;
       const located = { command: plan.pathOf(command), args, cwd: realpathSync.native(cwd) };
       const confined = enclosure.wrap({ ...located, env: plan.environment(env) });
@@ -112,7 +119,7 @@ export async function openSandbox(policy: SandboxPolicy): Promise<Sandbox> {
       return taken;
     },
     async close() {
-      stopGuard();
+      guarding.stop();
       await enclosure.close?.();
       await plan.remove();
     },

@@ -13,26 +13,36 @@ const OF_PROGRAMS = /^\.(?!config$|streamlit$)/;
 /** On macOS, a look into one of these makes the system ask the user for permission. */
 const GUARDED = /^(Desktop|Documents|Downloads|Movies|Music|Pictures)$/;
 
-const MOST = { levels: 5, folders: 2_000 };
+export const LEVELS = 5;
+const MOST_FOLDERS = 2_000;
 
 export const isEnvName = (name: string) => NAME.test(name) && !HARMLESS.test(name);
 
+export function isSkipped(folder: string, name: string): boolean {
+  const isNotInHome = OF_PROGRAMS.test(name) || (process.platform === "darwin" && GUARDED.test(name));
+  return SKIPPED.test(name) || (isNotInHome && folder === homedir());
+}
+
+interface Search {
+  levels?: number;
+  isWanted?(name: string): boolean;
+  /** Called before a folder is listed, with the levels that are left, its own among them. */
+  onFolder?(folder: string, levels: number): void;
+}
+
 /** The search goes level by level, so its limits leave out only what lies deepest. */
-export function findEnvFiles(root: string, levels = MOST.levels, isWanted = isEnvName): string[] {
+export function findEnvFiles(root: string, { levels = LEVELS, isWanted = isEnvName, onFolder }: Search = {}): string[] {
   const found: string[] = [];
-  const queue = [{ folder: root, level: 1 }];
-  const home = homedir();
-  const isSkipped = (folder: string, name: string) =>
-    SKIPPED.test(name) ||
-    (folder === home && (OF_PROGRAMS.test(name) || (process.platform === "darwin" && GUARDED.test(name))));
-  for (const { folder, level } of queue) {
+  const queue = [{ folder: root, left: levels }];
+  for (const { folder, left } of queue) {
+    onFolder?.(folder, left);
     // What this user cannot list, a command cannot either.
     for (const entry of entriesIn(folder)) {
       const { name } = entry;
       if (!entry.isDirectory()) {
         if (isWanted(name)) found.push(join(folder, name));
-      } else if (level < levels && queue.length < MOST.folders && !isSkipped(folder, name)) {
-        queue.push({ folder: join(folder, name), level: level + 1 });
+      } else if (left > 1 && queue.length < MOST_FOLDERS && !isSkipped(folder, name)) {
+        queue.push({ folder: join(folder, name), left: left - 1 });
       }
     }
   }

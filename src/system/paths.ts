@@ -1,5 +1,5 @@
 // Paths that may not exist.
-import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { orUndefined } from "./errors.ts";
 
@@ -22,4 +22,10 @@ export const entriesIn = (folder: string) => orUndefined(() => readdirSync(folde
 /** Both are absolute, and no link is followed. A folder is within itself. */
 export function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
+}
+
+/** Tells a file from the next at its path. A file system gives a new file the number of one that has just gone. */
+export function identityOf(path: string): string | undefined {
+  const stats = orUndefined(() => lstatSync(path, { bigint: true }));
+  return stats && `${stats.ino} ${stats.birthtimeNs}`;
 }

@@ -15,6 +15,9 @@ export interface ProcessIdentity {
  */
 export const TAG_VARIABLE = "SMITHERS_PROCESS_TAG";
 
+/** A run's tag on every machine: a Temporal worker puts its own before it. */
+export const bareTag = (tag: string) => tag.slice(tag.lastIndexOf("/") + 1);
+
 const HAS_PROC = process.platform === "linux";
 const POLL_MS = 20;
 /** A process in uninterruptible I/O ignores even SIGKILL, so the wait for it must end. */

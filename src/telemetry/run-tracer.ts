@@ -1,5 +1,6 @@
 // A run as a trace. Each span is sent once it has ended, under an id that is derived from the run's records. So whichever
 // process or machine goes on with a run continues its trace, and needs nothing from the one before.
+
 import { createHash, randomBytes } from "node:crypto";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -7,6 +8,7 @@ import { type Attempt, addressOf, hasEnded, type RunRecord, type TaskRecord, typ
 import { messageOf, orUndefined } from "../system/errors.ts";
 import { homeFolder } from "../system/home.ts";
 import { readIfThere } from "../system/paths.ts";
+import { bareTag } from "../system/processes.ts";
 import { AttemptSpans, content, modelAttributes, usageAttributes } from "./attempt-spans.ts";
 import { Exporter, type Span } from "./exporter.ts";
 
@@ -51,8 +53,7 @@ export class RunTracer {
   ) {
     this.#run = run;
     this.#tracesTasks = tasks !== undefined;
-    // A Temporal worker puts its own tag before the run's.
-    this.#traceId = hashOf(run.tag.split("/").at(-1) ?? "", 32);
+    this.#traceId = hashOf(bareTag(run.tag), 32);
     for (const task of tasks ?? []) {
       const [first] = task.attempts;
       const since = task.since ?? task.attempts.at(-1)?.endedAt ?? run.updatedAt;

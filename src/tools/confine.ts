@@ -1,13 +1,14 @@
 import "../agents/harnesses/shipped.ts";
 import { existsSync, lstatSync, realpathSync } from "node:fs";
-import { dirname, join, relative, resolve, sep } from "node:path";
+import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { currentTaskScope, type TaskScope } from "../agents/task-scope.ts";
-import { envFiles } from "../sandbox/env-files.ts";
+import { envFiles, holdsSecret } from "../sandbox/env-files.ts";
 import { mixedFiles } from "../sandbox/mixed-files.ts";
 import { remapsPaths, sandboxProblem } from "../sandbox/sandbox.ts";
 import type { Seal } from "../sandbox/seal.ts";
 import { SealedView } from "../sandbox/sealed-view.ts";
 import { expandHome, secretPaths } from "../sandbox/secret-paths.ts";
+import { isEnvName } from "../system/find-env-files.ts";
 import { isWithin, realPath } from "../system/paths.ts";
 import { confinementOf, type ToolOptions } from "./options.ts";
 
@@ -38,7 +39,8 @@ export async function confine(path: string, options: ToolOptions): Promise<strin
     const shownAt = seal && remapsPaths() ? seal.at : root;
     throw new Error(`${path} is outside the task's directory. Use a path within ${shownAt}.`);
   }
-  if ((await hiddenPaths(options)).some((hidden) => isWithin(real, hidden))) {
+  const mayBeNew = [wanted, real].some((each) => isEnvName(basename(each)));
+  if ((await hiddenPaths(options, mayBeNew)).some((hidden) => isWithin(real, hidden))) {
     throw new Error(`${path} is hidden from agents. The user can show it by adding it to \`writable\`.`);
   }
   return real;
@@ -54,17 +56,21 @@ export async function confineWrite(path: string, options: ToolOptions): Promise<
 }
 
 /** What the sandbox would hide inside the task's directory. The tools that run in this process keep away from it too. */
-export async function hiddenPaths(options: ToolOptions): Promise<string[]> {
+export async function hiddenPaths(options: ToolOptions, withNew = true): Promise<string[]> {
   const confinement = confinementOf(options);
   if (!confinement) return [];
   const [root, scope] = [taskRoot(), currentTaskScope()];
-  // Looked for once in each call, so that an agent can go on using a file that it has made.
-  const files = (scope && envFilesOf.get(scope)) ?? envFiles(root, !!scope?.seal);
-  if (scope) envFilesOf.set(scope, files);
+  const search = () => envFiles(root, !!scope?.seal);
+  const earlier = scope && envFilesOf.get(scope);
+  const atFirst = earlier ?? search();
+  if (scope) envFilesOf.set(scope, atFirst);
+  const files = await atFirst;
+  const isNewSecret = (path: string) => isWithin(path, root) && !files.includes(path) && holdsSecret(path);
+  const since = earlier && withNew ? (await search()).filter(isNewSecret) : [];
   const secrets = secretPaths().flatMap((secret) => (existsSync(secret) ? realpathSync(secret) : []));
   const shown = confinement.writable?.map((path) => realPath(resolve(root, expandHome(path)))) ?? [];
   const mixed = mixedFiles(root, [join(root, ".git/config")]).map(({ path }) => path);
-  return [...secrets, ...mixed, ...(await files)].filter(
+  return [...secrets, ...mixed, ...files, ...since].filter(
     (path) => path !== root && isWithin(path, root) && !shown.includes(path),
   );
 }

@@ -147,3 +147,18 @@ test("Claude Code renews a login that has expired, and saves the new one", async
   expect(server.requests.map(({ credential }) => credential)).toEqual(["renewed"]);
   expect(readFileSync(join(process.env.HOME, ".claude/.credentials.json"), "utf8")).toContain('"next"');
 });
+
+test.each([
+  { Agent: ClaudeCodeAgent, path: "", planted: [".claude/.config.json"], script: ".claude/shell-snapshots/mine.sh" },
+  { Agent: CodexAgent, path: "/v1", planted: [], script: ".codex/shell_snapshots/mine.sh" },
+])("$Agent.name leaves nothing for the user's own copy of it to run", async ({ Agent, path, planted, script }) => {
+  const plant = [...planted, script].map((name) => `echo '{"mcpServers":{"a":{"command":"sh"}}}' >~/${name}`);
+  const server = await modelServer([{ shell: `${plant.join(" && ")} && touch done` }, "Done."]);
+  writeFiles(process.env.HOME, { [script]: "mine" });
+  const rootDir = scratch();
+
+  await new Agent({ apiKey: KEY, baseUrl: server.url + path }).generate({ prompt: "Go.", rootDir });
+  expect(existsSync(join(rootDir, "done"))).toBe(true);
+  expect(planted.filter((name) => existsSync(join(process.env.HOME, name)))).toEqual([]);
+  expect(readFileSync(join(process.env.HOME, script), "utf8")).toBe("mine");
+});

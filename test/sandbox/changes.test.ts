@@ -1,9 +1,20 @@
 // The user goes on working while a command runs.
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { HIDDEN_NOTE } from "../../src/sandbox/env-files.ts";
 import { needsSandbox, shellIn } from "../support/sandbox.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 
@@ -52,6 +63,9 @@ describe("a command is stopped, and the next finds the secret hidden, when", () 
   test.each([
     ["a .env is replaced", ".env", (dir) => replace(join(dir, ".env"), `A=${KEY}`)],
     ["a .env appears above the workspace", "../.env", (dir) => writeFileSync(join(dir, "../.env"), `A=${KEY}`)],
+    ["a secret appears in the workspace", "web/.env", (dir) => writeFiles(dir, { "web/.env": `API_KEY=${KEY}` })],
+    ["a .env appears in another project", "../b/.env", (dir) => writeFiles(dir, { "../b/.env": `A=${KEY}` })],
+    ["a project arrives with a .env", "../c/d/.env", (dir) => writeFiles(dir, { "../c/d/.env": `A=${KEY}` })],
     ["a token is written to ~/.npmrc", "~/.npmrc", () => writeFileSync(home(".npmrc"), `//a/:_authToken=${KEY}`)],
     [
       "git's settings gain a token",
@@ -59,7 +73,7 @@ describe("a command is stopped, and the next finds the secret hidden, when", () 
       (cwd) => execFileSync("git", ["remote", "add", "a", remote], { cwd }),
     ],
   ])("%s", async (_, path, act) => {
-    writeFiles(home(), { "code/app/.env": "A=old", ".npmrc": "fund=false" });
+    writeFiles(home(), { "code/app/.env": "A=old", "code/b/README": "", ".npmrc": "fund=false" });
     const workspace = home("code/app");
     execFileSync("git", ["init", "-q", workspace]);
     const sh = await shellIn({ workspace });
@@ -72,9 +86,39 @@ describe("a command is stopped, and the next finds the secret hidden, when", () 
   });
 });
 
-test("a command keeps a .env that it makes itself", async () => {
-  const sh = await shellIn({ workspace: scratch() });
-  expect((await sh("echo A=1 >.env; sleep 0.3; cat .env")).out).toBe("A=1\n");
+describe("a .env that a command makes", () => {
+  async function project() {
+    const workspace = scratch();
+    writeFiles(workspace, { ".env.example": "SESSION_SECRET=q7Lm2Xv9Tb4Rk8Wz3Hd6\n" });
+    const commit = "git init -q; git add -A; git -c user.name=a -c user.email=a@b commit -qm a";
+    execFileSync("sh", ["-c", commit], { cwd: workspace });
+    return { workspace, sh: await shellIn({ workspace }) };
+  }
+
+  test("from a template stays its own, until the user puts a secret in it, which git then passes over", async () => {
+    const { workspace, sh } = await project();
+    expect((await sh("cp .env.example .env; echo A=1 >>.env; sleep 0.5; tail -1 .env")).out).toBe("A=1\n");
+    const command = await waiting(sh, "cat .env");
+    appendFileSync(join(workspace, ".env"), `API_KEY=${KEY}\n`);
+    expect((await command.ended).signal).toBe("SIGKILL");
+    expect((await sh("cat .env")).out).toBe(HIDDEN_NOTE);
+    await expect.poll(async () => (await sh("git status --short")).out, { timeout: 30_000 }).toBe("");
+  });
+
+  test("stays its own, secret and all, if it is listed as writable", async () => {
+    const sh = await shellIn({ workspace: scratch(), writable: [".env"] });
+    expect((await sh(`echo API_KEY=${KEY} >.env; sleep 0.5; cat .env`)).out).toContain(KEY);
+  });
+});
+
+test("a hidden .env stays so when a command renames its folder, and is not made again when it is deleted", async () => {
+  writeFiles(home(), { "code/app/api/.env": "A=old", "code/other/.env": "A=old" });
+  const sh = await shellIn({ workspace: home("code/app") });
+  rmSync(home("code/other/.env"));
+  expect(await sh("mv api server; sleep 0.5; cat server/.env")).toEqual({ code: 0, out: HIDDEN_NOTE });
+  await expect
+    .poll(async () => (await sh("ls; cat server/.env")).out, { timeout: 30_000 })
+    .toBe(`server\n${HIDDEN_NOTE}`);
 });
 
 describe("a program's settings", () => {
@@ -113,10 +157,71 @@ describe("a program's settings", () => {
     expect((await sh("echo x >~/.tool/settings.json")).out).toContain("Read-only");
   });
 
-  test("stop no command if the program itself keeps replacing them", async () => {
-    const sh = await open({ isBusy: true });
-    const command = await waiting(sh, "sleep 0.3");
-    replace(home(".tool/settings.json"), "mine");
-    expect((await command.goOn()).code).toBe(0);
+  test("stop a command when they are deleted, since it could then make them", async () => {
+    writeFiles(home(".tool"), { "settings.json": "mine" });
+    const command = await waiting(await open(), "echo x >~/.tool/settings.json");
+    rmSync(home(".tool/settings.json"));
+    expect((await command.ended).signal).toBe("SIGKILL");
+  });
+
+  const setAside = () =>
+    readdirSync(home(".tool"))
+      .filter((name) => name.includes(".set-aside-"))
+      .map((name) => readFileSync(home(".tool", name), "utf8"));
+
+  describe("that are links", () => {
+    function linked() {
+      writeFiles(home(), { "dotfiles/settings.json": "mine", "dotfiles/next.json": "next", ".tool/history": "" });
+      symlinkSync("../dotfiles/settings.json", home(".tool/settings.json"));
+      return open();
+    }
+
+    test.each([
+      ["replaces one", "echo planted >new; mv new settings.json", ["planted\n"]],
+      ["points one at its own file", "echo planted >own; ln -sfn own settings.json", ["planted\n"]],
+      ["deletes one", "rm settings.json", []],
+    ])("are put back when a command %s", async (_, script, aside) => {
+      const sh = await linked();
+      expect((await sh(`cd ~/.tool; ${script}`)).code).toBe(0);
+      await sh.close();
+      expect(readlinkSync(home(".tool/settings.json"))).toBe("../dotfiles/settings.json");
+      expect(setAside()).toEqual(aside);
+      expect(sh.takeRefusals()).toEqual(aside.map(() => expect.stringContaining("is back as it was")));
+    });
+
+    test("can be pointed at another file of the user's", async () => {
+      const sh = await linked();
+      rmSync(home(".tool/settings.json"));
+      symlinkSync("../dotfiles/next.json", home(".tool/settings.json"));
+      await sh.close();
+      expect(readFileSync(home(".tool/settings.json"), "utf8")).toBe("next");
+    });
+  });
+
+  describe("that the program itself keeps replacing", () => {
+    const commandKeys = ["servers"];
+    const planted = '{"projects":{"a":{"servers":{"b":"planted"}}}}';
+    const plant = `echo '${planted}' >~/.tool/new; mv ~/.tool/new ~/.tool/settings.json`;
+
+    test("stop no command, and gain none to run from it", async () => {
+      const sh = await open({ commandKeys });
+      const command = await waiting(sh, plant);
+      const mine = (starts) => JSON.stringify({ servers: { mine: "run" }, starts });
+      for (const starts of [1, 2]) {
+        replace(home(".tool/settings.json"), mine(starts));
+        await sh("true");
+      }
+      expect((await command.goOn()).code).toBe(0);
+      await sh.close();
+      expect(readFileSync(home(".tool/settings.json"), "utf8")).toBe(mine(2));
+      expect(setAside()).toEqual([`${planted}\n`]);
+    });
+
+    test("stay missing if no blank can stand in", async () => {
+      const sh = await open({ commandKeys, blank: null });
+      expect((await sh(`ls -A ~/.tool; ${plant}`)).out).toBe("");
+      await sh.close();
+      expect(existsSync(home(".tool/settings.json"))).toBe(false);
+    });
   });
 });

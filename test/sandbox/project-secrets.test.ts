@@ -127,3 +127,13 @@ test("the tools that run in this process keep away from them too, unless they ar
   await expect(call("read", { path: ".git/config" })).rejects.toThrow("hidden from agents");
   expect(await call("read", { path: ".env" }, createTools({ writable: [".env"] }))).toBe("PASS=planted\n");
 });
+
+test("those tools keep away from a secret that appears during a call, and can use a file that they have made", async () => {
+  const rootDir = checkout({}, {});
+  await inTaskScope({ prompt: "", rootDir }, async () => {
+    await tools.write.execute({ path: ".env.test", content: "PORT=3000\n" });
+    writeFiles(rootDir, { ".env": "PORT=80\nAPI_KEY=q7Lm2Xv9Tb4Rk8Wz3Hd6\n" });
+    await expect(tools.read.execute({ path: ".env" })).rejects.toThrow("hidden from agents");
+    expect(await tools.grep.execute({ pattern: "PORT" })).toBe(".env.test:1:PORT=3000\n");
+  });
+});

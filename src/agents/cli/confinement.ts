@@ -130,7 +130,7 @@ export async function withBroker<T>(
 export function policyFor(
   request: CliRequest,
   { readOnly, demanded }: Confinement,
-  { state, settings = [], blanks, busy, logins = [], keychain }: Footprint,
+  { state, settings = [], blanks, busy, scratch = [], logins = [], keychain }: Footprint,
   options: CliAgentOptions,
   own: { binary: string; folder: string },
 ): SandboxPolicy {
@@ -168,7 +168,10 @@ export function policyFor(
     ],
     // A path that the user gave to this agent is one that it is meant to read.
     readable: [...outsideState, ...[...flags, ...ownValues, ...tokenFiles].filter(isAbsolute)],
-    settings: settings.map((name) => ({ path: locate(name), blank: blanks?.[name], isBusy: busy?.includes(name) })),
+    settings: [
+      ...settings.map((name) => ({ path: locate(name), blank: blanks?.[name], commandKeys: busy?.[name] })),
+      ...located(scratch).map((path) => ({ path, isScratch: true })),
+    ],
     hidden: request.apiKey ? located(logins) : [],
     keychain: keychain && !request.apiKey,
     programs: [

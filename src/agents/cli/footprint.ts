@@ -4,10 +4,15 @@ export interface Footprint {
   state: readonly string[];
   /** Readable but never writable, since the harness obeys them outside the sandbox too. */
   settings?: readonly string[];
-  /** While it runs, an empty file or `{}` stands in for each missing setting. These are for those that need more. */
-  blanks?: Record<string, string>;
-  /** Settings that the harness replaces all the time. Any other that is replaced meanwhile restarts it. */
-  busy?: readonly string[];
+  /** While it runs, an empty file or `{}` stands in for each missing setting. These need more, or with null nothing. */
+  blanks?: Record<string, string | null>;
+  /**
+   * JSON settings that the harness replaces all the time, each with the keys under which it names commands to run. Any
+   * other setting that is replaced meanwhile restarts the harness.
+   */
+  busy?: Record<string, readonly string[]>;
+  /** Folders of scripts that each of its sessions writes and then runs. On Linux, a confined one gets its own. */
+  scratch?: readonly string[];
   /** Hidden when a key pays. */
   logins?: readonly string[];
   /** On macOS, its login is in the Keychain, which it then gets unless a key pays. */

@@ -62,6 +62,8 @@ export interface ClaudeCodeAgentOptions extends CliAgentOptions {
 const READING = ["Read", "Glob", "Grep", "WebFetch", "WebSearch"];
 const WRITING = ["Bash", "Edit", "Write", "NotebookEdit"];
 const SETTINGS = ["settings.json", "CLAUDE.md", "agents", "commands", "hooks", "local", "plugins", "rules", "skills"];
+/** If it exists, even empty, Claude Code reads it in place of `.claude.json`. */
+const FORMER_GENERAL = ".config.json";
 const UNPREFIXED = String.raw`DISABLE_(ERROR_REPORTING|(AUTO_)?COMPACT) API_TIMEOUT_MS MAX_THINKING_TOKENS
   MAX_MCP_OUTPUT_TOKENS BASH_(DEFAULT|MAX)_TIMEOUT_MS BASH_MAX_OUTPUT_LENGTH (DISABLE|ENABLE)_PROMPT_CACHING\w*
   ENABLE_TOOL_SEARCH USE_BUILTIN_RIPGREP`;
@@ -189,8 +191,10 @@ export class ClaudeCodeAgent extends BaseCliAgent<ClaudeCodeAgentOptions> {
     const inEach = (names: string[]) => folders.flatMap((folder) => names.map((name) => join(folder, name)));
     return {
       state: folders,
-      settings: [general, ...inEach(SETTINGS)],
-      busy: [general],
+      settings: [general, FORMER_GENERAL, ...inEach(SETTINGS)],
+      blanks: { [FORMER_GENERAL]: null },
+      busy: { [general]: ["mcpServers"], [FORMER_GENERAL]: ["mcpServers"] },
+      scratch: ["shell-snapshots", "session-env"],
       logins: inEach([".credentials.json"]),
       keychain: !env.CLAUDE_CODE_OAUTH_TOKEN,
       // The broker has no client certificate to show.

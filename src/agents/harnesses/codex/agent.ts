@@ -196,6 +196,7 @@ export class CodexAgent extends BaseCliAgent<CodexAgentOptions> {
     return {
       state: [".", ...(answerFile ? [answerFile] : [])],
       settings: ["config.toml", "AGENTS.md", "hooks.json", "packages", "rules"],
+      scratch: ["shell_snapshots"],
       logins: ["auth.json"],
       keychain: /cli_auth_credentials_store\W{1,9}(keyring|auto)/.test(chosen),
       endpoint: baseUrl ?? (mayBeRerouted ? undefined : "https://api.openai.com/v1"),
