@@ -16,6 +16,7 @@ import { checkToken, storedSecret } from "./credentials.ts";
 import { commandDestination, webhookDestination } from "./destinations.ts";
 import { createApp } from "./http/app.ts";
 import { isLoopback } from "./http/guards.ts";
+import { OnlySocketsUpgrade, serveSockets } from "./http/sockets.ts";
 import type { NoticeKind } from "./notices.ts";
 import { Notifier } from "./notifier.ts";
 import { keepNotifying, type Watch, watchLocal, watchRepositories, watchTemporal } from "./watch.ts";
@@ -55,7 +56,9 @@ export async function runGateway(options: GatewayOptions): Promise<void> {
   const names = [...(options.allowHost ?? []), ...(exposed ? [options.host, hostname()] : [])];
   const hosts = { exposed, names: names.map((name) => name.toLowerCase()) };
   const app = createApp(context, { token, loginKey: storedSecret("login-key"), hosts, log });
-  const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+  const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+  const server = createServer({ IncomingMessage: OnlySocketsUpgrade }, listener);
+  const closeSockets = serveSockets(server, app);
   try {
     const url = await listen(server, address, options.port);
     await announceGateway(record, url);
@@ -74,6 +77,7 @@ export async function runGateway(options: GatewayOptions): Promise<void> {
   } finally {
     server.close();
     server.closeAllConnections();
+    closeSockets();
     await context.close();
     watcher.close();
   }

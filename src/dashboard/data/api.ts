@@ -2,6 +2,7 @@
 import type { ApiError, Login, Reads, Writes } from "../../operations/api-types.ts";
 import { type Query, withQuery } from "./location.ts";
 import { stored } from "./shared.ts";
+import type { Asking, fetchOverSocket } from "./socket.ts";
 
 /** Not a cookie, which every other server on this host would be sent too. */
 export const token = stored("smithers-token");
@@ -25,9 +26,9 @@ export function pathOf(route: keyof Reads | keyof Writes, { runId = "", ...query
   return withQuery(`/api${route.replace(":runId", encodeURIComponent(runId))}`, query);
 }
 
-export async function request(path: string, init: RequestInit & { headers?: Record<string, string> } = {}) {
+export async function request(path: string, init: Asking = {}, send: typeof fetchOverSocket = fetch) {
   const sent = token.value;
-  const response = await fetch(path, { ...init, headers: { ...init.headers, authorization: `Bearer ${sent}` } });
+  const response = await send(path, { ...init, headers: { ...init.headers, authorization: `Bearer ${sent}` } });
   if (response.ok) return response;
   if (response.status === 401 && path.startsWith("/api") && token.value === sent) token.set(null);
   // A proxy in between has errors of its own.

@@ -6,6 +6,7 @@ import { type Message, messagesOf } from "./event-stream.ts";
 import { type LiveView, viewAfter } from "./live-view.ts";
 import type { Query } from "./location.ts";
 import { Shared, useShared } from "./shared.ts";
+import { fetchOverSocket } from "./socket.ts";
 
 const RECONNECT_MS = 1_000;
 
@@ -17,7 +18,7 @@ export interface Loading<T> {
 /** False while a stream is trying to get its connection back. */
 export const connected = new Shared(true);
 
-/** A browser opens six connections to a host, so a tab that is out of sight gives its own back. */
+/** A tab that is out of sight closes its streams, so that it costs the gateway nothing, and catches up on its return. */
 const visible = new Shared(!document.hidden);
 document.addEventListener("visibilitychange", () => visible.set(!document.hidden));
 
@@ -33,8 +34,8 @@ async function follow<T>(feed: Feed<T>, fold: Fold<T>, signal: AbortSignal): Pro
   const { path, state } = feed;
   while (!signal.aborted) {
     try {
-      const headers = { accept: "text/event-stream", "last-event-id": feed.lastId ?? "" };
-      const { body } = await request(path, { headers, signal });
+      const headers = { "last-event-id": feed.lastId ?? "" };
+      const { body } = await request(path, { headers, signal }, fetchOverSocket);
       connected.set(true);
       for await (const messages of body ? messagesOf(body) : []) {
         signal.throwIfAborted();

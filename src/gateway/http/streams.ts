@@ -111,6 +111,10 @@ export const codeBroadcasts: Stream = async function* (_, args, signal, lastEven
   }
 };
 
+/** A batch is written at once, so that it is one message on a socket and one drawing of the page. Its data is JSON. */
+const textOf = ({ event, id, data }: Message) =>
+  `${event ? `event: ${event}\n` : ""}data: ${data}\n${id ? `id: ${id}\n` : ""}\n`;
+
 /** What is wrong with the request is thrown before the stream opens, and so gets its own status. */
 export async function respondWith(c: Context, open: (signal: AbortSignal) => ReturnType<Stream>): Promise<Response> {
   const left = new AbortController();
@@ -122,10 +126,10 @@ export async function respondWith(c: Context, open: (signal: AbortSignal) => Ret
     try {
       await stream.write(":\n\n");
       for (let batch = first; !batch.done; batch = await batches.next()) {
-        for (const message of batch.value) await stream.writeSSE(message);
+        if (batch.value.length > 0) await stream.write(batch.value.map(textOf).join(""));
       }
     } catch (error) {
-      if (!stream.aborted) await stream.writeSSE({ event: "error", data: JSON.stringify(errorBody(error)) });
+      if (!stream.aborted) await stream.write(textOf({ event: "error", data: JSON.stringify(errorBody(error)) }));
     } finally {
       clearInterval(ping);
     }

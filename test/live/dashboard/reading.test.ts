@@ -1,8 +1,8 @@
 // What agents write, and many windows at once.
 import { expect, test } from "vitest";
 import { gateway } from "../../support/gateway.ts";
-import { exits, project } from "../../support/project.ts";
-import { useBrowser } from "../support/browser.ts";
+import { exits, project, whileRunning } from "../../support/project.ts";
+import { LAN_NAME, useBrowser } from "../support/browser.ts";
 
 const open = useBrowser();
 
@@ -72,4 +72,35 @@ test("Markdown is drawn in a transcript, an output and a question, and nothing i
   await opened.getByText("The manual").waitFor();
   expect(await opened.evaluate(() => [window.opener, document.referrer])).toEqual([null, ""]);
   expect(page.url()).toContain("/runs/run");
+});
+
+test("ten windows are all live over plain HTTP, and each can still act", async () => {
+  const setup = `const talker = worker("talker", async ({ onEvent, taskContext }) => {
+    onEvent({ type: "text", text: "Before. " });
+    await work(taskContext, { prompt: "pause" });
+    onEvent({ type: "text", text: "After." });
+  });`;
+  const p = project(`<Do id="a" agent={talker} /><Do id="b" needsApproval />`, { setup });
+  p.hold("pause");
+  const running = p.up();
+  const { loginUrl } = await gateway(["--allow-host", LAN_NAME]);
+  await whileRunning(running, () => p.calls().length > 0);
+  const first = await open(loginUrl.replace("127.0.0.1", LAN_NAME).replace("/#", "/runs/run/activity#"));
+  await first.getByRole("log").getByText("Before.").waitFor();
+  const windows = [first];
+  while (windows.length < 10) {
+    const page = await first.context().newPage();
+    await page.goto(first.url());
+    await page.getByRole("log").getByText("Before.").waitFor();
+    windows.push(page);
+  }
+  const all = (look) => Promise.all(windows.map(look));
+  const states = await all((page) => page.evaluate(() => [document.visibilityState, isSecureContext]));
+  expect(states).toEqual(windows.map(() => ["visible", false]));
+
+  p.release("pause");
+  await all((page) => page.getByRole("log").getByText("Before. After.").waitFor());
+  await windows[9].getByRole("button", { name: "Approve" }).click();
+  await all((page) => page.getByRole("heading", { level: 1, name: "sample Finished" }).waitFor());
+  await exits(0, running);
 });

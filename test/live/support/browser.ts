@@ -5,6 +5,8 @@ import { afterAll, beforeEach, expect, onTestFinished } from "vitest";
 import { useVendors } from "./live.ts";
 
 const CHROMIUM = process.env.SMITHERS_TEST_CHROMIUM ?? "/usr/bin/chromium";
+/** The browser finds the gateway under this name too, where a page is no secure context, as on a phone. */
+export const LAN_NAME = "gateway.test";
 
 /** Returns a function that opens a URL in a new profile. A script error or a breach of the page's policy fails the test. */
 export function useBrowser() {
@@ -13,7 +15,9 @@ export function useBrowser() {
   beforeEach(async ({ skip }) => {
     skip(!existsSync(CHROMIUM) && !process.env.CI, `there is no ${CHROMIUM}: install Debian's chromium`);
     // Debian's launcher is a shell script, which needs more than the tests' own PATH.
-    browser ??= await chromium.launch({ executablePath: CHROMIUM, env: { ...process.env, PATH: "/usr/bin:/bin" } });
+    const env = { ...process.env, PATH: "/usr/bin:/bin" };
+    const args = [`--host-resolver-rules=MAP ${LAN_NAME} 127.0.0.1`];
+    browser ??= await chromium.launch({ executablePath: CHROMIUM, env, args });
   });
   afterAll(() => browser?.close());
 
