@@ -10,6 +10,8 @@ import type { Memo, Proven } from "./memo.ts";
 export const MOST_REPAIRS = 3;
 /** How long a forge takes to digest a push, as a rule. */
 const SOON_MS = 2_000;
+/** Gitea also says "try again later" of a check that has failed or was lost, and then goes on saying so. */
+const THINKING_MS = 600_000;
 /** After a refusal, when nothing that we can see has changed: how soon to ask again, and to pay for a proof to do so. */
 const ASK_AGAIN_MS = 300_000;
 const PROVE_AGAIN_MS = 6 * 3_600_000;
@@ -98,9 +100,13 @@ function whyNotMerged({ proof, changesSource = true, ...proven }: Proven, pull: 
 function land({ target, landing, now }: Facts, { unmerged }: Memo, pull: PullFacts, proven: Proven): Wanted {
   const isProven = pull.isSealed && proven.on === target.tip;
   const last = unmerged?.stamp === pull.stamp ? unmerged : undefined;
-  if (last?.kind === "behind" && !pull.isUpToDate) return { kind: "run", purpose: "update" };
+  // It is stuck only if it has said so again after all that time.
+  const isThinking = last?.kind === "not-yet" && (pull.triedAt ?? 0) < last.at + THINKING_MS;
+  // A push also restarts a check that is stuck, and settles a conflict that only the forge sees.
+  const needsPush = last?.kind === "behind" || (last?.kind === "not-yet" && !isThinking);
+  if (needsPush && !pull.isUpToDate) return { kind: "run", purpose: "update" };
   const againAt = isProven ? (pull.triedAt ?? -Infinity) + ASK_AGAIN_MS : (last?.at ?? 0) + PROVE_AGAIN_MS;
-  if (last && now < againAt) {
+  if (last && !isThinking && now < againAt) {
     if (last.kind === "queued") return rest("waiting", "The pull request is in the merge queue.");
     return rest("blocked", `The change is proven and CI is green, but the forge does not merge it: ${last.reason}`);
   }

@@ -91,7 +91,7 @@ export const memoSchema = z.object({
   /** What the forge said to the last merge, and a hash of what might change its mind. */
   unmerged: z
     .object({
-      kind: z.enum(["refused", "queued", "behind"]),
+      kind: z.enum(["refused", "queued", "behind", "not-yet"]),
       reason: z.string(),
       stamp: z.string(),
       on: commit,

@@ -14,6 +14,11 @@ import { forThePublic, questionText } from "./status-text.ts";
 import { type Tracked, textKeyOf } from "./tracked.ts";
 
 const LONGEST_REFUSAL = 300;
+const REASONS = {
+  queued: "It is in the merge queue.",
+  behind: "Its branch is out of date.",
+  "not-yet": "It never finishes working out whether it can. A push, or closing and reopening it, has it begin again.",
+};
 
 export async function take(step: Exclude<Step, { kind: "rest" }>, tracked: Tracked, reading: Reading): Promise<void> {
   const { memo } = tracked;
@@ -154,9 +159,10 @@ async function merge(tracked: Tracked, { pull, facts }: Reading, commit: string)
   pass.memory.mergeTries.set(issue.number, { stamp, at: Date.now() });
   const outcome = await pass.forge.merge(pull, commit);
   if (outcome.kind === "head-moved") throw new Overtaken();
-  if (outcome.kind === "merged" || outcome.kind === "not-yet") return tracked.change({ unmerged: undefined });
-  const reason = outcome.kind === "refused" ? clip(outcome.reason, LONGEST_REFUSAL) : "Its branch is out of date.";
+  if (outcome.kind === "merged") return tracked.change({ unmerged: undefined });
+  const reason = outcome.kind === "refused" ? clip(outcome.reason, LONGEST_REFUSAL) : REASONS[outcome.kind];
   const last = memo?.unmerged;
-  const isSame = last?.kind === outcome.kind && last.stamp === stamp && last.on === pass.tip;
+  const isSame =
+    last?.kind === outcome.kind && last.stamp === stamp && (last.on === pass.tip || last.kind === "not-yet");
   if (!isSame) tracked.change({ unmerged: { kind: outcome.kind, reason, stamp, on: pass.tip, at: Date.now() } });
 }

@@ -233,6 +233,18 @@ describe("a pull request", () => {
     expect(withPull({ head: THEIRS })).toMatchObject(rests("waiting"));
   });
 
+  it("that the forge never makes up its mind on gets a push, and then goes to a person", () => {
+    const memo = { unmerged: { kind: "not-yet", reason: "It never finishes", stamp: "s", on: TIP, at: NOW - 900_000 } };
+    const justAsked = { triedAt: NOW - 1_000 };
+    const young = { unmerged: { ...memo.unmerged, at: NOW - 60_000 } };
+    expect(withPull({ memo: young, pull: justAsked })).toMatchObject(rests("waiting", "working out"));
+    expect(withPull({ memo, pull: { isUpToDate: false } })).toEqual(MERGES);
+    expect(withPull({ memo, pull: { ...justAsked, isUpToDate: false } })).toEqual(begins("update"));
+    expect(withPull({ memo, pull: justAsked })).toMatchObject(rests("blocked", "It never finishes"));
+    expect(withPull({ memo, pull: { triedAt: NOW - 300_000 } })).toEqual(MERGES);
+    expect(withPull({ memo: young, pull: justAsked, target: { name: "main", tip: MOVED } })).toEqual(begins("land"));
+  });
+
   it("that the forge refuses costs no proof, and few requests, until something changes", () => {
     const memo = { unmerged: { kind: "refused", reason: "Needs an approval", stamp: "s", at: NOW } };
     expect(withPull({ memo, pull: { triedAt: NOW - 60_000 } })).toMatchObject(rests("blocked", "Needs an approval"));

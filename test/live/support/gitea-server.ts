@@ -17,6 +17,10 @@ const PASSWORD = "made-up-password";
 /** The least that Smithers says it needs. */
 const BOT_SCOPES = ["write:repository", "write:issue", "read:user"];
 
+/**
+ * A queue in memory saves up to 2 s for each push. It must not be one that drops duplicates: Gitea can take an item from
+ * such a queue before it has noted it there, and then refuses it for good, so that a pull request is never checked again.
+ */
 const settings = (dir, port) => `
 [server]
 HTTP_ADDR = 127.0.0.1
@@ -34,7 +38,7 @@ ROOT = ${dir}/repositories
 [security]
 INSTALL_LOCK = true
 PASSWORD_HASH_ALGO = pbkdf2_v1
-[queue]
+[queue.push_update]
 TYPE = channel
 [indexer]
 ISSUE_INDEXER_TYPE = db
