@@ -32,7 +32,9 @@ export type { ConvergeOptions, Proof } from "./converge/options.ts";
 export type {
   CandidateResult,
   ConvergeResult,
+  IssueAction,
   IssueResult,
+  IssueStanding,
   IssueState,
   RoundResult,
 } from "./converge/report/result.ts";

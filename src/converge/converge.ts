@@ -113,9 +113,9 @@ export function convergence(given: Convergence): Children {
 
 function outputOf(issues: IssueResult[]): ConvergeOutput {
   const open = issues.filter((issue) => !isDone(issue));
-  const reasonOf = ({ id, status, reason, merge }: IssueResult) => {
+  const reasonOf = ({ id, status, reason, merge, closed }: IssueResult) => {
     const unfinished = merge ? (merge.problem ?? "It could not be merged.") : "It could not be sent to the forge.";
-    return `${id}: ${status === "converged" ? unfinished : reason}`;
+    return `${id}: ${status === "converged" && !closed ? unfinished : reason}`;
   };
   const report = reportOn(issues);
   for (const { evidence } of issues.flatMap(({ rounds, candidates = [] }) => [...rounds, ...candidates])) {

@@ -7,12 +7,27 @@ import { redact } from "../system/secrets.ts";
 import { backticks } from "../workflow/prompt.ts";
 import type { Issue, Statement } from "./issues/issue.ts";
 
-const MOST_BYTES = 100_000;
+export const MOST_BYTES = 100_000;
 
 export const FEEDBACK_CAME = "Feedback has come, so the change is revised first.";
 
-export const feedbackSchema = z.object({
+const commentSchema = z.object({
+  path: z.string(),
+  /** From 1, in the file as the change has it (`new`), or as its base has (`old`). */
+  line: z.number(),
+  side: z.enum(["new", "old"]),
   text: z.string(),
+  /** The line itself. */
+  quote: z.string(),
+});
+export type Comment = z.infer<typeof commentSchema>;
+
+export const feedbackSchema = z.object({
+  /** On the whole. It is empty if there are only `comments`. */
+  text: z.string(),
+  comments: z.array(commentSchema).optional(),
+  /** The change that it was written on. */
+  commit: z.string().optional(),
   /** Who said it. */
   by: z.string().optional(),
   /** ISO 8601. */
@@ -69,9 +84,9 @@ export function withFeedback(issue: Issue, feedback: readonly Feedback[], review
     issue.body,
     "## Feedback",
     lead,
-    ...feedback.flatMap((each) => [...paragraphsOf(each), ...rulingsIn(each)]),
+    ...feedback.flatMap((each) => [...(each.text ? paragraphsOf(each) : []), ...commentsIn(each), ...rulingsIn(each)]),
   ].join("\n\n");
-  const isJudged = review && feedback.some(({ question }) => question === undefined);
+  const isJudged = review && feedback.some(({ question, comments }) => question === undefined || comments);
   return { ...issue, body, constraints: isJudged ? [...issue.constraints, FOLLOWS_FEEDBACK] : issue.constraints };
 }
 
@@ -84,6 +99,14 @@ function paragraphsOf({ text, by = "The user", question }: Feedback): string[] {
     fenced(text),
   ];
 }
+
+const commentsIn = ({ by = "The user", comments = [] }: Feedback) =>
+  comments.flatMap(({ path, line, side, text, quote }) => [
+    `On line ${line} of ${JSON.stringify(path)}${side === "old" ? " as it was before the change" : ""}, which reads:`,
+    fenced(quote),
+    `${by} said:`,
+    fenced(text),
+  ]);
 
 const rulingsIn = ({ by = "The user", dropTests = [] }: Feedback) =>
   dropTests.map((path) => `${by} dropped the withheld test ${JSON.stringify(path)}. The change need not pass it.`);

@@ -1,12 +1,14 @@
-import { messagesOn } from "../records/messages.ts";
+import { type Message, messagesOn } from "../records/messages.ts";
 import { CANDIDATE_STEPS, type Choice, type Ranking } from "./candidates/record.ts";
 import { type Feedback, feedbackIn } from "./feedback.ts";
 import type { Issue } from "./issues/issue.ts";
+import { type Closed, closedBy, isOrder, ordersIn, type Route, routeOf } from "./orders.ts";
 import type { Plan } from "./plan/schema.ts";
 import type {
   Baseline,
   CheckRun,
   Earlier,
+  Landing,
   Origin,
   Revision,
   RoundOutputs,
@@ -86,9 +88,19 @@ export class Records {
     return `${this.id}/${issue.id}/feedback-${plan.key.slice(0, 6)}`;
   }
 
-  /** One entry for each message. */
+  messages(plan: Plan, issue: Pick<Issue, "id">): Message[] {
+    return messagesOn(this.topicOf(plan, issue), this.read);
+  }
+
+  closed(plan: Plan, issue: Issue): Closed | undefined {
+    return closedBy(this.messages(plan, issue).at(-1));
+  }
+
+  /** One entry for each message that asks for more rounds. */
   sent(plan: Plan, issue: Issue): (Feedback | undefined)[] {
-    return messagesOn(this.topicOf(plan, issue), this.read).map(feedbackIn);
+    return this.messages(plan, issue)
+      .filter(({ value }) => !isOrder(value))
+      .map(feedbackIn);
   }
 
   /** The rounds that have begun or are due, with only the small outputs that steer them. */
@@ -99,20 +111,32 @@ export class Records {
     const rounds: RoundRecord[] = [];
     const { from = base, kind = "work", parents }: Partial<Start> = origin ?? plan.openings?.[issue.id] ?? {};
     let start: Start | undefined = { base, from, parents, kind, roundsLeft: maxRounds, stalled: [], fruitless: 0 };
-    const sent = this.sent(plan, issue).length;
+    const messages = this.messages(plan, issue);
+    const orders = ordersIn(messages);
+    const sent = messages.length - orders.length;
     for (let heard = 0, reopened = false; start; ) {
       const number = rounds.length + 1;
       const revision: Revision | undefined = reopened ? this.output("revision", issue, number) : undefined;
       if (revision) ({ start, heard } = revision);
       const verdict = this.output("verdict", issue, number);
-      const merge = verdict?.next.kind === "converged" ? this.output("merge", issue, number) : undefined;
+      const commit = verdict?.next.kind === "converged" ? verdict.best?.commit : undefined;
+      const own = orders.filter(
+        (each) => "commit" in each && each.commit === commit && each.round === number && each.after === heard,
+      );
+      const before = rounds.at(-1);
+      // A person's merge follows the change onto a moved target, for as long as no worker touches it.
+      const carried = before?.merge?.kind === "moved" && start.kind === "merge" && before.order ? [before.order] : [];
+      const route: Route = routeOf(plan, before?.pulls ?? plan.pulls, [...carried, ...own]);
+      const landed = verdict?.next.kind === "converged" ? this.output("merge", issue, number) : undefined;
+      const merge: Landing | undefined =
+        route.order?.order === "merged" ? { kind: "merged", commit: route.order.commit } : landed;
       const answer = verdict?.next.kind === "ask" ? this.output("answer", issue, number) : undefined;
       const hasNews = sent > heard;
-      rounds.push({ number, start, verdict, merge, answer, reopened, revision, heard, hasNews });
+      rounds.push({ number, start, verdict, merge, answer, reopened, revision, heard, hasNews, ...route });
       const next =
         verdict?.next.kind === "again" ? verdict.next.start : merge?.kind === "moved" ? merge.start : undefined;
       // A message waits for the issue to come to rest, so no round that has begun is ever changed by one.
-      const isLanding = verdict?.next.kind === "converged" && plan.mergeInto && merge?.kind !== "blocked";
+      const isLanding = verdict?.next.kind === "converged" && (merge ? merge.kind !== "blocked" : route.into);
       reopened = !!verdict && !next && !isLanding && (hasNews || !!answer);
       start = reopened ? { ...start, kind: "work" } : next;
     }

@@ -8,6 +8,7 @@ import type { Feedback } from "./feedback.ts";
 import type { Published } from "./forge/published.ts";
 import type { Issue } from "./issues/issue.ts";
 import type { Proof } from "./options.ts";
+import type { Route } from "./orders.ts";
 import type { Plan } from "./plan/schema.ts";
 import type { Flag } from "./proof/flags/flag.ts";
 import type { Untested } from "./proof/probes/record.ts";
@@ -265,7 +266,7 @@ export interface RoundOutputs extends WithheldOutputs {
 export type Step = keyof RoundOutputs;
 
 /** A round, as far as it has come. */
-export interface RoundRecord extends Partial<RoundOutputs> {
+export interface RoundRecord extends Partial<RoundOutputs>, Route {
   number: number;
   /** That of a reopened round stands in until its `revision` is known. */
   start: Start;

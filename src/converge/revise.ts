@@ -1,21 +1,24 @@
 // Takes issues of a convergence up again: with feedback, with an answer, or as they are. It only adds to a run, or
 // resets an issue's own tasks, so no other issue's record changes and no merge is forgotten.
 import { posix } from "node:path";
+import { messageId } from "../records/messages.ts";
 import type { RunHistory } from "../runs/history.ts";
 import type { GivenAmendment } from "../runs/requests.ts";
 import type { BriefStatus, Runs } from "../runs/runs.ts";
 import { invalidInput } from "../system/errors.ts";
 import { ownCommand } from "../system/own-command.ts";
 import { listed } from "../system/wording.ts";
-import { feedbackText, plainText } from "./feedback.ts";
+import type { GivenComment } from "./diff/comments.ts";
+import { feedbackText } from "./feedback.ts";
+import { type Found, historyWithIssues, issuesIn, meantBy, prefixOf, senderOf } from "./find-issue.ts";
+import { watchedRun } from "./forge/watched.ts";
 import { PLAN_KIND } from "./job.ts";
-import { Records } from "./record-reader.ts";
+import type { Order } from "./orders.ts";
 import type { Step } from "./records.ts";
-import { type IssueResult, issuesOf } from "./report/result.ts";
-import { convergenceIds } from "./report/stored.ts";
+import { whyNot } from "./report/actions.ts";
+import type { IssueResult } from "./report/result.ts";
 import { lastWithheldOf } from "./report/withheld.ts";
 
-const LONGEST_NAME = 200;
 /** As a round runs them. The type makes sure that a new step gets its place. */
 const ORDER: Record<Step | "rank" | "choose", number> = {
   revision: 0,
@@ -36,7 +39,12 @@ const ORDER: Record<Step | "rank" | "choose", number> = {
 };
 
 export interface Said {
-  text: string;
+  /** On the whole. Needed unless there are `comments`. */
+  text?: string;
+  /** On lines of the diff. */
+  comments?: readonly GivenComment[];
+  /** The commit that the person has read. If the change has moved on from it where they speak of, they are refused. */
+  commit?: string;
   /** Needed if the run has several, unless only one has a question. */
   issue?: string;
   /** Default: the user's name. */
@@ -47,51 +55,39 @@ export interface Said {
   dropTests?: readonly string[];
 }
 
-interface Found {
-  issue: IssueResult;
-  /** The id of its convergence, whose result is out of date once the issue goes on. */
-  convergence: string;
-  topic: string;
-}
-
 /** Answers an issue's question, or gives feedback on its change. */
 export async function revise(runs: Runs, id: string, said: Said): Promise<BriefStatus & { issue: string }> {
-  const text = feedbackText(said.text);
-  const by = said.by && plainText(said.by).replace(/\s+/g, " ").slice(0, LONGEST_NAME);
-  const history = await runs.history(id, PLAN_KIND);
-  if (!history) {
-    throw invalidInput(`Run ${id} has no convergence, or has yet to plan it. To tell its agents something, use steer.`);
-  }
+  const { comments = [], commit } = said;
+  const text = comments.length > 0 && !said.text?.trim() ? "" : feedbackText(said.text ?? "");
+  const history = await historyWithIssues(runs, id, "To tell its agents something, use steer.");
   const { runId, status } = history.run;
-  const { issue, convergence, topic } = meantBy(said, issuesIn(history), runId);
+  refuseIfPublished(runs, runId);
+  const hints = [(each: IssueResult) => hasKey(each, said.key), ({ question }: IssueResult) => question];
+  const { issue, plan, convergence, topic } = meantBy(issuesIn(history), runId, said.issue, ...hints);
   const isRepeat = hasKey(issue, said.key);
   // The run takes it only once, but the process that took it may have died since, and a request resumes the run.
   if (isRepeat && status !== "running") return { runId, status, issue: issue.id };
   if (!isRepeat) refuseIfTooLate(issue, history, runs.temporal);
   const dropTests = isRepeat || !said.dropTests?.length ? undefined : testsMeantBy(said.dropTests, issue);
-  const value = { text, question: issue.question, ...(dropTests && { dropTests }) };
-  const message = { topic, value, by: by || undefined, key: said.key };
+  const isPlaced = !isRepeat && (comments.length > 0 || commit !== undefined);
+  const placed =
+    isPlaced &&
+    (await (
+      await import("./diff/comments.ts")
+    ).placeComments({ issue, plan, cwd: (await runs.status(runId)).cwd }, { text, comments, commit }));
+  const value = { text, ...placed, question: issue.question, ...(dropTests && { dropTests }) };
+  const message = { topic, value, by: senderOf(said.by), key: said.key };
   const amendment = { messages: [message], outdated: convergence, afresh: !isRepeat && issue.failedTask !== undefined };
   return { ...(await runs.amend(runId, amendment)), issue: issue.id };
 }
 
-const hasKey = ({ feedback = [] }: IssueResult, key?: string) => !!key && feedback.some((each) => each.key === key);
-
-function meantBy({ issue: id, key }: Said, all: Found[], runId: string): Found {
-  const nameOf = ({ issue, convergence }: Found) => `${convergence}/${issue.id}`;
-  const wanted = id?.trim().replace(/^#/, "").toLowerCase();
-  const choices =
-    id === undefined
-      ? [all.filter(({ issue }) => hasKey(issue, key)), all.filter(({ issue }) => issue.question), all]
-      : [all.filter((each) => each.issue.id === wanted || nameOf(each) === id)];
-  const fitting = choices.find((some) => some.length > 0) ?? [];
-  const [only, another] = fitting;
-  if (only && !another) return only;
-  const isOne = all.every(({ convergence }) => convergence === all[0]?.convergence);
-  const names = (only ? fitting : all).map((each) => (isOne ? each.issue.id : nameOf(each)));
-  const problem = only ? "has several issues that this could be for" : `has no issue "${id}"`;
-  throw invalidInput(`Run ${runId} ${problem}. Give --issue. The ids are ${listed(names, 20)}.`);
+/** A watcher never looks at such a run again, so a revision would stay on a local branch. */
+function refuseIfPublished(runs: Runs, runId: string): void {
+  const pull = runs.temporal ? undefined : watchedRun(runId)?.pull;
+  if (pull) throw invalidInput(`Run ${runId} is a watcher's. To have its change revised, comment on ${pull.url}`);
 }
+
+const hasKey = ({ feedback = [] }: IssueResult, key?: string) => !!key && feedback.some((each) => each.key === key);
 
 /** Each by the path that the tester gave it. */
 function testsMeantBy(paths: readonly string[], issue: IssueResult): string[] {
@@ -137,14 +133,36 @@ export async function retryIssues(runs: Runs, id: string, nodeId?: string): Prom
   return amendment && runs.amend(history.run.runId, { ...amendment, afresh: true });
 }
 
-const prefixOf = ({ convergence, issue }: Found) => `${convergence}/${issue.id}/`;
+/** Takes one issue up again that has failed, was stopped or was closed. A closed one goes on from where it stood. */
+export async function retryIssue(runs: Runs, id: string, issueId: string): Promise<BriefStatus> {
+  const history = await historyWithIssues(runs, id, "Leave --issue out.");
+  const { runId } = history.run;
+  const found = meantBy(issuesIn(history), runId, issueId);
+  const refusal = whyNot("retry", found.issue);
+  if (refusal) throw invalidInput(refusal);
+  refuseIfPublished(runs, runId);
+  const { messages = [], again } = anotherTry([asIfOpen(found, history)], history) ?? {};
+  const amendment = { messages: [reopening(found), ...messages], again, outdated: found.convergence, afresh: true };
+  return runs.amend(runId, amendment);
+}
+
+const reopening = ({ topic }: Found) => ({ topic, value: { order: "reopen" } satisfies Order });
+
+/** The issue without the message that has closed it. */
+function asIfOpen(found: Found, history: RunHistory): Found {
+  const { issue, records, plan, topic } = found;
+  if (!issue.closed) return found;
+  const tasks = new Map(history.tasks);
+  tasks.delete(messageId(topic, records.messages(plan, issue).length));
+  return issuesIn({ ...history, tasks }).find((each) => each.topic === topic) ?? found;
+}
 
 function anotherTry(all: Found[], history: RunHistory): GivenAmendment | undefined {
   const failed = all.filter(({ issue }) => issue.state === "failed" && !issue.verifies);
   const unstarted = failed.filter((each) => each.issue.failedTask === `${prefixOf(each)}start`);
   const again = unstarted.flatMap((each) => tasksFrom(`${prefixOf(each)}start`, each, history));
   const messages = failed.filter((each) => !unstarted.includes(each)).map(({ topic }) => ({ topic, value: {} }));
-  const unsent = all.filter(({ issue }) => issue.pull?.problem);
+  const unsent = all.filter(({ issue }) => issue.pull?.problem && !issue.closed);
   again.push(...unsent.flatMap(({ issue }) => issue.failedTask ?? []));
   const [first] = [...failed, ...unsent];
   return first && { messages, again, outdated: first.convergence };
@@ -155,7 +173,8 @@ function againFrom(nodeId: string, owner: Found, history: RunHistory): GivenAmen
   if (state === undefined || state === "waiting") return undefined;
   if (owner.issue.merge?.merged) throw alreadyMerged(owner.issue);
   if (nodeId.startsWith(owner.topic)) throw invalidInput(`"${nodeId}" is a message, and cannot be run again.`);
-  return { again: tasksFrom(nodeId, owner, history), outdated: owner.convergence };
+  const messages = owner.issue.closed && [reopening(owner)];
+  return { messages, again: tasksFrom(nodeId, owner, history), outdated: owner.convergence };
 }
 
 /** A task of an issue, and the issue's later ones. */
@@ -167,14 +186,4 @@ function tasksFrom(nodeId: string, owner: Found, { tasks }: RunHistory): string[
   };
   const place = placeOf(nodeId);
   return [nodeId, ...[...tasks.keys()].filter((task) => task.startsWith(prefix) && placeOf(task) > place)];
-}
-
-function issuesIn(history: RunHistory): Found[] {
-  const { tasks, run } = history;
-  return convergenceIds(history).flatMap((convergence) => {
-    const records = new Records(convergence, (nodeId) => tasks.get(nodeId)?.output);
-    const plan = records.plan();
-    const issues = issuesOf(convergence, (nodeId) => tasks.get(nodeId), run);
-    return plan ? issues.map((issue) => ({ issue, convergence, topic: records.topicOf(plan, issue) })) : [];
-  });
 }

@@ -49,8 +49,10 @@ export class RoundTasks {
   all(maxConcurrency?: number): Children {
     const { records, plan } = this;
     const standings = [...standingsOf(records, plan).values()];
-    const issues = standings.map((standing) => !standing.isHeldUp && this.#issue(standing));
-    const merges = plan.mergeInto && mergeQueue(records, plan, standings);
+    const issues = standings.map(
+      (standing) => !standing.isHeldUp && standing.phase !== "closed" && this.#issue(standing),
+    );
+    const merges = (plan.mergeInto || standings.some(({ isDue }) => isDue)) && mergeQueue(records, plan, standings);
     const room = maxConcurrency && Math.max(maxConcurrency, plan.candidates ?? 1);
     return Parallel({ children: [merges, Parallel({ label: "issues", maxConcurrency: room, children: issues })] });
   }
@@ -61,7 +63,7 @@ export class RoundTasks {
     const earlier = records.earlier(issue);
     const children = rounds.map((round) => {
       const isInherited = earlier && round.number === 1;
-      const wasMerged = round.merge && !(isInherited && earlier.merge);
+      const wasMerged = round.merge && round.order?.order !== "merged" && !(isInherited && earlier.merge);
       return [
         !isInherited && this.#round(issue, round),
         wasMerged && mergeTask(records, plan, issue, round.number),

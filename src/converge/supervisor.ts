@@ -1,8 +1,11 @@
 import { resolve } from "node:path";
 import { type RunOptions, runWorkflow } from "../engine/run-workflow.ts";
 import { withRuns } from "../runs/open.ts";
+import type { Runs } from "../runs/runs.ts";
 import { invalidInput } from "../system/errors.ts";
 import { convergeWorkflow } from "./definition.ts";
+import type { Closing } from "./finish/close.ts";
+import type { Seen } from "./finish/pin.ts";
 import { makePlan } from "./on-demand.ts";
 import { type ConvergeOptions, checkOptions } from "./options.ts";
 import { reportOn } from "./report/report.ts";
@@ -17,6 +20,8 @@ export interface SupervisorOptions extends ConvergeOptions {
 }
 
 export type SupervisorRunOptions = Omit<RunOptions, "input" | "resume" | "rootDir">;
+
+type Resuming = Omit<SupervisorRunOptions, "runId">;
 
 /** What `smithers converge --json` prints. */
 export type SupervisorResult = ConvergeResult & { report: string };
@@ -40,17 +45,36 @@ export class SmithersSupervisor {
   }
 
   /** The run keeps its issues and constraints. Of this supervisor's options, only the agents count. */
-  resume(runId: string, options: Omit<SupervisorRunOptions, "runId"> = {}): Promise<SupervisorResult> {
+  resume(runId: string, options: Resuming = {}): Promise<SupervisorResult> {
     return this.#drive({ ...options, resume: runId });
   }
 
   /** Answers a worker's question, or gives feedback on a change, and goes on as `resume` does. */
-  async revise(
-    runId: string,
-    said: Said,
-    options: Omit<SupervisorRunOptions, "runId"> = {},
-  ): Promise<SupervisorResult> {
-    await withRuns(undefined, (runs) => revise(runs, runId, said));
+  revise(runId: string, said: Said, options: Resuming = {}): Promise<SupervisorResult> {
+    return this.#after(runId, options, (runs) => revise(runs, runId, said));
+  }
+
+  /** Merges exactly the commit that is named, and goes on as `resume` does. */
+  merge(runId: string, seen: Omit<Seen, "waitMs">, options: Resuming = {}): Promise<SupervisorResult> {
+    return this.#after(runId, options, async (runs) =>
+      (await import("./finish/merge.ts")).mergeIssue(runs, runId, seen),
+    );
+  }
+
+  /** Opens the pull request for exactly the commit that is named, and goes on as `resume` does. */
+  openPull(runId: string, seen: Omit<Seen, "waitMs">, options: Resuming = {}): Promise<SupervisorResult> {
+    return this.#after(runId, options, async (runs) =>
+      (await import("./finish/pull.ts")).proposeIssue(runs, runId, seen),
+    );
+  }
+
+  /** Gives an issue up, and goes on as `resume` does. */
+  close(runId: string, closing: Omit<Closing, "waitMs"> = {}, options: Resuming = {}): Promise<SupervisorResult> {
+    return this.#after(runId, options, async (runs) => (await import("./finish/close.ts")).close(runs, runId, closing));
+  }
+
+  async #after(runId: string, options: Resuming, ask: (runs: Runs) => Promise<unknown>): Promise<SupervisorResult> {
+    await withRuns(undefined, ask);
     return this.resume(runId, options);
   }
 

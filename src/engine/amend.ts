@@ -33,6 +33,17 @@ export function amend(context: RunContext, amendment: Amendment<number>, started
   return undefined;
 }
 
+/** Begins or widens a detour if the request is only for some tasks. Any other request lets the whole run go on. */
+export function steerDetour({ run, planner }: RunContext, only: string | undefined, started: boolean): void {
+  const { status, error, settings } = run;
+  const isStopped = !started && (status === "paused" || status === "cancelled" || status === "failed");
+  const before = settings.detour ?? (isStopped ? { prefixes: [], status, error } : undefined);
+  if (!before || (only === undefined && !settings.detour)) return;
+  const detour = only === undefined ? undefined : { ...before, prefixes: [...before.prefixes, only] };
+  run.settings = { ...settings, detour };
+  planner.startOver();
+}
+
 export const stillGoing = ({ nodeId, state }: TaskRecord) =>
   `The run is still going, and "${nodeId}" is ${state}. Wait for it to end, or stop it first.`;
 

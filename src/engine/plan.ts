@@ -69,8 +69,8 @@ export class ExecutionPlan {
   }
 
   /** The next task to work on. It stays busy until it is released. */
-  take(slotFree: boolean): Step | undefined {
-    const step = this.#ready.next(slotFree);
+  take(slotFree: boolean, prefixes?: readonly string[]): Step | undefined {
+    const step = this.#ready.next(slotFree, prefixes);
     if (step) this.#occupy(step.record);
     return step;
   }

@@ -24,9 +24,11 @@ export class ReadyQueue {
     (needsSlot(step) ? this.#workers : this.#gates).push(step);
   }
 
-  next(slotFree: boolean): Step | undefined {
+  /** With `prefixes`, a task whose id begins with none of them is passed over for good. */
+  next(slotFree: boolean, prefixes?: readonly string[]): Step | undefined {
     for (;;) {
       const step = this.#gates.pop() ?? (slotFree ? this.#workers.pop() : undefined);
+      if (step && prefixes?.every((prefix) => !step.node.id.startsWith(prefix))) continue;
       const group = step && fullGroup(step);
       if (!step || !group) return step;
       const held = this.#heldBy.get(group) ?? newQueue();

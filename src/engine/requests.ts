@@ -2,7 +2,7 @@
 import type { Request } from "../records/requests.ts";
 import type { TaskRecord } from "../records/runs.ts";
 import type { Tree } from "../workflow/tree.ts";
-import { amend, stillGoing } from "./amend.ts";
+import { amend, steerDetour, stillGoing } from "./amend.ts";
 import type { Planner } from "./planner.ts";
 import { replyTo } from "./replies.ts";
 import { resetFrom, resetTask } from "./reset.ts";
@@ -18,11 +18,14 @@ export async function carryOut(context: RunContext, request: Request, started: b
   if (request.kind === "amend") {
     const failed = state.tasks.filter((task) => task.state === "failed");
     const refusal = amend(context, request, started);
-    if (refusal !== undefined || !request.afresh) return refusal;
+    if (refusal !== undefined) return refusal;
+    steerDetour(context, request.only, started);
+    if (!request.afresh || context.run.settings.detour) return undefined;
     resetHealth(context, failed, planner.render());
     return retry(context, undefined, started);
   }
   const record = request.task === undefined ? undefined : state.tasks[request.task];
+  if (request.kind === "retry") steerDetour(context, undefined, started);
   if (request.kind === "retry") return retry(context, record, started);
   if (request.kind === "steer") return steer(context, record, request.text);
   // A later release may know more kinds.

@@ -46,7 +46,7 @@ export class Scheduler {
     const { context } = this;
     for (let plan = this.#advance(); plan && !context.halted; plan = this.#advance()) {
       const slots = context.run.settings.maxConcurrency ?? Math.max(DEFAULT_CONCURRENCY, plan.tree.widest);
-      const step = plan.take(this.working < Math.min(slots, most));
+      const step = plan.take(this.working < Math.min(slots, most), context.run.settings.detour?.prefixes);
       if (!step) break;
       const { record } = step;
       if (this.begin(step)) this.working++;
@@ -67,15 +67,17 @@ export class Scheduler {
    * be tasks to start.
    */
   conclude(unsettled: boolean): "ended" | "going" | "parked" {
-    const { journal, state, halted } = this.context;
+    const { journal, state, halted, run } = this.context;
     const { plan, waits } = this;
     if (plan?.done && !this.#broken && !state.stale && halted?.status !== "cancelled") {
+      this.#endDetour();
       journal.status({ status: "finished", output: state.lastUnder("output")?.output?.value });
       return "ended";
     }
     if (halted || !plan) return this.#end(halted ?? {});
     if (unsettled) return "going";
     if (waits.size === 0) {
+      if (run.settings.detour) return this.#end(run.settings.detour);
       const { code, message } = plan.failures[0] ? errorOf(plan.failures[0]) : deadlockOf(plan);
       return this.#end({ status: "failed", error: { code, message, nodeId: plan.failures[0]?.record?.nodeId } });
     }
@@ -127,8 +129,16 @@ export class Scheduler {
         if (record.state === "waiting") state.change(record, { state: status === "failed" ? "pending" : "cancelled" });
       }
     }
-    if (status) journal.status({ status, error });
+    if (!status) return "ended";
+    this.#endDetour();
+    journal.status({ status, error });
     return "ended";
+  }
+
+  /** It is stored with the status that follows. */
+  #endDetour(): void {
+    const { run } = this.context;
+    if (run.settings.detour) run.settings = { ...run.settings, detour: undefined };
   }
 }
 

@@ -11,6 +11,7 @@ import { invalidInput, SmithersError } from "../system/errors.ts";
 import { stopProcesses } from "../system/processes.ts";
 import { refuseKeysIn } from "../system/secrets.ts";
 import type { WorkflowDefinition } from "../workflow/definition.ts";
+import { steerDetour } from "./amend.ts";
 import { refuseDeadlock } from "./deadlock.ts";
 import { Planner } from "./planner.ts";
 import { overruled } from "./replies.ts";
@@ -106,7 +107,10 @@ export async function resumeRun(
     const settings = mergeSettings(run.settings, options.settings);
     context = new RunContext(db, journal, await plannerFor(workflow, state, run), { budget: settings.budget });
     await restore(context, journal, options.request);
-    journal.update({ settings, origin: { ...run.origin, ...options.origin } });
+    journal.update({
+      settings: { ...settings, detour: run.settings.detour },
+      origin: { ...run.origin, ...options.origin },
+    });
   } catch (error) {
     journal.abandon();
     throw error;
@@ -129,6 +133,8 @@ async function restore(context: RunContext, journal: Journal, ownRequest: number
     journal.closeRequest(id, refusal);
     if (refusal !== undefined) context.notify(refusal);
   });
+  // Whoever resumes a stopped run, and not for a request, means all of it.
+  if (ownRequest === undefined && queue.length > 0 && run.status !== "running") steerDetour(context, undefined, false);
 }
 
 async function drive(context: RunContext, journal: Journal, options: DriveOptions): Promise<RunRecord> {

@@ -2,10 +2,10 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
+import { watchFolders } from "../converge/forge/watched.ts";
 import { smithersHome } from "../system/home.ts";
 import { ownFile } from "../system/own-file.ts";
 import { keptIn } from "../watch/kept.ts";
-import { watchFolders } from "../watch/record.ts";
 
 /** The pause after each process that ended early. The last is repeated: a token may be mended at any time. */
 const BACKOFF_MS = [2_000, 10_000, 60_000, 300_000];

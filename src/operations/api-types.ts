@@ -2,6 +2,9 @@
 
 import type { SessionInfo, Trace } from "../agents/runtime.ts";
 import type { CodeBroadcast } from "../coding-agent/contract.ts";
+import type { GivenComment } from "../converge/diff/comments.ts";
+import type { DiffResult } from "../converge/diff/read.ts";
+import type { Acted } from "../converge/finish/send.ts";
 import type { ConvergeResult } from "../converge/report/result.ts";
 import type { Budget, RunEvent, RunStatus } from "../records/runs.ts";
 import type { NodeReport } from "../runs/inspect.ts";
@@ -11,6 +14,10 @@ import type { Status } from "../runs/status.ts";
 import type { Blocker, Explanation } from "../runs/why.ts";
 import type { UsageBlock, UsageReport } from "../seats/usage.ts";
 import type { WatchedRepository } from "../watch/report.ts";
+import type { Comparison } from "./diff.ts";
+
+export type { DiffFile, DiffLine, DiffMark } from "../converge/diff/files.ts";
+export type { Acted, DiffResult, GivenComment };
 
 /** What each `GET` under `/api` answers. Those in `LiveRoute` can also be streamed. */
 export interface Reads {
@@ -28,8 +35,10 @@ export interface Reads {
   "/runs/:runId/events": EventPage;
   /** 404 for a run with no convergence. */
   "/runs/:runId/converge": ConvergeResult;
-  /** `?issue=`, `?round=`. `cut`: only the start of it is left. */
-  "/runs/:runId/diff": { issue: string; round: number; diff: string; cut: boolean };
+  /** `?issue=`, one of `?round=`, `?candidate=` and `?commit=`, `?path=`, `?omit=` (`text` or `lines`). */
+  "/runs/:runId/diff": DiffResult;
+  /** `?issue=`. */
+  "/runs/:runId/candidates": Comparison;
   /** `?issue=`. */
   "/runs/:runId/pull-text": { issue: string; branch: string | null; title: string; body: string };
   "/sessions": { sessions: SessionInfo[] };
@@ -64,10 +73,21 @@ export interface Writes {
   "/runs/:runId/answer": [Addressed & { nodeId: string; value: unknown }, BriefStatus];
   "/runs/:runId/steer": [{ text: string; nodeId?: string }, BriefStatus];
   "/runs/:runId/revise": [
-    { text: string; issue?: string; by?: string; key?: string; dropTests?: string[] },
+    {
+      text?: string;
+      comments?: GivenComment[];
+      commit?: string;
+      issue?: string;
+      by?: string;
+      key?: string;
+      dropTests?: string[];
+    },
     BriefStatus & { issue: string },
   ];
-  "/runs/:runId/retry": [{ nodeId?: string; iteration?: number; scope?: string }, BriefStatus];
+  "/runs/:runId/merge": [{ commit: string; issue?: string; by?: string; waitMs?: number }, Acted];
+  "/runs/:runId/pull": [{ commit: string; issue?: string; by?: string; waitMs?: number }, Acted];
+  "/runs/:runId/close": [{ issue?: string; note?: string; by?: string }, Acted];
+  "/runs/:runId/retry": [{ issue?: string; nodeId?: string; iteration?: number; scope?: string }, BriefStatus];
   "/runs/:runId/resume": [{ file?: string; maxConcurrency?: number; budget?: Budget }, BriefStatus];
   "/runs/:runId/cancel": [Record<string, never>, BriefStatus];
   "/seats/unblock": [{ label: string }, { lifted: UsageBlock[] }];

@@ -1,5 +1,6 @@
 // What a person can do to a run that exists.
 import { z } from "zod";
+import { invalidInput } from "../system/errors.ts";
 import { iteration, nodeId, operation, runId, scope } from "./operation.ts";
 
 const request = {
@@ -55,9 +56,17 @@ export const sendMessage = operation(
 
 export const retryTask = operation(
   "Runs a task again, with what depends on it. With no task: whatever failed or is parked, and the issues that did not converge.",
-  { runId, nodeId: nodeId.optional(), iteration, scope },
-  async ({ runs }, { runId, nodeId, iteration, scope }) => {
-    const { retryIssues } = await import("../converge/revise.ts");
+  {
+    runId,
+    nodeId: nodeId.optional(),
+    iteration,
+    scope,
+    issue: z.string().optional().describe("In place of a task: one issue that has failed, was stopped or was closed"),
+  },
+  async ({ runs }, { runId, nodeId, iteration, scope, issue }) => {
+    const { retryIssue, retryIssues } = await import("../converge/revise.ts");
+    if (issue !== undefined && nodeId !== undefined) throw invalidInput("Give a task or an issue, and not both.");
+    if (issue !== undefined) return retryIssue(runs, runId, issue);
     const meant = scope || iteration;
     return (!meant && (await retryIssues(runs, runId, nodeId))) || runs.retry(runId, nodeId, meant);
   },

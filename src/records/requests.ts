@@ -11,6 +11,8 @@ export interface Amendment<Task, Sent = Message> {
   outdated?: Task;
   /** Whatever failed or is parked is tried again too, as it always is in a run that has ended. */
   afresh?: boolean;
+  /** A run that was paused or cancelled, or had failed, runs only the tasks whose ids begin so, and is then as it was. */
+  only?: string;
 }
 
 /** What another process asks of a run's owner. `task` is a task's `seq`, and `requestId` names what it had asked. */

@@ -52,6 +52,8 @@ export interface RunSettings {
   budget?: Budget;
   /** It was last started with `--no-wait`. */
   noWait?: boolean;
+  /** It goes on only for the tasks whose ids begin so, and then has that status again. */
+  detour?: { prefixes: string[]; status: "paused" | "cancelled" | "failed"; error?: RunError };
 }
 
 /** All that another process needs in order to resume a run. */

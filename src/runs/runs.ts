@@ -57,6 +57,8 @@ export abstract class Runs {
   abstract launch(job: Job): Promise<RunResult>;
   abstract steer(id: string, text: string, nodeId?: string): Promise<BriefStatus>;
   abstract cancel(id: string): Promise<BriefStatus>;
+  /** Makes a run cancelled, even one that has ended. Its error stays. */
+  abstract dismiss(id: string): Promise<BriefStatus>;
   abstract close(): Promise<void>;
   protected abstract read<T>(id: string, reader: Reader<T>): Promise<T>;
   /** Has a request carried out, and resumes the run if it must. Throws a refusal. */

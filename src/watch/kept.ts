@@ -1,10 +1,11 @@
 // The repositories that the gateway keeps watching. Only their options are stored: the token is the gateway's own.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { watchFolders } from "../converge/forge/watched.ts";
 import { replaceFile } from "../system/replace-file.ts";
 import { refuseKeysIn } from "../system/secrets.ts";
 import { type WatchOptions, watchOptionsSchema } from "./options.ts";
-import { folderOf, openRecord, readJson, recordIn, saveRecord, type Watched, watchFolders } from "./record.ts";
+import { folderOf, openRecord, readJson, recordIn, saveRecord, type Watched } from "./record.ts";
 
 const KEPT = "kept.json";
 

@@ -1,9 +1,10 @@
 // What this machine keeps of a watched repository: how each issue stood at the last pass, and what the forge cannot hold.
 import { randomBytes } from "node:crypto";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { homeFolder, smithersHome } from "../system/home.ts";
+import { WATCH_RECORD } from "../converge/forge/watched.ts";
+import { homeFolder } from "../system/home.ts";
 import { parseJson } from "../system/parse-json.ts";
 import { replaceFile } from "../system/replace-file.ts";
 import { fingerprint } from "../system/secrets.ts";
@@ -47,22 +48,14 @@ const recordSchema = z.object({
 export type WatchRecord = z.infer<typeof recordSchema>;
 export type Watched = Pick<WatchRecord, "url" | "label" | "cwd">;
 
-const RECORD = "record.json";
-
 export const folderOf = ({ url, label }: Watched) => homeFolder("watch", fingerprint(`${url} ${label.toLowerCase()}`));
-
-/** The folder of each repository that has been watched. */
-export function watchFolders(): string[] {
-  const all = join(smithersHome(), "watch");
-  return existsSync(all) ? readdirSync(all).map((name) => join(all, name)) : [];
-}
 
 /** Undefined if the file is missing or damaged. */
 export function readJson<Schema extends z.ZodType>(file: string, schema: Schema): z.output<Schema> | undefined {
   return existsSync(file) ? schema.safeParse(parseJson(readFileSync(file, "utf8"))).data : undefined;
 }
 
-export const recordIn = (folder: string) => readJson(join(folder, RECORD), recordSchema);
+export const recordIn = (folder: string) => readJson(join(folder, WATCH_RECORD), recordSchema);
 
 /** Only the holder of the repository's lock may change and save it. The forge is enough to make it anew. */
 export function openRecord(watched: Watched): WatchRecord {
@@ -70,5 +63,5 @@ export function openRecord(watched: Watched): WatchRecord {
 }
 
 export function saveRecord(record: WatchRecord): void {
-  replaceFile(join(folderOf(record), RECORD), JSON.stringify(record), 0o600);
+  replaceFile(join(folderOf(record), WATCH_RECORD), JSON.stringify(record), 0o600);
 }

@@ -1,4 +1,6 @@
 // How the watched repositories stood at their last pass. It asks nothing of a forge.
+
+import { watchFolders } from "../converge/forge/watched.ts";
 import type { Proof } from "../converge/options.ts";
 import { isoTime } from "../records/runs.ts";
 import { isAlive } from "../system/processes.ts";
@@ -6,7 +8,7 @@ import { spentOn, sum } from "./budget.ts";
 import type { State } from "./facts.ts";
 import { keptIn } from "./kept.ts";
 import { NOTHING, type Spend } from "./memo.ts";
-import { recordIn, watchFolders } from "./record.ts";
+import { recordIn } from "./record.ts";
 
 export interface WatchedIssue {
   number: number;
@@ -67,10 +69,3 @@ export function reportOn(folder: string): WatchedRepository | undefined {
 }
 
 export const watchedRepositories = () => watchFolders().flatMap((folder) => reportOn(folder) ?? []);
-
-/** The pull request that a watcher has taken a run's issue on to, unless that run is still the one at work. */
-export function pullAfter(runId: string): WatchedIssue["pull"] {
-  const entries = watchFolders().flatMap((folder) => Object.values(recordIn(folder)?.issues ?? {}));
-  const entry = entries.find(({ runs }) => runs.includes(runId));
-  return entry?.memo?.work && entry.runs.at(-1) === runId ? undefined : entry?.pull;
-}

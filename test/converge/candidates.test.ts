@@ -1,6 +1,6 @@
 import { expect, it, vi } from "vitest";
 import { spread } from "../../src/converge/candidates/spread.ts";
-import { getDiff } from "../../src/operations/converge.ts";
+import { getDiff } from "../../src/operations/diff.ts";
 import { withRuns } from "../../src/runs/open.ts";
 import { quotaWall } from "../../src/testing/index.ts";
 import { smithers } from "../support/cli.ts";

@@ -70,7 +70,7 @@ test("converge returns a run id, and then gives the verdicts and the diff", asyn
   expect(issue).toMatchObject({ status: "converged", rounds: 1, branch: expect.any(String) });
   expect(issue.verdicts.find(({ text }) => text.includes(TEST)).verdict).toBe("pass");
   expect((await call("get_diff", { runId })).diff).toContain("+export const sum = (a, b) => a + b;");
-  expect((await call("get_diff", { runId, issue: "ghost" })).error.message).toContain(`It has: ${issue.id}.`);
+  expect((await call("get_diff", { runId, issue: "ghost" })).error.message).toContain(`The ids are ${issue.id}.`);
 });
 
 test("verify judges a commit with no agent", async () => {

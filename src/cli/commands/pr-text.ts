@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { pullTextOf } from "../../operations/converge.ts";
+import { pullTextOf } from "../../operations/convergence.ts";
 import { withRuns } from "../../runs/open.ts";
 import { addTemporalFlag, type RunFlags } from "../flags.ts";
 import { print } from "../print.ts";

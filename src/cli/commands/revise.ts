@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
+import type { GivenComment } from "../../converge/diff/comments.ts";
 import { readConvergence } from "../../converge/report/stored.ts";
 import { perform } from "../../operations/context.ts";
-import { revise } from "../../operations/converge.ts";
+import { revise } from "../../operations/finish.ts";
 import { hasEnded } from "../../records/runs.ts";
 import type { Driver } from "../../runs/driver.ts";
 import { withRuns } from "../../runs/open.ts";
@@ -16,6 +17,8 @@ const POLL_MS = 250;
 
 interface Flags extends DriveFlags {
   issue?: string;
+  on?: GivenComment[];
+  commit?: string;
   key?: string;
   dropTest?: string[];
 }
@@ -23,14 +26,22 @@ interface Flags extends DriveFlags {
 export function define(command: Command): void {
   command
     .argument("<runId>")
-    .argument("<text>", "what should change, or the answer to a worker's question")
+    .argument("[text]", "what should change, or the answer to a worker's question")
     .option("--issue <id>", "needed if the run has several, unless only one has a question")
+    .option("--on <path:line: text>", "a comment on a line, or with -line on a removed one (repeatable)", commented)
+    .option("--commit <sha>", "the commit that you have read: refuse if the change has moved on")
     .option("--key <key>", "add nothing if the issue has had feedback with this key")
     .option("--drop-test <path>", "a withheld test that is wrong (repeatable)", repeated);
   addDriveFlags(addTemporalFlag(command)).action(reviseRun);
 }
 
-async function reviseRun(id: string, text: string, flags: Flags): Promise<void> {
+function commented(given: string, earlier: GivenComment[] = []): GivenComment[] {
+  const [, path, minus, line, text = ""] = /^(.+?):(-?)([1-9]\d*)[:\s](.*)$/s.exec(given) ?? [];
+  if (!path) throw new InvalidArgumentError('Write it as "src/add.js:12: what should change".');
+  return [...earlier, { path, line: Number(line), side: minus ? "old" : "new", text }];
+}
+
+async function reviseRun(id: string, text: string | undefined, flags: Flags): Promise<void> {
   const terminal = terminalDriver(flags);
   let isReported = false;
   const driver: Driver = {
@@ -44,8 +55,13 @@ async function reviseRun(id: string, text: string, flags: Flags): Promise<void> 
       if (isReported) terminal.onRequest?.(fate, run);
     },
   };
-  const { issue, key, dropTest: dropTests, temporal } = flags;
-  const { runId, status } = await perform(revise, { runId: id, text, issue, key, dropTests }, temporal, driver);
+  const { issue, key, dropTest: dropTests, on: comments, commit, temporal } = flags;
+  const { runId, status } = await perform(
+    revise,
+    { runId: id, text, comments, commit, issue, key, dropTests },
+    temporal,
+    driver,
+  );
   if (isReported) return;
   if (flags.detach) return print(flags, { runId, status }, () => `Run ${runId} has had that feedback already.`);
   await withRuns(temporal, (runs) => follow(runs, runId, flags));

@@ -90,6 +90,7 @@ const markOf = ({ outcome }: RoundResult) => (outcome ? OUTCOMES[outcome] : PEND
 
 function issueStatusOf(issue: IssueResult, activity: Activity): Mark {
   const { status, state, reason, current, merge, pull, branch, proof, waitsFor, verifies, question } = issue;
+  if (state === "closed") return [`closed by ${issue.closed?.by}`, "dim"];
   if (question !== undefined) return [`asks: ${question}`, "yellow"];
   const doing = current && activity.get(current.nodeId);
   if (current && doing !== undefined) return [[STEPS[current.step], doing].filter(Boolean).join(" · "), "cyan"];

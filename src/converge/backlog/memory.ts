@@ -67,7 +67,7 @@ export async function remember(repository: Repository, records: Records, round: 
     checks: { ...checks, evidence: briefly(checks.evidence), contradictions: [] },
     verdict: { ...verdict, held: undefined, best: { ...verdict.best, round: 1, commit: from } },
     merge: merge && { kind: "merged", commit: from },
-    into: merge && plan.mergeInto,
+    into: merge && round.into,
   };
   await repository.obtain(from);
   const tagger = `Smithers <smithers@localhost> ${Math.floor(Date.now() / 1000)} +0000`;

@@ -10,7 +10,7 @@ export interface Standing {
   issue: Issue;
   rounds: RoundRecord[];
   /** `waiting` and `blocked` have not begun: a dependency is under way, or has failed. */
-  phase: "waiting" | "blocked" | "open" | "asking" | "failed" | "proven" | "merged";
+  phase: "waiting" | "blocked" | "open" | "asking" | "failed" | "proven" | "merged" | "closed";
   parents: Standing[];
   /** The parents that keep it from beginning. */
   awaited: Standing[];
@@ -31,22 +31,26 @@ export function standingsOf(records: Records, plan: Plan): Map<string, Standing>
     const rounds = records.outline(plan, issue);
     const parents = issue.dependsOn?.flatMap((id) => standings.get(id) ?? []) ?? [];
     const awaited = parents.length === 0 || records.origin(issue) ? [] : awaitedOf(parents);
-    const phase = awaited.length === 0 ? phaseOf(rounds) : awaited.some(isLost) ? "blocked" : "waiting";
+    const own = awaited.length === 0 ? phaseOf(rounds) : awaited.some(isLost) ? "blocked" : "waiting";
+    const phase = own !== "merged" && records.closed(plan, issue) ? "closed" : own;
     const isHeldUp = awaited.some(needsPerson);
     const unmerged = parents.filter((parent) => parent.phase !== "merged" && !isLanding(parent));
-    const { merge, hasNews = false } = rounds.at(-1) ?? {};
+    const { merge, into, hasNews = false } = rounds.at(-1) ?? {};
     // With feedback waiting, the merge only records that the change stays off the target.
-    const isDue = !!plan.mergeInto && phase === "proven" && !merge && (unmerged.length === 0 || hasNews);
+    const isDue = !!into && phase === "proven" && !merge && (unmerged.length === 0 || hasNews);
     standings.set(issue.id, { issue, rounds, phase, parents, awaited, isHeldUp, unmerged, isDue });
   }
   return standings;
 }
 
-export const isLost = ({ phase }: Standing) => phase === "failed" || phase === "blocked";
+export const isLost = ({ phase }: Standing) => phase === "failed" || phase === "blocked" || phase === "closed";
 
-const needsPerson = ({ phase, isHeldUp }: Standing) => phase === "failed" || phase === "asking" || isHeldUp;
+const needsPerson = (standing: Standing) => isLost(standing) || standing.phase === "asking" || standing.isHeldUp;
 
-const isLanding = ({ isDue, rounds }: Standing) => isDue && !rounds.at(-1)?.verdict?.held && !rounds.at(-1)?.hasNews;
+/** Why a round's change is left for a person to merge, unless one has asked for that. */
+export const heldOf = (round: RoundRecord | undefined) => (round?.order ? undefined : round?.verdict?.held);
+
+const isLanding = ({ isDue, rounds }: Standing) => isDue && !heldOf(rounds.at(-1)) && !rounds.at(-1)?.hasNews;
 
 /**
  * One parent is built on as soon as it is proven, so a chain can land in batches. Several land first, if they are to,

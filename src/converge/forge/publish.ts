@@ -20,8 +20,9 @@ import { pullText } from "./pull-text.ts";
 
 export async function publish(context: Context, records: Records, issue: Issue, run: TaskRun): Promise<Published> {
   const { repository, plan, progress } = context;
-  if (!plan.pulls) throw new Error(`${issue.id} is not to have a pull request.`);
-  const { forge: kind, url, target, redo } = plan.pulls;
+  const pulls = records.outline(plan, issue).at(-1)?.pulls;
+  if (!pulls) throw new Error(`${issue.id} is not to have a pull request.`);
+  const { forge: kind, url, target, redo } = pulls;
   const forge = await openForge({ cwd: repository.root, kind, signal: run.abortSignal, onWait: progress });
   if (forge.url !== url) throw new Error(`This run is for ${url}, and origin is now ${forge.url}. Set it back.`);
 

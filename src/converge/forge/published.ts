@@ -18,8 +18,8 @@ export function publishedOf(records: Records, plan: Plan, issue: Issue): Publish
 }
 
 /** Whether a round goes to the forge. A change that an earlier run has seen merged does not. */
-export function isToBePublished({ pulls }: Plan, round: RoundRecord | undefined): boolean {
-  return pulls !== undefined && round?.verdict?.next.kind === "converged" && !round.verdict.held && !round.merge;
+export function isToBePublished({ pulls, verdict, merge }: Partial<RoundRecord> = {}): boolean {
+  return pulls !== undefined && verdict?.next.kind === "converged" && (!merge || merge.kind === "blocked");
 }
 
 export interface PullResult extends Partial<Published> {
@@ -30,7 +30,8 @@ export interface PullResult extends Partial<Published> {
 }
 
 export function pullOf(records: Records, plan: Plan, issue: Issue, problem?: string): PullResult | undefined {
-  if (!plan.pulls) return undefined;
-  const sent = records.output("pull", issue, records.outline(plan, issue).length) !== undefined;
-  return { target: plan.pulls.target, ...publishedOf(records, plan, issue), sent, problem };
+  const { number = 1, pulls } = records.outline(plan, issue).at(-1) ?? {};
+  if (!pulls) return undefined;
+  const sent = records.output("pull", issue, number) !== undefined;
+  return { target: pulls.target, ...publishedOf(records, plan, issue), sent, problem };
 }

@@ -15,7 +15,7 @@ export function pullTask(
   { issue, rounds, parents }: Standing,
   round: RoundRecord,
 ): Children {
-  if (!isToBePublished(plan, round)) return undefined;
+  if (!isToBePublished(round)) return undefined;
   if (round !== rounds.at(-1) && !records.output("pull", issue, round.number)) return undefined;
   const awaited = parents.filter(
     (parent) => parent.phase !== "merged" && !isLost(parent) && !publishedOf(records, plan, parent.issue),

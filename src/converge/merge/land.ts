@@ -4,6 +4,7 @@ import { standingsOf } from "../backlog/standing.ts";
 import { countsOf } from "../checks/describe.ts";
 import { runChecks } from "../checks/settle.ts";
 import { type Context, inPhase } from "../context.ts";
+import { targetOf } from "../orders.ts";
 import type { Records } from "../record-reader.ts";
 import type { Landing, Merged } from "../records.ts";
 import { commandsOf, withChecksOf } from "../requirements.ts";
@@ -43,11 +44,12 @@ interface Turn {
 /** `failing` are checks that are already known to fail with this change on the target. */
 async function lead(turn: Turn, failing?: string[]): Promise<Landing> {
   const { context, records, round, queue, own } = turn;
-  const { repository, plan } = context;
-  const target = plan.mergeInto ?? "";
+  const { repository } = context;
+  const target = round.into ?? "";
   const ref = `refs/heads/${target}`;
   const keptMoving = blocked(`${target} moved ${MOST_MOVES} times while the change was being proven on it.`);
-  let isAlone = false;
+  // A person who merges is the reviewer of that, so only the checks run again.
+  let isAlone = own.isOrdered;
   for (let moves = 0; moves < MOST_MOVES; moves++) {
     const tip = await repository.tipOf(ref);
     if (!tip) return blocked(`The branch ${target} is gone.`);
@@ -99,7 +101,8 @@ function lineUp({ context, queue, own }: Turn, landed: QueuedChange[]) {
   const missing = missingFor(own);
   const waiting: QueuedChange[] = [];
   for (const each of queue.slice(queue.indexOf(own) + 1)) {
-    if (!each.isDue || each.verdict.held || ahead.has(each.id) || missingFor(each).length > 0) continue;
+    if (!each.isDue || each.isOrdered || each.verdict.held || ahead.has(each.id) || missingFor(each).length > 0)
+      continue;
     ahead.add(each.id);
     waiting.push(each);
   }
@@ -129,7 +132,7 @@ async function commitsOn(
 /** It ends before a change that conflicts, that adds nothing, or that would overwrite the user's work. */
 async function stack({ repository, plan }: Context, first: Member, waiting: QueuedChange[]): Promise<Member[]> {
   const members = [first];
-  const target = plan.mergeInto ?? "";
+  const target = targetOf(plan) ?? "";
   const checkout =
     plan.remote || waiting.length === 0 ? undefined : await repository.checkoutOf(`refs/heads/${target}`);
   const isTheirs = checkout ? await usersWorkIn(checkout) : () => false;
@@ -174,7 +177,7 @@ async function anotherRound(
       fruitless: 0,
     },
     conflicts,
-    baseline: await runChecks(inPhase(context, `on ${plan.mergeInto}`), job),
+    baseline: await runChecks(inPhase(context, `on ${round.into}`), job),
   };
 }
 

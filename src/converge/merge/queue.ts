@@ -1,6 +1,6 @@
 // Which converged issues wait to be merged, which have been, and when the next batch is worth its checks. No I/O.
 import { listed } from "../../system/wording.ts";
-import { isProven, type Standing } from "../backlog/standing.ts";
+import { heldOf, isProven, type Standing } from "../backlog/standing.ts";
 import { FEEDBACK_CAME } from "../feedback.ts";
 import type { Issue } from "../issues/issue.ts";
 import type { Plan } from "../plan/schema.ts";
@@ -24,6 +24,8 @@ export interface QueuedChange extends Change {
   merge?: Landing;
   /** Its merge is to be tried. */
   isDue: boolean;
+  /** A person has asked for it. It then waits for no other change, and lands alone. */
+  isOrdered: boolean;
   /** It has been through a round on the target. */
   wasMoved: boolean;
   /** How it has landed behind another change, whether or not its own task has said so. */
@@ -36,14 +38,29 @@ export function queueOf(records: Records, standings: Iterable<Standing>): Queued
   const batches = all.flatMap(({ rounds }) => rounds.flatMap(({ merge }) => (merge?.kind === "merged" ? merge : [])));
   const followers = new Map(batches.flatMap((batch) => Object.entries(batch.followers ?? {})));
   const queue = all.flatMap(({ issue, rounds, isDue }): QueuedChange[] => {
-    const { number: round = 0, start, verdict: given, merge, hasNews } = rounds.at(-1) ?? {};
+    const { number: round = 0, start, verdict: given, merge, hasNews, order } = rounds.at(-1) ?? {};
     if (!start || !given?.best || given.next.kind !== "converged") return [];
-    const verdict = hasNews ? { ...given, held: FEEDBACK_CAME } : given;
+    const verdict = { ...given, held: hasNews ? FEEDBACK_CAME : heldOf(rounds.at(-1)) };
     const { id } = issue;
     const { commit, branch } = given.best;
     const wasMoved = rounds.some((each) => each.merge?.kind === "moved");
     const followed = (followers.get(id)?.round ?? round) === round ? followers.get(id) : undefined;
-    return [{ id, issue, round, verdict, base: start.base, commit, branch, merge, isDue, wasMoved, followed }];
+    return [
+      {
+        id,
+        issue,
+        round,
+        verdict,
+        base: start.base,
+        commit,
+        branch,
+        merge,
+        isDue,
+        wasMoved,
+        followed,
+        isOrdered: !!order,
+      },
+    ];
   });
   return queue.toSorted((a, b) => Number(b.wasMoved) - Number(a.wasMoved));
 }

@@ -5,6 +5,7 @@ import { remember } from "../backlog/memory.ts";
 import { nextTurnOf, type Standing } from "../backlog/standing.ts";
 import { withContext } from "../context.ts";
 import type { Issue } from "../issues/issue.ts";
+import { targetOf } from "../orders.ts";
 import type { Plan } from "../plan/schema.ts";
 import type { Records } from "../record-reader.ts";
 import { RECORD } from "../records.ts";
@@ -17,12 +18,13 @@ export function mergeQueue(records: Records, plan: Plan, standings: Standing[]):
   const queue = queueOf(records, standings);
   const due = queue.filter(({ isDue }) => isDue);
   const isSettled = ({ followed, verdict }: QueuedChange) => followed !== undefined || !!verdict.held;
-  const batch = due.filter((each) => !isSettled(each));
+  const ordered = due.filter((each) => !isSettled(each) && each.isOrdered);
+  const batch = due.filter((each) => !isSettled(each) && !each.isOrdered);
   const landed = queue.filter(hasLanded);
   const patienceMs = standings.some(({ phase }) => phase === "open") ? patienceOf(batch, landed) : 0;
   const mending = standings.filter(isBeingMended).map((each) => nextTurnOf(records, each));
   const children = [
-    due.filter(isSettled).map(({ issue, round }) => mergeTask(records, plan, issue, round)),
+    [...ordered, ...due.filter(isSettled)].map(({ issue, round }) => mergeTask(records, plan, issue, round)),
     patienceMs > 0 &&
       Timer({ id: `${records.id}/batch-after-${landed.length}`, label: "gather more changes", duration: patienceMs }),
     batch.map(({ issue, round }) => mergeTask(records, plan, issue, round, mending)),
@@ -33,7 +35,7 @@ export function mergeQueue(records: Records, plan: Plan, standings: Standing[]):
 export function mergeTask(records: Records, plan: Plan, issue: Issue, number: number, dependsOn?: string[]): Children {
   return Task({
     id: records.idOf("merge", issue, number),
-    label: `merge into ${plan.mergeInto}`,
+    label: `merge into ${targetOf(plan)}`,
     output: RECORD,
     dependsOn,
     continueOnFail: true,

@@ -82,8 +82,13 @@ function verificationOf({ status, reason, base, commit }: IssueResult): string {
   return status === "converged" ? `**Verified:** ${range}.` : `**Not verified:** ${range}. ${text(reason, 2_000)}`;
 }
 
-function statusOf({ status, reason, branch, merge, pull, rounds, provenIn }: IssueResult, shown?: RoundResult): string {
+function statusOf(issue: IssueResult, shown?: RoundResult): string {
+  const { status, reason, branch, merge, pull, rounds, provenIn, closed } = issue;
   const place = branch && shown && `${code(branch)} (tree ${code(shown.tree.slice(0, 12))})`;
+  if (closed) {
+    const note = closed.note ? ` "${text(closed.note)}"` : "";
+    return `**Closed** by ${text(closed.by)}${onDate(closed.at)}.${note}${place ? ` Its change stays on ${place}.` : ""}`;
+  }
   if (status !== "converged")
     return `**Not converged.** ${text(reason, 2_000)}${place ? ` The best attempt is on ${place}.` : ""}`;
   const count = counted(rounds.filter(({ kind }) => kind === "work").length, "round");
@@ -91,7 +96,8 @@ function statusOf({ status, reason, branch, merge, pull, rounds, provenIn }: Iss
   if (pull?.sent) return `${converged} Pull request${pull.state === "open" ? "" : `, ${pull.state}`}: ${pull.url}`;
   if (pull) return `${converged} **Not sent to the forge.** ${text(pull.problem ?? "", 2_000)}`.trim();
   if (!merge) return converged;
-  if (merge.merged) return `${converged} Merged into ${code(merge.into)}.`;
+  const by = merge.by ? ` by ${text(merge.by)}${onDate(merge.at)}` : "";
+  if (merge.merged) return `${converged} Merged into ${code(merge.into)}${by}.`;
   return `${converged} **Not merged.** ${text(merge.problem ?? "", 2_000)}`;
 }
 
@@ -206,11 +212,14 @@ function lineOf(result: RoundResult): string {
     .join(" ");
 }
 
+const onDate = (at?: string) => (at ? ` on ${at.slice(0, 16).replace("T", " ")} UTC` : "");
+
 function feedbackLine(said: GivenFeedback, issue: IssueResult): string {
   const { by = "A person", at, question } = said;
-  const when = at ? ` on ${at.slice(0, 16).replace("T", " ")} UTC` : "";
   const verb = question === undefined ? "said" : `answered "${text(question, 200)}"`;
-  return `- ${text(by)} ${verb}${when}: "${text(said.text)}" ${fateOf(said, issue)}`;
+  const comments = said.comments?.map((each) => `on ${code(`${each.path}:${each.line}`)}, "${text(each.text)}"`) ?? [];
+  const words = [...(said.text ? [`"${text(said.text)}"`] : []), ...comments].join("; ");
+  return `- ${text(by)} ${verb}${onDate(at)}: ${words} ${fateOf(said, issue)}`;
 }
 
 function fateOf({ round }: GivenFeedback, { status, rounds, merge }: IssueResult): string {

@@ -3,25 +3,30 @@ import type { Usage } from "../../agents/contract.ts";
 import { addUsage } from "../../agents/usage.ts";
 import type { RunError, RunStatus } from "../../records/runs.ts";
 import { ownCommand } from "../../system/own-command.ts";
-import { type Standing, standingsOf } from "../backlog/standing.ts";
+import { heldOf, type Standing, standingsOf } from "../backlog/standing.ts";
 import type { BaseCheck } from "../checks/describe.ts";
 import { answerCommand } from "../feedback.ts";
 import { isToBePublished, type PullResult, pullOf } from "../forge/published.ts";
 import type { Issue } from "../issues/issue.ts";
-import { whyBehind } from "../merge/queue.ts";
 import type { Proof } from "../options.ts";
+import { type Closed, targetOf } from "../orders.ts";
 import type { Plan } from "../plan/schema.ts";
 import { Records } from "../record-reader.ts";
 import type { Requirement, RoundRecord, Step } from "../records.ts";
 import { needsReview, requirementsOf } from "../requirements.ts";
+import { actionsOn, type IssueAction } from "./actions.ts";
 import { type CandidateResult, contestOf } from "./candidates.ts";
 import { feedbackOn, type GivenFeedback } from "./feedback.ts";
+import { type MergeResult, mergeOf } from "./merge.ts";
 import { type RoundResult, resultOfRound, roundOfBatch, type TaskFacts } from "./rounds.ts";
-import { type IssueState, stateOf, whyNotBegun } from "./state.ts";
+import { type IssueStanding, standingOf } from "./standing.ts";
+import { type IssueState, isHalted, stateOf, whyNotBegun } from "./state.ts";
 
 export type { CheckRun, Requirement, SupervisorEvidence, Verdict } from "../records.ts";
+export type { IssueAction } from "./actions.ts";
 export type { CandidateResult } from "./candidates.ts";
 export type { RoundResult } from "./rounds.ts";
+export type { IssueStanding } from "./standing.ts";
 export type { IssueState } from "./state.ts";
 
 export interface ConvergeResult {
@@ -38,15 +43,24 @@ export interface ConvergeResult {
 export interface IssueResult {
   id: string;
   title: string;
+  /** What was asked. */
+  body: string;
   /** Where on the forge it was taken from. */
   source?: Issue["source"];
   /** An issue is `not-converged` until it is proven, so also while it is being worked on. */
   status: "converged" | "not-converged";
   state: IssueState;
   reason: string;
+  standing: IssueStanding;
+  /** What a person can do about it now. */
+  actions: IssueAction[];
+  /** Who gave it up. */
+  closed?: Closed;
   /** The issues of this run that it starts from, and those of them that keep it from beginning. */
   dependsOn?: string[];
   waitsFor?: string[];
+  /** Once it is proven: those of them that have to be merged first. */
+  behind?: string[];
   /** The run that proved it, if an earlier one did. Round 1 is then the round that was accepted there. */
   provenIn?: string;
   /** What its worker asks, until `smithers revise` answers. */
@@ -71,7 +85,9 @@ export interface IssueResult {
   /** What comes next, unless the issue has ended. It is under way if the run is. */
   current?: { round: number; step: Step | "baseline"; nodeId: string };
   /** Set if the issue was to be merged. */
-  merge?: { into: string; merged: boolean; problem?: string };
+  merge?: MergeResult;
+  /** The local branch that a person's merge would land on. */
+  target?: string;
   /** Set if it was to have a pull request. */
   pull?: PullResult;
   usage: Usage;
@@ -103,12 +119,12 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
     const taskOf = (step: Step, round: number) => lookUp(records.idOf(step, issue, round));
     const contest = contestOf(records, plan, issue, lookUp);
     const rivals = contest?.tasks.map(({ task }) => task) ?? [];
-    const own = rounds.flatMap(({ number }) =>
+    const ownTasks = rounds.flatMap(({ number }) =>
       [...STEPS, ...WITHHELD_STEPS].flatMap((step) => taskOf(step, number) ?? []),
     );
     // The winner's tasks are in both lists.
     const attempts = [
-      ...new Map([...own, ...rivals].map((task) => [task.nodeId, task.attempts ?? []])).values(),
+      ...new Map([...ownTasks, ...rivals].map((task) => [task.nodeId, task.attempts ?? []])).values(),
     ].flat();
     const losers = contest?.candidates.filter(({ outcome }) => outcome === "lost") ?? [];
     const spent =
@@ -119,7 +135,7 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
     const tasks = start ? [lookUp(start)] : STEPS.map((step) => taskOf(step, last));
     const failure = tasks.find((task) => task?.state === "failed");
     const cannotStart = start !== undefined && failure !== undefined;
-    const isUnsent = isToBePublished(plan, rounds.at(-1)) && !records.output("pull", issue, last);
+    const isUnsent = isToBePublished(rounds.at(-1)) && !records.output("pull", issue, last);
     const aside = WITHHELD_STEPS.find((step) => taskOf(step, last)?.state === "running");
     const due = isUnsent ? "pull" : (aside ?? dueStep(plan, rounds.at(-1), standing));
     const step = (due === "merge" || due === "pull") && failure ? undefined : due;
@@ -128,7 +144,8 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
       ? { round: last, step: "baseline", nodeId: opening }
       : step && { round: last, step, nodeId: records.idOf(step, issue, last) };
     const busy = contest?.isOpen ? contest.tasks.find(({ task }) => task.state === "running") : undefined;
-    const hasEnded = cannotStart || standing.phase === "blocked" || (earlier && !step);
+    const closed = standing.phase === "closed" ? records.closed(plan, issue) : undefined;
+    const hasEnded = cannotStart || closed || standing.phase === "blocked" || (earlier && !step);
     const current = busy ? { round: 1, step: busy.step, nodeId: busy.task.nodeId } : hasEnded ? undefined : next;
     const best = rounds.findLast(({ verdict }) => verdict?.best)?.verdict?.best;
     const results = rounds.flatMap(
@@ -136,17 +153,21 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
     );
     const landing = rounds.at(-1)?.merge;
     const merged = landing?.kind === "merged" ? landing : undefined;
-    const wasRefused = landing?.kind === "blocked" && !rounds.at(-1)?.verdict?.held;
+    const wasRefused = landing?.kind === "blocked" && !heldOf(rounds.at(-1)) && !isUnsent && !rounds.at(-1)?.pulls;
     const outcome = statusOf(issue, rounds, failure?.reason, run);
     const states = [...tasks, ...rivals].map((task) => task?.state);
-    return {
+    const pull = pullOf(records, plan, issue, isUnsent ? failure?.reason : undefined);
+    const behind = standing.phase === "proven" ? standing.unmerged.map((parent) => parent.issue.id) : [];
+    const facts: Omit<IssueResult, "standing" | "actions"> = {
       id: issue.id,
       title: issue.title,
+      body: issue.body,
       source: issue.source,
       ...outcome,
       state: cannotStart ? "failed" : stateOf(standing, states, run?.status),
       reason: cannotStart ? `It could not start. ${failure.reason}` : (whyNotBegun(standing) ?? outcome.reason),
       dependsOn: issue.dependsOn,
+      behind: behind.length > 0 ? behind : undefined,
       waitsFor: standing.awaited.length > 0 ? standing.awaited.map((parent) => parent.issue.id) : undefined,
       provenIn: last === 1 ? earlier?.runId : undefined,
       feedback: feedbackOn(records, plan, issue, rounds),
@@ -162,13 +183,23 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
       winner: contest?.winner,
       bestRound: best?.round,
       current,
-      merge: mergeOf(earlier?.into ?? plan.mergeInto, standing, due === "merge" ? failure?.reason : undefined),
-      pull: merged ? undefined : pullOf(records, plan, issue, isUnsent ? failure?.reason : undefined),
+      merge: mergeOf(standing, earlier?.into, due === "merge" ? failure?.reason : undefined),
+      target: targetOf(plan),
+      pull: merged ? (pull?.sent ? { ...pull, state: "merged" } : undefined) : pull,
       usage: spent.reduce<Usage>((sum, { usage }) => addUsage(sum, usage), {}),
       partlyPriced: spent.some(({ usage }) => usage !== undefined && usage.costUsd === undefined),
       failedTask: wasRefused ? records.idOf("merge", issue, last) : failure?.nodeId,
     };
+    const own = closed ? { ...facts, ...closing(closed) } : facts;
+    const described = { ...own, standing: standingOf(own, isHalted(run?.status)) };
+    return { ...described, actions: actionsOn(described) };
   });
+}
+
+/** Nothing is asked of anyone about a closed issue. */
+function closing(closed: Closed) {
+  const reason = `It was closed by ${closed.by}${closed.note ? `: ${closed.note}` : "."}`;
+  return { closed, reason, state: "closed", question: undefined, waitsFor: undefined, failedTask: undefined } as const;
 }
 
 function dueStep(plan: Plan, round: RoundRecord | undefined, { isDue }: Standing): Step | undefined {
@@ -205,16 +236,6 @@ function statusOf({ id }: Issue, rounds: RoundRecord[], failure: string | undefi
 function constraintsOf(plan: Plan, issue: Issue, rounds: RoundRecord[]): Requirement[] {
   const verdicts = rounds.findLast(({ verdict }) => verdict?.verdicts.length)?.verdict?.verdicts;
   return verdicts?.map(({ constraint: id, kind, text }) => ({ id, kind, text })) ?? requirementsOf(plan, issue);
-}
-
-function mergeOf(into: string | undefined, standing: Standing, failure?: string): IssueResult["merge"] {
-  if (into === undefined) return undefined;
-  const { phase, rounds, unmerged } = standing;
-  const landing = rounds.at(-1)?.merge;
-  const behind =
-    phase === "proven" && unmerged.length > 0 ? whyBehind(unmerged.map(({ issue }) => issue.id)) : undefined;
-  const problem = landing?.kind === "blocked" ? landing.reason : (behind ?? failure);
-  return { into, merged: landing?.kind === "merged", problem };
 }
 
 /** Whether all that was asked for has been done. */

@@ -8,18 +8,21 @@ import { isLost, type Standing } from "../backlog/standing.ts";
  * - `working`: one of its tasks is running.
  * - `waiting`: for a dependency, for quota or for another try, and it goes on by itself.
  * - `asking`: for a person's answer.
- * - `blocked`: a dependency has failed.
+ * - `blocked`: a dependency has failed, or was closed.
  * - `stopped`: its run was paused or cancelled, or failed, before the issue had ended.
+ * - `closed`: a person has given it up.
  */
 export type IssueState =
-  "queued" | "working" | "waiting" | "asking" | "blocked" | "stopped" | "failed" | "proven" | "merged";
+  "queued" | "working" | "waiting" | "asking" | "blocked" | "stopped" | "failed" | "proven" | "merged" | "closed";
 
 const HALTED: readonly (RunStatus | undefined)[] = ["paused", "cancelled", "failed", "finished"];
+
+export const isHalted = (run?: RunStatus) => HALTED.includes(run);
 
 /** `tasks` are the states of those that the issue is at. */
 export function stateOf({ phase }: Standing, tasks: readonly (TaskState | undefined)[], run?: RunStatus): IssueState {
   if (phase !== "open" && phase !== "waiting") return phase;
-  if (HALTED.includes(run)) return "stopped";
+  if (isHalted(run)) return "stopped";
   if (tasks.includes("running")) return "working";
   return phase === "waiting" || tasks.includes("waiting") ? "waiting" : "queued";
 }
@@ -27,6 +30,7 @@ export function stateOf({ phase }: Standing, tasks: readonly (TaskState | undefi
 const HOW: Partial<Record<Standing["phase"], string>> = {
   failed: "did not converge",
   blocked: "could not start",
+  closed: "was closed",
   asking: "waits for an answer",
   proven: "is to be merged first",
 };

@@ -11,16 +11,19 @@ export const describePlace = ({ path, line, endLine }: Place) =>
   `${path}:${line}${endLine > line ? `-${endLine}` : ""}`;
 
 /** `quote` marks text that comes from the change. */
-export function describeUntested(part: UntestedPart, quote = inTicks): string {
+export const describeUntested = (part: UntestedPart, quote = inTicks) =>
+  `${quote(describePlace(part))}: the checks still pass ${describeNeedless(part, quote)}`;
+
+/** How the code was broken: "without `x`". */
+export function describeNeedless(part: UntestedPart, quote = inTicks): string {
   const [code, replacement] = [part.code, part.replacement].map(
     (text) => text && quote(text.replace(/\n[\s\S]*/, " …")),
   );
-  const how = !replacement
+  return !replacement
     ? `without ${code}`
     : code
       ? `with ${replacement} in place of ${code}`
       : `with ${replacement} put back`;
-  return `${quote(describePlace(part))}: the checks still pass ${how}`;
 }
 
 /** How far the search went. Empty if it had nothing to try. */

@@ -25,7 +25,7 @@ function pathOf(text: string): string {
 }
 
 /** Git writes an unusual name as a C string, with its bytes in octal. */
-function unquote(name: string): string {
+export function unquote(name: string): string {
   if (!name.startsWith('"')) return name;
   const escapes: Record<string, string> = { n: "\n", t: "\t", r: "\r" };
   const bytes = Buffer.from(name.slice(1, -1))

@@ -1,7 +1,10 @@
 import type { Reads, Writes } from "../../operations/api-types.ts";
 import * as code from "../../operations/code.ts";
-import { converge, getConvergence, getDiff, getPullText, revise, verify } from "../../operations/converge.ts";
+import { converge, verify } from "../../operations/converge.ts";
+import { getConvergence, getPullText } from "../../operations/convergence.ts";
+import { getCandidates, getDiff } from "../../operations/diff.ts";
 import { listEvents } from "../../operations/events.ts";
+import { close, merge, openPull, revise } from "../../operations/finish.ts";
 import { resumeRun, startRun } from "../../operations/launch.ts";
 import type { Operation } from "../../operations/operation.ts";
 import * as actions from "../../operations/run-actions.ts";
@@ -21,6 +24,7 @@ export const READS: { [Path in keyof Reads]: Operation<Reads[Path]> } = {
   "/runs/:runId/events": listEvents,
   "/runs/:runId/converge": getConvergence,
   "/runs/:runId/diff": getDiff,
+  "/runs/:runId/candidates": getCandidates,
   "/runs/:runId/pull-text": getPullText,
   "/sessions": sessions.listSessions,
   "/sessions/:sessionId/trace": sessions.readSessionTrace,
@@ -47,6 +51,9 @@ export const WRITES: { [Path in keyof Writes]: Operation<Writes[Path][1]> } & Re
   "/converge": converge,
   "/verify": verify,
   "/runs/:runId/revise": revise,
+  "/runs/:runId/merge": merge,
+  "/runs/:runId/pull": openPull,
+  "/runs/:runId/close": close,
   "/runs/:runId/approve": actions.approve,
   "/runs/:runId/deny": actions.deny,
   "/runs/:runId/answer": actions.answerTask,

@@ -1,5 +1,8 @@
-import { converge, convergenceSummary, getDiff, getPullText, revise, verify } from "../../operations/converge.ts";
+import { converge, verify } from "../../operations/converge.ts";
+import { convergenceSummary, getPullText } from "../../operations/convergence.ts";
+import { getCandidates, getDiff } from "../../operations/diff.ts";
 import { listFewEvents } from "../../operations/events.ts";
+import { close, merge, openPull, revise } from "../../operations/finish.ts";
 import { resumeRun, startRun } from "../../operations/launch.ts";
 import type { Operation } from "../../operations/operation.ts";
 import * as actions from "../../operations/run-actions.ts";
@@ -16,6 +19,7 @@ export const READ_TOOLS: Record<string, Operation> = {
   get_events: listFewEvents,
   get_convergence: convergenceSummary,
   get_diff: getDiff,
+  get_candidates: getCandidates,
   get_pull_text: getPullText,
   list_approvals: reports.listApprovals,
   list_seats: listSeats,
@@ -27,6 +31,9 @@ export const WRITE_TOOLS: Record<string, Operation> = {
   converge,
   verify,
   revise,
+  merge,
+  open_pull: openPull,
+  close,
   resume_run: resumeRun,
   steer: actions.steer,
   approve: actions.approve,

@@ -24,6 +24,15 @@ export async function cancel(db: Database, id: string): Promise<RunSummary> {
   return run;
 }
 
+export async function dismiss(db: Database, id: string): Promise<RunSummary> {
+  const run = await cancel(db, id);
+  if (run.status === "cancelled") return run;
+  const journal = new Journal(db, claimRun(db, run.id, run.fence));
+  journal.status({ status: "cancelled", error: journal.run.error, output: journal.run.output });
+  journal.release();
+  return findRun(db, run.id);
+}
+
 /** For an owner that is stuck, in an endless loop of the workflow's say. Only a process of our own may be ended. */
 async function stopOwner({ id, owner, origin }: RunSummary): Promise<void> {
   if (origin.file && owner?.host === hostname()) return stopProcesses({ pids: [owner.pid] });

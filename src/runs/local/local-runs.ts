@@ -52,6 +52,11 @@ export class LocalRuns extends Runs {
     return briefStatusOf(await cancel(this.#db, id));
   }
 
+  async dismiss(id: string) {
+    const { dismiss } = await import("./cancel.ts");
+    return briefStatusOf(await dismiss(this.#db, id));
+  }
+
   async close() {
     this.#db.close();
   }

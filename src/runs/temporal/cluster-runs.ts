@@ -211,6 +211,14 @@ export class ClusterRuns extends Runs {
     return briefStatusOf(run);
   }
 
+  async dismiss(id: string): Promise<BriefStatus> {
+    const run = await this.cancel(id);
+    if (run.status === "cancelled") return run;
+    throw invalidInput(
+      `Run ${run.runId} has ended on Temporal, which cannot change that. It goes with the server's retention.`,
+    );
+  }
+
   /** Finds a run by its id or a prefix, and brings it up to the present. */
   find(id: string): Promise<Replica> {
     return this.#guarded(async () => {

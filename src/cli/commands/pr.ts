@@ -1,0 +1,9 @@
+import type { Command } from "commander";
+import { openPull } from "../../operations/finish.ts";
+import { act, addCommitFlags, type CommitFlags } from "../converge/act.ts";
+
+export function define(command: Command): void {
+  addCommitFlags(command).action((runId: string, flags: CommitFlags) =>
+    act(openPull, { runId, commit: flags.commit, forge: flags.forge }, flags),
+  );
+}

@@ -1,0 +1,60 @@
+// A person gives up an issue, or a run that has nothing else to give up.
+import { existsSync } from "node:fs";
+import { hasEnded } from "../../records/runs.ts";
+import type { Runs } from "../../runs/runs.ts";
+import { clip } from "../../system/clip.ts";
+import { invalidInput } from "../../system/errors.ts";
+import { ownCommand } from "../../system/own-command.ts";
+import { plainText } from "../feedback.ts";
+import { issuesIn } from "../find-issue.ts";
+import { watchedRun } from "../forge/watched.ts";
+import { PLAN_KIND } from "../job.ts";
+import { whyNot } from "../report/actions.ts";
+import type { IssueResult } from "../report/result.ts";
+import { type Acted, type Asking, acted, send, subjectOf } from "./send.ts";
+
+const LONGEST_NOTE = 2_000;
+
+export interface Closing extends Asking {
+  /** Why. */
+  note?: string;
+}
+
+function success({ id, closed, branch, pull }: IssueResult): string | undefined {
+  const kept = [branch && `Its branch ${branch} stays.`, pull?.state === "open" && `So does ${pull.url}`];
+  return closed && [`${id} is closed.`, ...kept].filter(Boolean).join(" ");
+}
+
+export async function close(runs: Runs, id: string, closing: Closing): Promise<Acted> {
+  const { runId, status, cwd } = await runs.status(id);
+  const history = await runs.history(runId, PLAN_KIND);
+  const issues = history ? issuesIn(history).map(({ issue }) => issue) : [];
+  const neverBegan = issues.every(({ state, rounds }) => state === "stopped" && rounds.length === 0);
+  const isWhole = closing.issue === undefined && (issues.length === 0 || (status === "failed" && neverBegan));
+  // With its folder gone, a run can record nothing more.
+  if (isWhole || (!runs.temporal && !existsSync(cwd))) return closeRun(runs, runId);
+
+  const subject = await subjectOf(runs, runId, closing.issue, ({ state }) => state !== "merged" && state !== "closed");
+  const done = success(subject.issue);
+  if (done) return acted(subject, "done", done);
+  const watched = runs.temporal ? undefined : watchedRun(runId);
+  const refusal = watched?.isAtWork
+    ? `A watcher is at work on it. Close ${watched.url}, or take its label off.`
+    : whyNot("close", subject.issue);
+  if (refusal) throw invalidInput(refusal);
+  const note = clip(plainText(closing.note ?? ""), LONGEST_NOTE) || undefined;
+  return send(subject, { order: "close", note }, { ...closing, success });
+}
+
+async function closeRun(runs: Runs, runId: string): Promise<Acted> {
+  const { status, pid, temporal } = await runs.status(runId);
+  if (!hasEnded(status) && status !== "paused" && (pid !== undefined || temporal))
+    throw invalidInput(`Run ${runId} is still going. To end it: ${ownCommand(temporal, "cancel", runId)}`);
+  if (status === "finished" && !(await runs.hasFinished(runId, PLAN_KIND)))
+    throw invalidInput(`Run ${runId} has finished, so there is nothing to close.`);
+  return {
+    ...(await runs.dismiss(runId)),
+    outcome: "done",
+    message: `Run ${runId} is closed, and counts as cancelled.`,
+  };
+}
