@@ -62,6 +62,7 @@ const NAMES_VENDORS = {
   "an error's words and headers, which any harness or gateway may pass on from any vendor": /^agents\/failures\//,
   "what a key looks like, which a process must know before it loads any agent":
     /^system\/(secrets|secret-values|token-formats)\.ts$/,
+  "the entity for an ampersand, which is no vendor": /^dashboard\/parts\/markdown-tokens\.ts$/,
   "the scripted model, which plays each vendor's server": /^testing\/(formats\/|(model-server|script|side-calls)\.ts$)/,
 };
 const NEUTRAL = FILES.filter((file) => ![VENDOR_FOLDER, ...Object.values(NAMES_VENDORS)].some((one) => one.test(file)));
