@@ -15,6 +15,7 @@ const SLOW = [
   "coding-agent/patch/properties",
   "converge/{batches,cheats,checkout,commits,ecosystems,faithful,faults,hosts,installs,merge,released,sealed,strength}",
   "converge/forge/pull",
+  "{cli/finish,converge/finish/*}",
   "forge/{fake-github,fake-gitlab}",
   "converge/{opening,revise,seats,secrets,verify}",
   "converge/{benchmark,untested,withheld}",

@@ -220,7 +220,7 @@ it("verify proves a commit that only the caller has on another machine, and leav
   for (const each of [origin, dir]) expect(git(each, "for-each-ref")).not.toContain("smithers");
 });
 
-it("a question is answered, and a finished change revised on top of a person's commit", { timeout: LONG }, async () => {
+it("a question is answered, and a finished change revised on a person's commit and merged", { timeout: LONG }, async () => {
   const dir = temporal.folder();
   const { origin, clone } = share(dir, BUGGY);
   const steps = ["echo half > half; echo 'Which sign?' > .smithers-question", FIX, "echo Adds. > NOTES.md"];
@@ -240,6 +240,12 @@ it("a question is answered, and a finished change revised on top of a person's c
   expect(json.issues).toMatchObject([{ status: "converged", branch, feedback: [{ round: 2 }, { round: 3 }] }]);
   expect(git(origin, "log", "--format=%s", `main..${branch}`)).toBe("Revise: Fix add\nMine\nFix add");
   expect(git(origin, "diff", "--name-only", "main", branch)).toBe("NOTES.md\nadd.js\nhalf");
+
+  const { commit } = (await exits(0, smithers("diff", "asks"))).json;
+  expect((await exits(0, smithers("close", "asks"))).json.outcome).toBe("done");
+  await exits(0, smithers("retry-task", "asks", "--issue", "fix-add"));
+  await exits(0, smithers("merge", "asks", "--commit", commit));
+  expect(git(origin, "rev-parse", "main")).toBe(commit);
 });
 
 it("a run waits for a worker that has its workflow, and can be cancelled and reopened without one", {

@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
+import { SmithersSupervisor } from "../../src/converge/supervisor.ts";
 import { eventually } from "../support/cli.ts";
 import { git } from "../support/forges/git.ts";
 import { fakeGitHub } from "../support/forges/github/index.ts";
@@ -162,12 +163,17 @@ it("a request for changes that the worker turns down holds the merge until its w
   expect(states(await once(["--merge"], { env: emptyStore() }))).toEqual(["merged"]);
 });
 
-it("revise refuses a run that has been published, and names its pull request", async () => {
+it("revise refuses a run that has been published, and merge takes its pull request", async () => {
   const forge = await fakeGitHub({ files: FILES });
   const { once, smithers, prompts } = await watching(forge);
   await forge.owner.open(issue("a"));
   const [{ pull, runs }] = await once();
   const { code, json } = await smithers(["revise", runs[0].slice(0, -1), "Say more"]).done;
   expect([code, json.error.message]).toEqual([4, expect.stringContaining(`comment on ${pull.url}`)]);
+  await expect(new SmithersSupervisor().revise(runs[0], { text: "Say more" })).rejects.toThrow("is a watcher's");
+  const [{ head }] = await forge.pulls();
+  const merged = await smithers(["merge", runs[0], "--commit", head, ...forge.flags]).done;
+  expect(merged.json).toMatchObject({ outcome: "done", url: pull.url });
+  expect(states(await once())).toEqual(["merged"]);
   expect(prompts).toHaveLength(1);
 });

@@ -6,7 +6,7 @@ import { type WatchedRun, watchedRun } from "../forge/watched.ts";
 import type { Pinned } from "../orders.ts";
 import type { IssueResult } from "../report/result.ts";
 import { endedTask, pin, type Seen, subjectWith } from "./pin.ts";
-import { type Acted, acted, outcomeOf, type Subject, send } from "./send.ts";
+import { type Acted, acted, follow, type Subject, send } from "./send.ts";
 
 const success = ({ id, merge, commit }: IssueResult) =>
   merge?.merged ? `${id} is merged into ${merge.into} (commit ${commit?.slice(0, 12)}).` : undefined;
@@ -19,7 +19,7 @@ export async function mergeIssue(runs: Runs, id: string, seen: Seen): Promise<Ac
   const watched = runs.temporal ? undefined : watchedRun(history.run.runId);
   if (watched) return mergeWatched(subject, watched, seen);
   const isUnderWay = issue.standing.kind === "landing" && issue.merge && isCommit(seen.commit, issue.commit);
-  if (isUnderWay) return outcomeOf(subject, { ...seen, success });
+  if (isUnderWay) return follow(subject, { ...seen, success });
 
   const pinned = pin(subject, "merge", seen.commit);
   const { number, url, sent } = issue.pull ?? {};

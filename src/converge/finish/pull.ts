@@ -5,7 +5,7 @@ import { isCommit } from "../diff/read.ts";
 import { watchedRun } from "../forge/watched.ts";
 import type { IssueResult } from "../report/result.ts";
 import { endedTask, pin, type Seen, subjectWith } from "./pin.ts";
-import { type Acted, acted, outcomeOf, send } from "./send.ts";
+import { type Acted, acted, follow, send } from "./send.ts";
 
 const success = ({ id, pull }: IssueResult) =>
   pull?.sent && pull.state !== "closed" ? `${id} has its pull request: ${pull.url}` : undefined;
@@ -21,7 +21,7 @@ export async function proposeIssue(runs: Runs, id: string, seen: Seen): Promise<
   if (isCommit(seen.commit, issue.commit)) {
     const done = success(issue);
     if (done) return acted(subject, "done", done);
-    if (issue.standing.kind === "landing" && issue.pull) return outcomeOf(subject, { ...seen, success });
+    if (issue.standing.kind === "landing" && issue.pull) return follow(subject, { ...seen, success });
   }
   const pinned = pin(subject, "pull", seen.commit);
   const pulls = await (await import("./forge.ts")).destinationOf(subject, pinned.commit, seen.forge);

@@ -77,8 +77,14 @@ export async function send(subject: Subject, order: Order, sending: Sending): Pr
   return acted(now, "pending", `Recorded. It is carried out once ${who} goes on with run ${history.run.runId}.`);
 }
 
+/** For what is under way already. An empty request resumes a run whose process has died. */
+export async function follow(subject: Subject, sending: Sending): Promise<Acted> {
+  await subject.runs.amend(subject.history.run.runId, { only: prefixOf(subject) });
+  return outcomeOf(subject, sending);
+}
+
 /** Waits while a process is at work on the issue. */
-export async function outcomeOf(subject: Subject, { success, waitMs = Infinity }: Sending): Promise<Acted> {
+async function outcomeOf(subject: Subject, { success, waitMs = Infinity }: Sending): Promise<Acted> {
   const { runs, history, issue } = subject;
   for (let giveUpAt = performance.now() + waitMs, seen = "", now = subject; ; await sleep(POLL_MS)) {
     const version = runs.version();

@@ -1,0 +1,53 @@
+import { expect, it } from "vitest";
+import { issueFile } from "../support/backlog.ts";
+import { eventually, smithers } from "../support/cli.ts";
+import { FIX, IS_FIXED } from "../support/converge.ts";
+import { project } from "../support/converge-cli.ts";
+import { gateway, stopRunsAfterTest } from "../support/gateway.ts";
+import { exits, project as workflow, whileRunning } from "../support/project.ts";
+
+const FLAGS = ["--agent", "worker", "--no-review", "--untested-budget", "0", "--run-id", "run"];
+
+it("merges and closes in a cancelled run, and sets no other issue going", async () => {
+  const files = Object.fromEntries(["a", "b", "c"].map((name) => [`issues/${name}.md`, issueFile(name)]));
+  const reply = ({ messages }) => {
+    if (messages.at(-1).role === "tool") return "Done.";
+    return messages.at(-1).text.includes("# Add a") ? { shell: "touch a" } : new Promise(() => {});
+  };
+  const p = await project(reply, { files });
+  const server = await gateway([], { cwd: p.dir });
+  const issues = async () => (await server.get("/runs/run/converge")).body.issues;
+  const running = p.smithers("converge", "issues", ...FLAGS);
+  await whileRunning(running, async () => p.worker.requests.length === 4 && (await issues())[0].state === "proven");
+  expect((await server.post("/runs/run/close", { issue: "b" })).body.error.message).toContain("b is at work");
+  await server.post("/runs/run/cancel");
+  await running.done;
+
+  const { commit } = (await exits(0, p.smithers("diff", "run", "--issue", "a"))).json;
+  expect((await exits(0, p.smithers("merge", "run", "--commit", commit))).json).toMatchObject({ issue: "a", outcome: "done" });
+  expect(p.git("rev-parse", "main")).toBe(commit);
+  expect((await server.post("/runs/run/close", { issue: "b" })).body).toMatchObject({ outcome: "done", message: "b is closed." });
+  await eventually(async () => (await server.get("/runs/run")).body.status === "cancelled");
+  expect((await issues()).map(({ state }) => state)).toEqual(["merged", "closed", "stopped"]);
+  expect(p.worker.requests).toHaveLength(4);
+});
+
+it("records a merge whose process died after the branch had moved", async () => {
+  stopRunsAfterTest();
+  const p = await project([{ shell: FIX }, "Done."]);
+  const [{ commit }] = (await exits(0, p.smithers("converge", "Fix add", "--check", IS_FIXED, ...FLAGS))).json.issues;
+  p.commit({ "mine.txt": "" });
+  const merge = (env) => smithers(["merge", "run", "--commit", commit, "--json"], { cwd: p.dir, env });
+  expect((await merge({ SMITHERS_CRASH_AT: "before:task-finished#2" })).json.outcome).toBe("pending");
+  const landed = p.git("rev-parse", "main");
+  expect(p.git("log", "--format=%s", "main")).toBe("Fix add\nA commit\nA commit");
+  expect(await merge()).toMatchObject({ code: 0, json: { outcome: "done" } });
+  expect(p.git("rev-parse", "main")).toBe(landed);
+});
+
+it("closes a failed run that has no issues, and keeps its error", async () => {
+  const flow = workflow(`<Task id="a" output={outputs.step} noRetry>{() => { throw new Error("Broken"); }}</Task>`);
+  await exits(1, flow.up());
+  expect((await smithers(["close", "run", "--json"])).json).toMatchObject({ status: "cancelled", outcome: "done" });
+  expect((await smithers(["status", "run", "--json"])).json.error.message).toContain("Broken");
+});
