@@ -197,6 +197,6 @@ it("shows constraints against rounds on a terminal, as they are judged", async (
   await term.sees(/Fix add +1 {2}2\n.*✓ {2}…\n {2}node --test +✗ {2}…[\s\S]*working · built-in worker.*add\.js/);
   release();
   expect(await term.sees(/exit 0/)).toMatch(
-    /node --test +✗ {2}✓[\s\S]*converged on smithers\/fix-add-[\s\S]*To take it: git merge/,
+    /node --test +✗ {2}✓[\s\S]*converged on smithers\/fix-add-[\s\S]*To take it: smithers merge/,
   );
 });

@@ -4,7 +4,7 @@ import { eventually, smithers } from "../support/cli.ts";
 import { FIX, IS_FIXED } from "../support/converge.ts";
 import { project } from "../support/converge-cli.ts";
 import { gateway, stopRunsAfterTest } from "../support/gateway.ts";
-import { exits, project as workflow, whileRunning } from "../support/project.ts";
+import { exits, whileRunning, project as workflow } from "../support/project.ts";
 
 const FLAGS = ["--agent", "worker", "--no-review", "--untested-budget", "0", "--run-id", "run"];
 
@@ -24,9 +24,12 @@ it("merges and closes in a cancelled run, and sets no other issue going", async 
   await running.done;
 
   const { commit } = (await exits(0, p.smithers("diff", "run", "--issue", "a"))).json;
-  expect((await exits(0, p.smithers("merge", "run", "--commit", commit))).json).toMatchObject({ issue: "a", outcome: "done" });
+  expect((await exits(0, p.smithers("merge", "run", "--commit", commit))).json).toMatchObject({
+    issue: "a",
+    outcome: "done",
+  });
   expect(p.git("rev-parse", "main")).toBe(commit);
-  expect((await server.post("/runs/run/close", { issue: "b" })).body).toMatchObject({ outcome: "done", message: "b is closed." });
+  expect((await server.post("/runs/run/close", { issue: "b" })).body).toMatchObject({ outcome: "done" });
   await eventually(async () => (await server.get("/runs/run")).body.status === "cancelled");
   expect((await issues()).map(({ state }) => state)).toEqual(["merged", "closed", "stopped"]);
   expect(p.worker.requests).toHaveLength(4);

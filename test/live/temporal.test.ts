@@ -220,7 +220,9 @@ it("verify proves a commit that only the caller has on another machine, and leav
   for (const each of [origin, dir]) expect(git(each, "for-each-ref")).not.toContain("smithers");
 });
 
-it("a question is answered, and a finished change revised on a person's commit and merged", { timeout: LONG }, async () => {
+it("a question is answered, and a finished change revised on a person's commit and merged", {
+  timeout: LONG,
+}, async () => {
   const dir = temporal.folder();
   const { origin, clone } = share(dir, BUGGY);
   const steps = ["echo half > half; echo 'Which sign?' > .smithers-question", FIX, "echo Adds. > NOTES.md"];

@@ -17,7 +17,11 @@ export function morning(heads, plays = {}, options = {}) {
   });
   const usual = { rootDir: repo.dir, checks: [], reviewer: false, untestedBudgetMs: 0, maxRounds: 1, worker: agent };
   const supervisor = new SmithersSupervisor({ ...usual, ...options });
-  const byId = ({ status, issues, report }) => ({ status, report, ...Object.fromEntries(issues.map((each) => [each.id, each])) });
+  const byId = ({ status, issues, report }) => ({
+    status,
+    report,
+    ...Object.fromEntries(issues.map((each) => [each.id, each])),
+  });
   return {
     ...repo,
     calls: agent.calls,

@@ -62,7 +62,12 @@ function nextSteps({ runId, status, error }: RunResult, issues: readonly IssueRe
     return [`For more rounds: ${ownCommand(temporal, "retry-task", runId)}`];
   if (!issue?.branch || another || issue.merge?.merged) return [];
   if (issue.pull?.url) return [`To review it: ${plain(issue.pull.url)}`];
-  const take = issue.status === "converged" ? [`To take it: ${shellCommand("git", "merge", issue.branch)}`] : [];
+  const take = issue.status === "converged" ? [`To take it: ${mergeCommand(runId, issue, temporal)}`] : [];
   const change = `To change it: ${ownCommand(temporal, "revise", runId, "YOUR FEEDBACK")}`;
-  return [`To see it: ${shellCommand("git", "show", issue.branch)}`, change, ...take];
+  return [`To see it: ${ownCommand(temporal, "diff", runId)}`, change, ...take];
+}
+
+function mergeCommand(runId: string, { actions, commit, branch }: IssueResult, temporal?: string): string {
+  if (!commit || !actions.includes("merge")) return shellCommand("git", "merge", branch ?? "");
+  return ownCommand(temporal, "merge", runId, "--commit", commit.slice(0, 12));
 }

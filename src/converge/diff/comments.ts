@@ -28,7 +28,7 @@ export async function placeComments(source: Source, given: Given): Promise<Pick<
   const now = seen.commit === current.commit ? then : await read(current);
 
   const paths = given.text ? [...then.keys(), ...now.keys()] : given.comments.map(({ path }) => path);
-  const stale = paths.find((path) => then.get(path)?.text !== now.get(path)?.text);
+  const stale = paths.find((path) => then.get(path)?.text.trimEnd() !== now.get(path)?.text.trimEnd());
   if (stale !== undefined) {
     const [from, to] = [seen, current].map(({ commit }) => commit.slice(0, 12));
     const problem = `This was written on ${from}, but the change of ${issue.id} is now ${to}, in which ${stale} differs.`;

@@ -9,7 +9,6 @@ import { type Found, historyWithIssues, issuesIn, meantBy, prefixOf, senderOf } 
 import { CONVERGE_KIND } from "../job.ts";
 import type { Order } from "../orders.ts";
 import type { IssueResult } from "../report/result.ts";
-import { isHalted } from "../report/state.ts";
 
 const POLL_MS = 200;
 const MOST_TRIES = 50;
@@ -71,10 +70,15 @@ export async function send(subject: Subject, order: Order, sending: Sending): Pr
   const messages = [{ topic, value: order, by: senderOf(sending.by), key }];
   await amend(subject, { messages, again: sending.again, ...(await reachOf(subject)) });
 
-  const now = await readAgain(subject);
-  if (now.records.messages(plan, issue).some((each) => each.key === key)) return outcomeOf(now, sending);
-  const who = runs.temporal ? "a worker" : "the program that started it";
-  return acted(now, "pending", `Recorded. It is carried out once ${who} goes on with run ${history.run.runId}.`);
+  // A process that has just taken the run over may not have stored the order yet.
+  for (let tries = 1; ; tries++, await sleep(POLL_MS)) {
+    const { pid } = await runs.status(history.run.runId);
+    const now = await readAgain(subject);
+    if (now.records.messages(plan, issue).some((each) => each.key === key)) return outcomeOf(now, sending);
+    if (pid !== undefined && tries < MOST_TRIES) continue;
+    const who = runs.temporal ? "a worker" : pid ? `process ${pid}` : "the program that started it";
+    return acted(now, "pending", `Recorded. It is carried out once ${who} goes on with run ${history.run.runId}.`);
+  }
 }
 
 /** For what is under way already. An empty request resumes a run whose process has died. */
@@ -110,11 +114,12 @@ async function reachOf(subject: Subject): Promise<GivenAmendment> {
   const { kind, status } = await runs.status(history.run.runId);
   const only = prefixOf(subject);
   if (kind !== CONVERGE_KIND) return { only };
-  const hasStopped = isHalted(status) && all.some((each) => each.topic !== topic && isUnfinished(each.issue));
-  return { outdated: convergence, only: hasStopped || status === "running" ? only : undefined };
+  // A question that was denied is not asked again.
+  const isUnfinished = ({ state, current }: IssueResult) =>
+    state === "stopped" || (!!current && (state !== "asking" || status !== "failed"));
+  const hasOthers = all.some((each) => each.topic !== topic && isUnfinished(each.issue));
+  return { outdated: convergence, only: hasOthers ? only : undefined };
 }
-
-const isUnfinished = ({ state, current }: IssueResult) => state === "stopped" || (state === "proven" && !!current);
 
 /** While a run writes its result, which takes a moment, it refuses what would outdate that. */
 async function amend(subject: Subject, amendment: GivenAmendment): Promise<void> {

@@ -62,6 +62,9 @@ async function lead(turn: Turn, failing?: string[]): Promise<Landing> {
     if (missing.length > 0) return blocked(whyBehind(missing));
     await repository.obtain(...[own, ...waiting].flatMap(({ base, commit }) => [base, commit]));
     const placed = await putOn(repository, tip, own, target);
+    // The person may have taken it by hand, in a commit of their own.
+    if (own.isOrdered && (await repository.changes(tip, placed.commit)).length === 0)
+      return { kind: "merged", commit: tip };
     const again = (commands: string[]) =>
       round.earlier.filter(({ merge }) => merge).length < MOST_MOVES
         ? anotherRound(turn, placed, landed, commands)

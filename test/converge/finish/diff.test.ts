@@ -59,7 +59,9 @@ it("compares candidates, and gives the diff of each", async () => {
   const loser = await ask(getDiff, { commit: candidates[0].commit.slice(0, 8) });
   expect(loser).toMatchObject({ candidate: 1, isCurrent: false, files: [{ path: "other.js" }] });
   await expect(ask(getDiff, { candidate: 3 })).rejects.toThrow("no candidate 3. It has 1 to 2.");
-  expect((await smithers(["candidates", "run"])).stdout).toMatch(/Candidate 1: lost.*1 failing check.*✗ grep.*Candidate 2: won/s);
+  expect((await smithers(["candidates", "run"])).stdout).toMatch(
+    /Candidate 1: lost.*1 failing check.*✗ grep.*Candidate 2: won/s,
+  );
 });
 
 it("gives the worker each comment with its line, and refuses those that the change has left behind", async () => {

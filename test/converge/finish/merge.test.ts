@@ -11,7 +11,11 @@ import { morning } from "../../support/finish.ts";
 it("merges the commit that was read, once, after its dependency, and leaves the other issues as they were", async () => {
   const p = morning({ a: "", b: "depends_on: [a]", c: "" }, { c: ["touch wrong"] });
   const { a, b, c } = await p.run();
-  expect(a).toMatchObject({ standing: { kind: "ready" }, target: "main", actions: ["revise", "merge", "pull", "close"] });
+  expect(a).toMatchObject({
+    standing: { kind: "ready" },
+    target: "main",
+    actions: ["revise", "merge", "pull", "close"],
+  });
   expect(b.actions).not.toContain("merge");
   await expect(p.merge(b)).rejects.toThrow("Merge a first");
   await expect(p.merge(c)).rejects.toThrow("c is not proven");
@@ -32,13 +36,20 @@ it("merges the commit that was read, once, after its dependency, and leaves the 
 });
 
 it("lands what was held for a person, and tries a blocked merge again", async () => {
-  const p = morning({ a: "", b: "" }, { a: ["touch a; mkdir .smithers; touch .smithers/x"] }, { merge: true, allowDirty: true, reviewer: reviewer() });
+  const p = morning(
+    { a: "", b: "" },
+    { a: ["touch a; mkdir .smithers; touch .smithers/x"] },
+    { merge: true, allowDirty: true, reviewer: reviewer() },
+  );
   p.write({ b: "Not committed" });
   const { a, b } = await p.run();
   expect(a.standing).toMatchObject({ label: "Not merged", detail: expect.stringContaining("only a person merges it") });
   expect((await p.merge(a)).a.state).toBe("merged");
 
-  expect((await p.merge(b)).b.standing).toMatchObject({ kind: "not-merged", detail: expect.stringContaining("overwritten") });
+  expect((await p.merge(b)).b.standing).toMatchObject({
+    kind: "not-merged",
+    detail: expect.stringContaining("overwritten"),
+  });
   expect(readFileSync(join(p.dir, "b"), "utf8")).toBe("Not committed");
   rmSync(join(p.dir, "b"));
   expect(await p.merge(b)).toMatchObject({ status: "finished", b: { state: "merged" } });
@@ -52,11 +63,22 @@ it("never lands what a worker has changed since it was read", async () => {
 
   p.commit({ x: "Mine\n" });
   const { a } = await p.merge(second.a);
-  expect(a.standing).toMatchObject({ kind: "not-merged", detail: expect.stringContaining("conflicted with main in x") });
+  expect(a.standing).toMatchObject({
+    kind: "not-merged",
+    detail: expect.stringContaining("conflicted with main in x"),
+  });
   expect(p.git("show", "main:x")).toBe("Mine");
   await p.merge(a);
   expect(p.git("show", "main:x")).toBe("Both");
   await expect(p.merge(second.a)).rejects.toThrow("already merged");
+});
+
+it("adds no commit for a change that was taken by hand", async () => {
+  const p = morning({ a: "" });
+  const { a } = await p.run();
+  p.commit({ a: "a\n" });
+  const tip = p.git("rev-parse", "main");
+  expect([(await p.merge(a)).a.state, p.git("rev-parse", "main")]).toEqual(["merged", tip]);
 });
 
 it("merges while the run works on another issue, and refuses that one", async () => {
@@ -64,7 +86,11 @@ it("merges while the run works on another issue, and refuses that one", async ()
   const held = new Promise((resolve) => (release = resolve));
   const p = morning({ a: "", b: "", c: "" }, { b: [() => held] });
   const running = p.run({ maxConcurrency: 2 });
-  const issues = () => withRuns(undefined, (runs) => readConvergence(runs, "run")).then((result) => result?.issues, () => {});
+  const issues = () =>
+    withRuns(undefined, (runs) => readConvergence(runs, "run")).then(
+      (result) => result?.issues,
+      () => {},
+    );
   const [a] = await eventually(async () => {
     const now = await issues();
     return now?.[0].state === "proven" && now[1].state === "working" && now;

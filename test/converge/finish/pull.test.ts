@@ -31,7 +31,10 @@ it("opens the pull request later, sends a revision to it, and merges it on the f
   await expect(supervisor.merge("run", { commit })).rejects.toThrow(`${pull.url} was not merged. The forge said`);
   await forge.playCi();
   const merged = await supervisor.merge("run", { commit, by: "ann" });
-  expect(merged).toMatchObject({ status: "finished", issues: [{ state: "merged", merge: { into: "main", by: "ann" } }] });
+  expect(merged).toMatchObject({
+    status: "finished",
+    issues: [{ state: "merged", merge: { into: "main", by: "ann" } }],
+  });
   expect(await forge.pulls()).toMatchObject([{ state: "merged", head: commit }]);
   expect(await git(cwd, ["rev-parse", "main"])).toBe(merged.issues[0].base);
   expect(JSON.stringify(merged)).not.toContain(forge.token);
