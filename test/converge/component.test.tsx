@@ -1,10 +1,12 @@
 import { Converge, createSmithers, runWorkflow, SmithersSupervisor } from "smithers-orchestrator";
 import { expect, it } from "vitest";
 import { z } from "zod";
+import { mergeIssue } from "../../src/converge/finish/merge.ts";
+import { PLAN_KIND } from "../../src/converge/job.ts";
 import { readConvergence } from "../../src/converge/report/stored.ts";
 import { revise } from "../../src/converge/revise.ts";
 import { withRuns } from "../../src/runs/open.ts";
-import { FIX, FIXED, repository, reviewer, worker } from "../support/converge.ts";
+import { FIX, FIXED, IS_FIXED, repository, reviewer, worker } from "../support/converge.ts";
 
 const { Workflow, Task, smithers, outputs } = createSmithers({
   triage: z.object({ task: z.string() }),
@@ -46,6 +48,18 @@ it("is revised after its run has ended, and the later steps then get the new out
   const { runId } = await runWorkflow(workflow, { rootDir: repository().dir });
   await withRuns(undefined, (runs) => revise(runs, runId, { text: "It is the sign." }));
   expect((await runWorkflow(workflow, { resume: runId })).output.said).toMatch(/^converged smithers/);
+});
+
+it("is merged by a person after its run has ended, and the later steps do not run again", async () => {
+  const repo = repository();
+  const workflow = flow({ worker: worker(FIX), reviewer: false, untestedBudgetMs: 0, checks: [IS_FIXED] });
+  const { runId, output } = await runWorkflow(workflow, { rootDir: repo.dir });
+  const commit = repo.git("rev-parse", output.said.split(" ")[1]);
+  await withRuns(undefined, (runs) => mergeIssue(runs, runId, { commit }));
+  expect(await runWorkflow(workflow, { resume: runId })).toMatchObject({ status: "finished", output });
+  expect(repo.git("rev-parse", "main")).toBe(commit);
+  const { tasks } = await withRuns(undefined, (runs) => runs.history(runId, PLAN_KIND));
+  expect(tasks.get("tell").attempts).toHaveLength(1);
 });
 
 it("outputs not-converged for the workflow to act on", async () => {

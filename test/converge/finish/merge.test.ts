@@ -82,7 +82,7 @@ it("adds no commit for a change that was taken by hand", async () => {
 });
 
 it("merges while the run works on another issue, and refuses that one", async () => {
-  let release;
+  let release = (_step) => {};
   const held = new Promise((resolve) => (release = resolve));
   const p = morning({ a: "", b: "", c: "" }, { b: [() => held] });
   const running = p.run({ maxConcurrency: 2 });
