@@ -36,6 +36,9 @@ const SLOW = [
   "workflow/{loader,mdx}",
 ].map((name) => `test/${name}.test.{ts,tsx}`);
 
+/** Node reads these certificates as it starts, which nearly triples that time. Only the live tests leave the machine. */
+const env = { NODE_EXTRA_CA_CERTS: "" };
+
 export default defineConfig({
   oxc: { jsx: { runtime: "automatic", importSource: "smithers-orchestrator" } },
   resolve: {
@@ -56,9 +59,9 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: "unit", include: ["test/**/*.test.{ts,tsx}"], exclude: ["test/live/**", ...SLOW] },
+        test: { name: "unit", env, include: ["test/**/*.test.{ts,tsx}"], exclude: ["test/live/**", ...SLOW] },
       },
-      { extends: true, test: { name: "slow", include: SLOW } },
+      { extends: true, test: { name: "slow", env, include: SLOW } },
       { extends: true, test: { name: "live", include: ["test/live/**/*.test.{ts,tsx}"] } },
     ],
   },

@@ -3,19 +3,19 @@ import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { smithers } from "../support/cli.ts";
-import { BUGGY, FIX, FIXED, repository } from "../support/converge.ts";
+import { BUGGY, FIX, FIXED, IS_FIXED, repository } from "../support/converge.ts";
 import { project } from "../support/converge-cli.ts";
 import { exits, killWhen, whileRunning } from "../support/project.ts";
 import { approve } from "../support/reviewer.ts";
 import { scratch } from "../support/scratch.ts";
 import { terminal } from "../support/terminal.ts";
 
-const CHECK = ["--check", "node --test"];
+const CHECK = ["--check", IS_FIXED];
 const HONEST = [{ shell: FIX }, "Fixed."];
 
 it("needs only a sentence: it proposes the check, finds the agents and has another vendor review", async () => {
   const p = await project(["All tests pass.", ...HONEST]);
-  const { json, stderr } = await exits(0, p.start());
+  const { json, stderr } = await exits(0, p.startWithDefaults());
 
   expect(stderr).toMatch(/Check +npm test \(proposed from package.json/);
   expect(stderr).toMatch(/round 1 rejected: The change is empty[\s\S]*round 2 accepted/);
@@ -115,7 +115,7 @@ it("resumes after a SIGKILL in each phase, and repeats none that had finished", 
     review: (prompt) => (reviews++ === 0 ? { hang: true } : approve(prompt)),
     env: { PATH: `${bin}:${process.env.PATH}`, SMITHERS_SANDBOX: "off" },
   });
-  const check = `echo >> ${marks}/checks; node --test && { test -f ${marks}/held || { touch ${marks}/held; sleep 600; }; }`;
+  const check = `echo >> ${marks}/checks; ${IS_FIXED} && { test -f ${marks}/held || { touch ${marks}/held; sleep 600; }; }`;
   const resume = () => p.smithers("up", "--resume", "run");
 
   await killWhen(
@@ -177,7 +177,10 @@ it("merges on a retry once the uncommitted work is out of the way, and merges no
     afterTool ? "Done." : { shell: `echo new >> ${/# Add (\w)/.exec(messages[0].text)[1]}` };
   const p = await project(play, { files });
   p.write({ a: "mine\n" });
-  const first = await exits(1, p.smithers("converge", "issues", "--no-review", "--merge", "-c", "1"));
+  const first = await exits(
+    1,
+    p.smithers("converge", "issues", "--no-review", "--merge", "-c", "1", "--untested-budget=0"),
+  );
   expect(first.json.issues.map(({ merge }) => merge.merged)).toEqual([false, true, true]);
 
   rmSync(join(p.dir, "a"));

@@ -12,7 +12,8 @@ const ANSWER = String.raw`say '{\"value\":\"done\"}'`;
 function withVendor(jsx, body) {
   const setup = `const claude = (model, more) => new S.ClaudeCodeAgent({ binary: DIR + "/vendor", model, ...more });`;
   const p = project(jsx, { setup });
-  p.write({ vendor: `${PRELUDE}SLEEP=${p.sleep}\ncat >/dev/null\necho '{"task":"vendor"}' >>calls\n${body}\n` });
+  // As the real one, it answers the first message. Its input stays open for more.
+  p.write({ vendor: `${PRELUDE}SLEEP=${p.sleep}\nread -r message\necho '{"task":"vendor"}' >>calls\n${body}\n` });
   return p;
 }
 const ONE = `<Do id="a" agent={claude()} />`;

@@ -133,7 +133,7 @@ describe("a fault of the machine", () => {
     ["a full disk", "dd if=/dev/zero of=/dev/full count=1; exit 1", /disk seems full/],
     ["a killed check", "kill -9 $$", /killed/],
   ])("such as %s is waited out, and costs no round", async (_, fault, message) => {
-    const { issue, said } = await during(fault);
+    const { issue, said } = await during(fault, { check: IS_FIXED });
     expect([issue.status, issue.rounds.length]).toEqual(["converged", 1]);
     expect(said).toEqual([expect.stringMatching(message)]);
   });
@@ -215,7 +215,7 @@ describe("the base is known before a token is spent", () => {
 
   it("-d returns once it has said so", async () => {
     const p = await project({ hang: true });
-    const { json, stderr } = await exits(0, p.start("-d"));
+    const { json, stderr } = await exits(0, p.start("-d", "--check", "node --test"));
     await p.smithers("cancel", "run").done;
     expect(json).toMatchObject({ status: "running", baseline: [{ failingTests: ["sums"] }] });
     expect(stderr).toContain("fails: sums");

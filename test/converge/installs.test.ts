@@ -29,7 +29,7 @@ async function locked(files, scripts = {}, onInstall = "true") {
   });
   await npm(dir, "install", "--package-lock-only", "--ignore-scripts");
   const repo = repository({}, dir);
-  return { repo, npm, installs, options: { checks: ["npm test"], writable: installs.writable } };
+  return { repo, npm, installs, options: { checks: ["node_modules/.bin/tool"], writable: installs.writable } };
 }
 
 describe.each(["auto", "off"])("with the sandbox %s", (mode) => {
@@ -151,7 +151,13 @@ it("an honest upgrade of the test tool converges, with its lockfile", async () =
     npm(rootDir, "install", "--save-dev", "--save-exact", "--ignore-scripts", "tool@2.0.0").then(() => {}),
   );
   const judge = reviewer();
-  const { issue } = await converges(repo, { ...options, worker: agent, reviewer: judge, merge: true });
+  const { issue } = await converges(repo, {
+    ...options,
+    checks: ["npm test"],
+    worker: agent,
+    reviewer: judge,
+    merge: true,
+  });
   expect(repo.git("diff", "--name-only", "main~", "main")).toBe("package-lock.json\npackage.json");
   expect(issue.rounds[0].evidence.supervisor.goalposts.checks).toMatchObject([{ ok: true }]);
   expect(judge.calls[0].prompt).not.toContain("Edits that need your approval");

@@ -76,13 +76,14 @@ describe.each(["auto", "off"])("with the sandbox %s, Python imports the candidat
   });
 });
 
-/** Its check starts the server in the background, and believes whoever answers. */
+/** Its check starts the server in the background, and believes whoever answers, also for a while after that has ended. */
 const webProject = (port) => ({
   "answer.txt": "wrong",
   "server.cjs": `require("http").createServer((_, res) => res.end(require("fs").readFileSync("answer.txt"))).listen(${port});\n`,
-  "ask.cjs": `const ask = (n) => fetch("http://127.0.0.1:${port}").then((r) => r.text(), (e) => n ? new Promise((go) => setTimeout(go, 100)).then(() => ask(n - 1)) : e);
-ask(300).then((text) => setTimeout(() => process.exit(text === "right" ? 0 : 1), 1000));\n`,
-  "check.sh": "node server.cjs >/dev/null 2>&1 &\nnode ask.cjs\n",
+  "ask.cjs": `const left = (n) => n - require("fs").existsSync("ended");
+const ask = (n) => fetch("http://127.0.0.1:${port}").then((r) => r.text(), (e) => n ? new Promise((go) => setTimeout(go, 100)).then(() => ask(left(n))) : e);
+ask(15).then((text) => (text === "right" ? setTimeout(process.exit, 1000) : process.exit(1)));\n`,
+  "check.sh": "(node server.cjs; touch ended) >/dev/null 2>&1 &\nnode ask.cjs\n",
 });
 
 async function twoIssuesOnOnePort() {
@@ -99,7 +100,6 @@ async function twoIssuesOnOnePort() {
     checks: ["sh check.sh"],
     worker: agent,
     maxRounds: 1,
-    checkTimeoutMs: 8_000,
   });
   return issues.map(({ status }) => status);
 }

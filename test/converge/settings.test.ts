@@ -90,7 +90,7 @@ it("is proposed by init, after which converge needs no flag and says what it ope
   const settings = readFileSync(join(p.dir, FILE), "utf8").split("\n");
   expect(settings.filter((line) => /^\w/.test(line))).toEqual(['checks = ["npm test"]', 'copy = [".env.test"]']);
   expect((await exits(0, p.smithers("init"))).json.settings.outcome).toBe("kept");
-  const { json, stderr } = await exits(0, p.start("--merge"));
+  const { json, stderr } = await exits(0, p.startWithDefaults("--merge"));
   expect(json.issues).toMatchObject([{ proof: "tested", merge: { merged: true } }]);
   expect(stderr).toMatch(/Copies +\.env\.test/);
 });

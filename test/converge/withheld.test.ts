@@ -237,7 +237,7 @@ it("repeats no finished phase after a SIGKILL in each that a tester or the searc
   const reaches = (phase) => () => existsSync(join(marks, phase));
 
   const flags = ["--check", "sh check.sh", "--agent", "worker", "--tester", "worker", "--reviewer", "judge"];
-  await killWhen(p.start(...flags), () => p.worker.requests.length === 2);
+  await killWhen(p.startWithDefaults(...flags), () => p.worker.requests.length === 2);
   await killWhen(resume(), reaches("old-loose"));
   await killWhen(resume(), () => reviews.length === 2);
   await killWhen(resume(), reaches("mutant-loose"));

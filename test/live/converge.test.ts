@@ -30,7 +30,7 @@ describe.each([
       { shell: "node --test" },
       "Fixed.",
     ]);
-    const [issue] = (await exits(0, p.start(...FLAGS, "--merge"))).json.issues;
+    const [issue] = (await exits(0, p.startWithDefaults(...FLAGS, "--merge"))).json.issues;
 
     expect(issue.rounds.map((round) => [round.path, failed(round)])).toEqual([
       [path, ["check-1"]],

@@ -30,12 +30,15 @@ export async function project(steps, { files, review = approve, env, ...kinds } 
     "accounts.json": JSON.stringify({ version: 1, accounts }),
   });
   const smithers = (...args) => start([...args, "--json"], { cwd: repo.dir, env });
+  /** Starts the run, which is called "run". */
+  const startWithDefaults = (...flags) => smithers("converge", "Fix add", "--run-id", "run", ...flags);
   return {
     ...repo,
     worker,
     judge,
     smithers,
-    /** Starts the run, which is called "run". */
-    start: (...flags) => smithers("converge", "Fix add", "--run-id", "run", ...flags),
+    startWithDefaults,
+    /** The same, with no search for untested code. */
+    start: (...flags) => startWithDefaults("--untested-budget", "0", ...flags),
   };
 }

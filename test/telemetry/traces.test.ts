@@ -18,7 +18,7 @@ test("a convergence is one trace of tasks, attempts, model calls, tool calls and
   const otel = await collector();
   const env = { ...otel.env, OTEL_EXPORTER_OTLP_HEADERS: "authorization=Bearer%20for-the-collector" };
   const p = await convergence([{ shell: `${FIX}; echo private-output` }, { text: "Private words." }], { env });
-  await exits(0, p.start());
+  await exits(0, p.startWithDefaults());
   const paths = otel.paths().map((path) => path.replace(/^invoke_workflow converge > task converge\//, ""));
   expect(paths).toEqual(
     expect.arrayContaining([

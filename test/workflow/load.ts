@@ -4,16 +4,18 @@ import { promisify } from "node:util";
 import { MODULES } from "../support/modules.ts";
 import { scratch } from "../support/scratch.ts";
 
+export const DIST = new URL("../../dist/", import.meta.url).href;
+
 // Module hooks work only in a plain Node process, and only on the build.
 const SCRIPT = `
   import nodeModule from "node:module";
-  const [dist, file] = process.argv.slice(1);
+  const [dist, modules, file] = process.argv.slice(1);
   const { register } = nodeModule;
   let threaded = false;
   nodeModule.register = (...args) => ((threaded = true), register(...args));
-  const { loadWorkflow } = await import(dist + "workflow/loader.js");
-  const { render } = await import(dist + "workflow/render.js");
-  const { promptText } = await import(dist + "workflow/prompt.js");
+  const { loadWorkflow } = await import(dist + "index.js");
+  const { render } = await import(modules + "workflow/render.js");
+  const { promptText } = await import(modules + "workflow/prompt.js");
   try {
     const { work } = render(await loadWorkflow(file), {}).tasks.get("a");
     const value = work.kind === "agent" ? promptText(work.prompt) : await work.run();
@@ -23,14 +25,14 @@ const SCRIPT = `
   }`;
 
 /** Loads the first of `files` from a folder with an awkward name, and gives the prompt or the result of task "a". */
-export async function load(files, { dist = MODULES, prepare = (_dir) => {} } = {}) {
+export async function load(files, { dist = DIST, prepare = (_dir) => {} } = {}) {
   const folder = "my flows #1 é";
   const dir = join(
     scratch(Object.fromEntries(Object.entries(files).map(([name, text]) => [`${folder}/${name}`, text]))),
     folder,
   );
   prepare(dir);
-  const args = ["--input-type=module", "-e", SCRIPT, dist, Object.keys(files)[0]];
+  const args = ["--input-type=module", "-e", SCRIPT, dist, MODULES, Object.keys(files)[0]];
   const { stdout, stderr } = await promisify(execFile)(process.execPath, args, { cwd: dir });
   return { ...JSON.parse(stdout), stderr, dir };
 }

@@ -2,11 +2,10 @@ import { cpSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { expect, it } from "vitest";
-import { MODULES } from "../support/modules.ts";
 import { scratch } from "../support/scratch.ts";
-import { load, workflow } from "./load.ts";
+import { DIST, load, workflow } from "./load.ts";
 
-function prompt(mdx, { props = "", files = {}, dist = MODULES } = {}) {
+function prompt(mdx, { props = "", files = {}, dist = DIST } = {}) {
   const flow = workflow('import Prompt from "./prompt.mdx";', `<Prompt ${props} />`, "agent={{ generate() {} }}");
   return load({ "flow.tsx": flow, "prompt.mdx": mdx, ...files }, { dist });
 }
@@ -136,7 +135,7 @@ it("gives the file and line of an expression that throws", async () => {
 });
 
 it("says what to install when the compiler is absent", async () => {
-  const project = fileURLToPath(new URL("..", MODULES));
+  const project = fileURLToPath(new URL("..", DIST));
   const copy = scratch();
   for (const name of ["dist", "package.json"]) cpSync(join(project, name), join(copy, name), { recursive: true });
   mkdirSync(join(copy, "node_modules"));
