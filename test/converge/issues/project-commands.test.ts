@@ -174,6 +174,52 @@ describe("a Python project", () => {
     ]);
   });
 
+  describe("under a Python that has only pytest", () => {
+    function installFor(files) {
+      needsTools("python3");
+      setEnv("PYTHONPATH", scratch({ "pytest-9.0.dist-info/METADATA": "Name: pytest\nVersion: 9.0\n" }));
+      return proposeSetup(repository({ "test_a.py": "def test_a(): pass", ...files }))?.replace(/.* install /, "");
+    }
+    const tox = (settings) => ({ "tox.ini": `[testenv]\r\n${settings}\r\n[testenv:docs]\r\ndeps = other\r\n` });
+    const PACKAGE = '[build-system]\n[project]\nname = "own-name"\n';
+
+    it.each([
+      [{ "requirements-dev.txt": "pytest\nabsent # why" }, "-r requirements-dev.txt"],
+      [{ "dev_requirements.txt": "absent" }, "-r dev_requirements.txt pytest"],
+      [{ "test-requirements.txt": "absent", "requirements-dev.txt": "other" }, "-r test-requirements.txt pytest"],
+      [
+        { "requirements/test.txt": "-r base.txt", "requirements/base.txt": "absent\n-r test.txt" },
+        "-r requirements/test.txt pytest",
+      ],
+      [{ "pyproject.toml": `${PACKAGE}optional-dependencies.tests = ["absent"]` }, "-e '.[tests]' pytest"],
+      [{ "pyproject.toml": '[dependency-groups]\ndev = ["pytest", "absent"]' }, "pytest absent"],
+      [{ "pyproject.toml": '[tool.tox.env_run_base]\ndeps = ["absent"]\ncommands = [["x"]]' }, "absent pytest"],
+      [tox("deps =\n  pytest\n  types-x\n  # no\n  absent: absent\n  py27: old\n  {[a]b}"), "pytest absent"],
+      [{ ...tox("deps = -r{toxinidir}/ci.txt"), "ci.txt": "absent" }, "-r ci.txt pytest"],
+      [
+        {
+          ...tox("extras = a, b"),
+          "pyproject.toml": `${PACKAGE}optional-dependencies = { a = ["absent"], b = ["c"] }`,
+        },
+        "-e '.[a,b]' pytest",
+      ],
+      [{ "setup.py": "", "setup.cfg": "[options.extras_require]\ntesting =\n  absent" }, "-e '.[testing]' pytest"],
+      [{ "setup.py": 'setup(install_requires=["pytest[a]", "absent"])' }, "-e ."],
+      [{ "setup.py": "setup(tests_require=[\n  'absent',  # it's needed\n])" }, "-e . absent pytest"],
+      [{ "setup.py": 'setup(package_data={"tests": ["data/*.json"]})' }, undefined],
+      [{ "setup.py": 'setup(extras_require={"test": ["absent"]})' }, "-e '.[test]' pytest"],
+      [{ "pyproject.toml": PACKAGE, "own/__init__.py": "from importlib.metadata import version" }, "-e . pytest"],
+      [
+        { "requirements-dev.txt": "sphinx-absent", "test_b.py": "import sphinx_absent" },
+        "-r requirements-dev.txt pytest",
+      ],
+    ])("%j installs %s", (files, wanted) => expect(installFor(files)).toBe(wanted));
+
+    it("linters and tools for docs are no reason to install", () => {
+      expect(installFor({ "requirements-dev.txt": "pytest\nflake8-absent\nSphinx_Absent==1" })).toBeUndefined();
+    });
+  });
+
   it("is told which file is malformed", () => {
     expect(() => proposeSetup(repository({ "pyproject.toml": "[" }))).toThrow(/pyproject\.toml cannot be read/);
   });

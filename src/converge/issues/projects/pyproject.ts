@@ -6,7 +6,7 @@ import { toml } from "../../../system/toml.ts";
 import type { Folder } from "./folder.ts";
 
 export type Pyproject = ReturnType<typeof pyprojectIn>;
-type RequirementSet = { kind: "group" | "extra"; name: string; requirements: string[] };
+export type RequirementSet = { kind: "group" | "extra"; name: string; requirements: string[] };
 
 const Names = z.array(z.string()).catch([]);
 const Keys = z.record(z.string(), z.unknown()).transform(Object.keys).catch([]);
@@ -25,14 +25,19 @@ const Uv = z.object({
 const Included = z.union([z.string(), z.object({ "include-group": z.string() })]);
 const File = z.object({
   "build-system": z.unknown().optional(),
-  project: z.object({ dependencies: Names, "optional-dependencies": Lists }).optional().catch(undefined),
+  project: z
+    .object({ name: z.string().optional(), dependencies: Names, "optional-dependencies": Lists })
+    .optional()
+    .catch(undefined),
   "dependency-groups": z.record(z.string(), z.array(Included)).catch({}),
-  tool: z.object({ poetry: Poetry.optional(), uv: Uv.optional() }).catch({}),
+  tool: z
+    .object({ poetry: Poetry.optional(), uv: Uv.optional(), tox: z.object({ env_run_base: Lists }).optional() })
+    .catch({}),
 });
 
 export function pyprojectIn(folder: Folder) {
   const { project, tool, "dependency-groups": groups, "build-system": backend } = File.parse(tomlIn(folder));
-  const { poetry, uv } = tool;
+  const { poetry, uv, tox } = tool;
   const expanded = (name: string): string[] => {
     const reached = new Set([name]);
     for (const group of reached)
@@ -49,6 +54,7 @@ export function pyprojectIn(folder: Folder) {
     ...extras.map(([name, requirements]): RequirementSet => ({ kind: "extra", name, requirements })),
   ];
   return {
+    name: project?.name,
     dependencies: project?.dependencies ?? [],
     /** Dependency groups, then extras. */
     sets: sets.filter(({ requirements }) => requirements.length > 0),
@@ -56,6 +62,8 @@ export function pyprojectIn(folder: Folder) {
     isPoetry: poetry !== undefined,
     /** Those that Poetry installs only when asked. */
     optionalGroups: poetryGroups.flatMap(([name, { optional }]) => (optional ? name : [])),
+    /** The lists among the settings of tox's plain environment. */
+    tox: tox?.env_run_base ?? {},
     isUvWorkspace: uv?.workspace !== undefined,
     /** Those that uv installs unasked. */
     uvGroups: uv?.["default-groups"] ?? ["dev"],

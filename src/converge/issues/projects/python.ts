@@ -2,11 +2,11 @@
 import { spawnSync } from "node:child_process";
 import { shellCommand } from "../../../system/shell-quote.ts";
 import type { Folder, Proposal } from "./folder.ts";
-import { holdsPytest, nameOf, type Pyproject, pyprojectIn, testSet } from "./pyproject.ts";
+import { holdsPytest, type Pyproject, pyprojectIn, testSet } from "./pyproject.ts";
+import { needsOf } from "./python-needs.ts";
 
 const TEST_FILE = /(^|\/)(test_[^/]*|[^/]*_test|tests?)\.py$/;
 const SETTINGS = /^(pyproject\.toml|setup\.(cfg|py)|tox\.ini|.*requirements.*\.txt)$/;
-const REQUIREMENTS = /^(requirements([-_/](dev|tests?|testing))?|(dev|tests?)[-_/]requirements)\.txt$/;
 const MOST_TESTS_READ = 300;
 const IN_VENV = 'PATH="$PWD/.venv/bin:$PATH" ';
 
@@ -20,9 +20,11 @@ export function pythonCheck(folder: Folder): Proposal | undefined {
     return { command: `uv run ${uvFlags(folder, project)}${undeclared ? " --with pytest" : ""} python ${args}`, from };
   }
   if (usesPoetry(folder, project)) return { command: `poetry run python ${args}`, from };
-  // Nothing installs the project itself, so its source must be found where it is.
+  const { names, isPackage } = needsOf(folder, project);
+  const inVenv = lacksAny(isPytest ? [...names, "pytest"] : names);
+  // Unless pip installs the project itself, its source must be found where it is.
   const isInSrc = !folder.has("src/__init__.py") && folder.files.some((file) => /^src\/.*\.py$/.test(file));
-  const start = lacksPackages(folder, project, isPytest) ? IN_VENV : isInSrc ? "PYTHONPATH=src " : "";
+  const start = (inVenv ? IN_VENV : "") + (isInSrc && !(inVenv && isPackage) ? "PYTHONPATH=src " : "");
   return { command: `${start}python3 ${args}`, from };
 }
 
@@ -40,13 +42,12 @@ export function pythonInstall(folder: Folder, check: Proposal | undefined): stri
     return `poetry install --no-interaction${flag}${folder.has("poetry.lock") ? "" : " && rm -f poetry.lock"}`;
   }
   if (!runner || !check?.command.startsWith(IN_VENV)) return undefined;
-  const set = testSet(project, () => false);
-  const isPackage = project.isPackage || folder.has("setup.py");
+  const { isPackage, extras, files, packages, names } = needsOf(folder, project);
   const wanted = [
-    ...(isPackage ? ["-e", set?.kind === "extra" ? `.[${set.name}]` : "."] : project.dependencies),
-    ...(set && !(isPackage && set.kind === "extra") ? set.requirements : []),
-    ...folder.files.filter((file) => REQUIREMENTS.test(file)).flatMap((file) => ["-r", file]),
-    ...(runner.isPytest && !set?.requirements.some(holdsPytest) ? ["pytest"] : []),
+    ...(isPackage ? ["-e", extras.length > 0 ? `.[${extras.join(",")}]` : "."] : []),
+    ...packages,
+    ...files.flatMap((file) => ["-r", file]),
+    ...(runner.isPytest && ![...packages, ...names].some(holdsPytest) ? ["pytest"] : []),
   ];
   return `python3 -m venv .venv && ${shellCommand(".venv/bin/pip", "install", ...wanted)}`;
 }
@@ -96,12 +97,7 @@ function uvFlags(folder: Folder, project: Pyproject): string {
 const usesPoetry = (folder: Folder, project: Pyproject) => folder.has("poetry.lock") || project.isPoetry;
 
 /** A `python3` that has the project's dependencies is the environment that the user works in, and is left to it. */
-function lacksPackages(folder: Folder, project: Pyproject, isPytest: boolean): boolean {
-  const required = [...project.dependencies, ...folder.read("requirements.txt").split("\n"), isPytest ? "pytest" : ""];
-  // A marker may rule one out, and an address has no name.
-  const names = required
-    .filter((line) => !/;|:\/\//.test(line.replace(/#.*/, "")))
-    .flatMap((line) => nameOf(line) ?? []);
+function lacksAny(names: readonly string[]): boolean {
   if (names.length === 0) return false;
   const script = "import sys, importlib.metadata as m; [m.distribution(name) for name in sys.argv[1:]]";
   return spawnSync("python3", ["-c", script, ...names], { cwd: "/", stdio: "ignore", timeout: 20_000 }).status === 1;
