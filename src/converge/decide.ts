@@ -1,7 +1,7 @@
 // Ends a round: opens the barrier, or says what comes next. It does no I/O.
 import { fingerprint } from "../system/secrets.ts";
 import { counted, listed } from "../system/wording.ts";
-import { knownFailuresIn } from "./checks/describe.ts";
+import { adviceOn } from "./checks/advice.ts";
 import { FEEDBACK_CAME } from "./feedback.ts";
 import { whyHeld } from "./merge/queue.ts";
 import {
@@ -164,11 +164,4 @@ function goOn(
   const fruitless = stall ? 0 : withoutProgress;
   const next: Start = { ...start, kind: "work", from: checks.commit, roundsLeft, stalled, fruitless };
   return { stall, next: { kind: "again", start: next } };
-}
-
-function adviceOn({ plan, baseline }: Round, { evidence }: CheckedRound): string {
-  const failing = evidence.checks.flatMap((run, at) => (run.ok ? [] : { run, before: baseline[at] }));
-  const areOld = failing.length > 0 && failing.every(({ run, before }) => before && knownFailuresIn(run, before));
-  if (plan.knownFailures || !areOld || evidence.filesChanged.length === 0) return "";
-  return " Each failing test also fails on the base. If they are not this issue's to fix, give --known-failures.";
 }

@@ -54,6 +54,14 @@ describe("with no reviewer", () => {
     expect(state()).toEqual(before);
   });
 
+  it.each([
+    ["echo \"No module named 'pytz'\"; false", /base too, and both lack pytz.*--setup/],
+    ["false", /fails on the base too.*--check or --setup/],
+  ])("says that `%s` fails on the base too, and what to do", async (check, advice) => {
+    const { code, json } = await verify(branch(repository(), { "add.js": FIXED }), "--check", check);
+    expect([code, json.report]).toEqual([1, expect.stringMatching(advice)]);
+  });
+
   it("lets a refactoring pass, unless --min-proof asks for more", async () => {
     const repo = branch(repository(GREEN), { "add.js": "export function add(a, b) {\n  return b + a;\n}\n" });
     const check = ["--check", "node test/add.test.js"];
