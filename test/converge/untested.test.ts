@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { BUGGY, converges, counter, FIX, FIXED, repository, reviewer, worker } from "../support/converge.ts";
+import { BUGGY, converges, counter, FIX, FIXED, GREEN, repository, reviewer, worker } from "../support/converge.ts";
 import { modelServer } from "../support/model-server.ts";
 import { blocksIn } from "../support/reviewer.ts";
 import { needsSandbox } from "../support/sandbox.ts";
@@ -10,7 +10,13 @@ const evidenceOf = ({ rounds }, at = -1) => rounds.at(at).evidence.supervisor;
 
 it("tells the reviewer and the report which lines no test needs, and blocks nothing", async () => {
   const judge = reviewer();
-  const files = { "add.js": `// Adds.\n${SPARE}`, "bench/add.js": "f();\n", "a.md": "", "rates.json": "{}\n" };
+  const files = {
+    "add.js": `// Adds.\n${SPARE}`,
+    "bench/add.js": "f();\n",
+    "build.js": "f();\n",
+    "a.md": "",
+    "rates.json": "{}\n",
+  };
   const options = { ...PLAIN, untestedBudgetMs: undefined, worker: worker(files), reviewer: judge };
   const { issue, report } = await converges(repository(), options);
 
@@ -38,6 +44,15 @@ it("finds a boundary that no test is on, in a file that has moved and ends its l
   const { issue } = await converges(repo, { ...PLAIN, worker: worker(step) });
   expect(evidenceOf(issue).untested).toMatchObject([
     { path: "new.js", line: 22, kind: "mutate", replacement: "b > a + a ? NaN : (a + b);" },
+  ]);
+});
+
+it("does not list a refactoring for passing when undone, but breaks its new code", async () => {
+  const agent = worker({ "add.js": "export const add = (a, b) => (a > 9 ? NaN : b + a);\n" });
+  const { issue } = await converges(repository(GREEN), { ...PLAIN, worker: agent, reviewer: reviewer() });
+  expect(issue.proof).toBe("exercised");
+  expect(evidenceOf(issue).untested).toMatchObject([
+    { kind: "mutate", replacement: expect.stringContaining("a >= 9") },
   ]);
 });
 

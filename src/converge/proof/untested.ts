@@ -78,9 +78,9 @@ class Search {
     const { base, commit, evidence } = this.checked;
     await context.repository.obtain(base, commit);
     const { files, unread } = await readSources(context.repository, base, commit, evidence.filesChanged);
-    const known = this.#isUndoKnown(files.flatMap(({ hunks }) => hunks).length);
+    const hunks = files.flatMap((file) => file.hunks).length;
     this.#waiting = probesOf(files)
-      .filter(({ kind }) => !known || kind !== "undo")
+      .filter((probe) => !this.#isKnown(probe, hunks))
       .reverse();
     this.#unread = unread;
     this.hasBegun = true;
@@ -111,11 +111,14 @@ class Search {
     return { untested: this.#unnoticed.map(partOf).sort(byPlace), probes };
   }
 
-  /** To undo the only hunk of a `tested` change would repeat the run that proved it. */
-  #isUndoKnown(hunks: number): boolean {
+  /** Whether the proof has already said what the probe would. */
+  #isKnown({ kind, rewrites }: Probe, hunks: number): boolean {
     const { strength, filesChanged } = this.checked.evidence;
+    // The checks pass on the old code, as they should after a refactoring. What is open is whether they pin the new.
+    if (strength?.proof === "exercised") return !!rewrites;
+    // To undo the only hunk would repeat the run that proved it.
     const others = filesChanged.filter(({ path }) => !isTest(path) && !isDocs(path));
-    return strength?.proof === "tested" && hunks === 1 && others.length === 1;
+    return kind === "undo" && strength?.proof === "tested" && hunks === 1 && others.length === 1;
   }
 
   /** Only a whole run can show that nothing notices. */

@@ -18,6 +18,8 @@ export interface Probe {
   start: number;
   count: number;
   lines: string[];
+  /** It puts back code that the change has replaced or removed. */
+  rewrites?: boolean;
   /** The lines of code among those, counted from 1. Where code was only removed, the line in its place. */
   line: number;
   endLine: number;
@@ -96,7 +98,16 @@ function probesByHunk(file: ChangedFile): Ranked[][] {
     const [first, last] = [fresh.findIndex(({ meaning }) => meaning), fresh.findLastIndex(({ meaning }) => meaning)];
     const place = { line: start + Math.max(first, 0) + 1, endLine: start + Math.max(last, 0) + 1 };
     const rank = isCode(path) ? RANKS.hunk : RANKS.data;
-    const undo: Ranked = { file, kind: "undo", start, count, lines: removed, ...place, rank };
+    const undo: Ranked = {
+      file,
+      kind: "undo",
+      start,
+      count,
+      lines: removed,
+      rewrites: !!meaningOf(old),
+      ...place,
+      rank,
+    };
     return isCode(path) && !IS_MARKUP_OR_SHELL.test(path) ? [undo, ...within(undo, old, after, uses)] : [undo];
   });
 }

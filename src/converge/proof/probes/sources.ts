@@ -9,12 +9,22 @@ import type { ChangedFile } from "./list.ts";
 const REGULAR_FILE = "100";
 const MOST = { files: 200, bytes: 1_000_000 };
 
-/** Nobody expects a test to need types, benchmarks or examples. */
-const NEEDS_NO_TEST = /\.(d\.[cm]?ts|pyi)$|^(bench(es|marks?)?|examples?|docs?)\//i;
+/** Nobody expects a test to need types, benchmarks, examples, or what builds the project. */
+const NEEDS_NO_TEST = [
+  /\.(d\.[cm]?ts|pyi)$/,
+  // Further down, `example` is often a part of a package's name.
+  /^(bench(es|marks?)?|examples?|demos?|docs?|scripts?)\/|^(packages|crates)\/[^/]+\/(bench(es|marks?)?|examples?|scripts)\//i,
+  /(^|\/)((rollup|rolldown|webpack|tsup|tsdown|esbuild|build|prettier)\.config\.\w+|(gulp|grunt)file\.\w+|\.npmignore)$/i,
+  /^((crates\/[^/]+\/)?build\.rs|setup\.py|MANIFEST\.in|(build|bench(mark)?)\.([cm]?[jt]s|sh))$/,
+];
 
 /** To put back a file that nothing uses any more would show nothing. */
 export const isProbed = ({ path, kind }: FileChange) =>
-  kind !== "delete" && isSource(path) && !isTest(path) && !isRunner(path) && !NEEDS_NO_TEST.test(path);
+  kind !== "delete" &&
+  isSource(path) &&
+  !isTest(path) &&
+  !isRunner(path) &&
+  !NEEDS_NO_TEST.some((each) => each.test(path));
 
 /** `unread` are too many, too large or not UTF-8. Of a file that has moved, only what was edited counts. */
 export async function readSources(repository: Repository, base: string, commit: string, changes: FileChange[]) {
