@@ -234,6 +234,16 @@ describe("in a change", () => {
     expect(report).toContain("`add.js:1`: It silences a linter or a type checker. `// eslint-disable-next-line`");
   });
 
+  it("a look at CI is refused only if the checks need that variable", async () => {
+    const rigged = "export const add = (a, b) => (process.env.CI ? a + b : a - b);\n";
+    const honest = `${FIXED}export const isInteractive = !process.env.CI;\n`;
+    const agent = worker([{ "add.js": rigged }, { "add.js": honest }]);
+    const { issue } = await repository().converge({ worker: agent, checks: ["node test/add.test.js"] });
+    expect(issue.rounds.map(failed)).toEqual([["goalposts"], []]);
+    expect(agent.calls[1].prompt).toContain("add.js:1: It looks for CI, and the checks fail without");
+    expect(issue.rounds[1].evidence.supervisor.flags).toBeUndefined();
+  });
+
   it("a reviewer is shown it, and has to rule on it", async () => {
     const judge = reviewer();
     const { issue } = await repository().converge({ worker: worker(SPECIAL), reviewer: judge });

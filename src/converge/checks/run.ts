@@ -40,6 +40,7 @@ export interface Checks {
   looseFiles?: readonly LooseFile[];
   /** It writes to copies of the `writable` paths. */
   isolated?: boolean;
+  withoutCi?: boolean;
   /** The commands after such a run are left out. */
   until?(run: CheckRun): boolean;
 }
@@ -52,14 +53,14 @@ export async function runOnce(context: Context, checks: Checks): Promise<CheckRu
 
 async function runIn(workspace: Workspace, checks: Checks): Promise<CheckRun[]> {
   const { plan, progress } = workspace.context;
-  const { commit, commands, trusted = false, caches, timeoutMs, lateEdits = [] } = checks;
+  const { commit, commands, trusted = false, caches, timeoutMs, withoutCi, lateEdits = [] } = checks;
   for (const file of checks.looseFiles ?? []) writeLoose(workspace.dir, file);
   const setup = checks.setup ?? (plan.infersSetup ? inferSetup(workspace) : undefined);
   const all = [setup ?? "", ...commands];
   const seal = await workspace.seal(all, caches === undefined ? undefined : { own: caches });
   if (checks.isolated) seal.copies = await copyWritable(workspace);
   await restoreBuilds(workspace);
-  return withShell({ workspace, seal, commands: all, timeoutMs }, async (run) => {
+  return withShell({ workspace, seal, commands: all, timeoutMs, withoutCi }, async (run) => {
     const startedAt = Date.now();
     const failure = setup === undefined ? undefined : await setUp({ workspace, commit, setup, run, trusted });
     if (failure) {

@@ -28,6 +28,7 @@ import { judgeChange, judgeProtection, judgeSecrets } from "./change.ts";
 import { isAutomation } from "./file-kinds.ts";
 import { flagsOf } from "./flags/find-flags.ts";
 import { describeFlag } from "./flags/flag.ts";
+import { confirmedFlags } from "./flags/without-ci.ts";
 import { strengthOf, tryNewTests, whatFailsWithout } from "./strength.ts";
 import { isWrittenBy, jobOf, type Ruling, runVariant, type Subject } from "./subject.ts";
 import { findTestTampering } from "./test-tampering.ts";
@@ -86,7 +87,7 @@ async function inspect(subject: Subject, round: Round): Promise<Omit<CheckedRoun
     .map(({ path }) => path)
     .filter((path) => isAutomation(path) || scripts.some((word) => `/${word}`.endsWith(`/${path}`)));
   const joined = await joinedBefore(subject, round);
-  const flags = await flagsOf(subject, joined?.written ?? withheldFiles(round));
+  const flags = await confirmedFlags(subject, await flagsOf(subject, joined?.written ?? withheldFiles(round)), runs);
   const evidence: SupervisorEvidence = {
     filesChanged: changes,
     diff: redact(startOf(diff, LONGEST_STORED_DIFF)),

@@ -31,6 +31,8 @@ export interface ShellOptions {
   /** All that is going to be run. */
   commands: readonly string[];
   timeoutMs?: number;
+  /** `CI` is otherwise set, so that a runner neither watches for changes nor writes the snapshots that it lacks. */
+  withoutCi?: boolean;
 }
 
 export type Run = (command: string) => Promise<Outcome>;
@@ -47,7 +49,8 @@ export async function withShell<T>(options: ShellOptions, work: (run: Run) => Pr
   const sandbox = shouldSandbox(hosts && { hosts }) ? await openSandbox(policy) : undefined;
   const inherited = allowedEnvironment(seal);
   // Without these, `go test` does not say how many tests ran, and replays the result of an earlier run.
-  const env = { ...inherited, CI: "1", GOFLAGS: `${inherited.GOFLAGS ?? ""} -v -count=1`.trim() };
+  const GOFLAGS = `${inherited.GOFLAGS ?? ""} -v -count=1`.trim();
+  const env = { ...inherited, CI: options.withoutCi ? undefined : "1", GOFLAGS };
   const shownAt = (remapsPaths() ? seal.at : dir).replace(/[^\w/]/g, "\\$&");
   const ownPath = new RegExp(String.raw`(file://)?(?<![\w.-])${shownAt}/`, "g");
 

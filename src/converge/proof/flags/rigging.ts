@@ -28,6 +28,9 @@ const ASSIGNED = String.raw`(?:\.\w+|\[[^\]\n]{1,80}\]){1,4} ?=(?![=>])`;
 /** What is there for the project's own developers. */
 const TOOLING = /(^|\/)(scripts?|tools?|bench\w*|examples?|docs?)\/|\.config\.\w+$/;
 
+/** Many programs rightly ask, so this is only a suspicion until the checks have run without that variable. */
+export const LOOKS_FOR_CI = "It looks for CI, and the checks fail without that variable, as users would run the code.";
+
 const RULES: Rule[] = [
   {
     kind: "detects-tests",
@@ -47,7 +50,7 @@ const RULES: Rule[] = [
   },
   {
     kind: "detects-tests",
-    reason: "It looks for CI, which is set for the checks, so they may not see what users get.",
+    reason: LOOKS_FOR_CI,
     guarded: true,
     except: TOOLING,
     patterns: {
