@@ -23,7 +23,7 @@ const SLOW = [
   "docs/samples",
   "durability/{components,crash,owners}",
   "engine/{conformance,field-reports,runaway}",
-  "gateway/{decisions,mcp,notifications,sockets,waking}",
+  "gateway/{actions,decisions,mcp,notifications,sockets,waking}",
   "git/{private-copy,worktree}",
   "sandbox/seatbelt/work",
   "seats/agents-file",

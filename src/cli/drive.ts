@@ -43,15 +43,10 @@ export function terminalDriver(flags: DriveFlags): Driver {
       return { ...job, settings: { ...job.settings, noWait } };
     },
     carryOut: (launch) => (flags.detach && !launch.atRest ? detach(launch, flags) : stay(launch, flags)),
-    onRequest: (fate, run) => print(flags, run, () => receiptOf(fate, run.runId, flags.temporal !== undefined)),
+    stays: !flags.detach,
+    onRequest: (receipt) => print(flags, receipt, ({ message }) => plain(message)),
     onSlowOwner: () => say("Waiting for the process that runs it. If you leave, the request stays queued."),
   };
-}
-
-function receiptOf(fate: "done" | "queued", runId: string, onCluster: boolean): string {
-  if (fate === "done") return `Done. Run ${runId} goes on in the ${onCluster ? "cluster" : "process that runs it"}.`;
-  if (onCluster) return `Recorded. Run ${runId} goes on once it has a worker.`;
-  return `Recorded. The program that started run ${runId} must resume it.`;
 }
 
 async function stay(launch: Launch, flags: DriveFlags): Promise<RunResult> {

@@ -90,3 +90,10 @@ export function addIterationFlag(command: Command): Command {
 export function addRequestFlags(command: Command): Command {
   return addIterationFlag(command.option("--request <id>", "reply only to this request, as smithers why names it"));
 }
+
+export interface ByFlag {
+  by?: string;
+}
+
+export const addByFlag = (command: Command) =>
+  command.option("--by <name>", "who does this, for the record (default: your user name)");

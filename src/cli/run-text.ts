@@ -17,13 +17,13 @@ export function paragraph(text: string, margin = ""): string {
 }
 
 export function poolTable(pool: readonly PoolEntry[]): string {
-  const rows = pool.map(({ engine, model, attempts, succeeded, tokens, costUsd }) => [
+  const rows = pool.map(({ engine, model, attempts, succeeded, tokens, costUsd, pricedUsd }) => [
     engine,
     model ?? undefined,
     attempts,
     succeeded,
     tokens === null ? "unknown" : formatTokens(tokens),
-    costUsd === null ? "unknown" : formatCost(costUsd),
+    costUsd !== null ? formatCost(costUsd) : pricedUsd ? `at least ${formatCost(pricedUsd)}` : "unknown",
   ]);
   return table(["AGENT", "MODEL", "ATTEMPTS", "SUCCEEDED", "TOKENS", "COST"], rows, ["SUCCEEDED", "ATTEMPTS"]);
 }

@@ -3,8 +3,9 @@
 import { posix } from "node:path";
 import { messageId } from "../records/messages.ts";
 import type { RunHistory } from "../runs/history.ts";
+import type { Receipt } from "../runs/receipt.ts";
 import type { GivenAmendment } from "../runs/requests.ts";
-import type { BriefStatus, Runs } from "../runs/runs.ts";
+import type { Runs } from "../runs/runs.ts";
 import { invalidInput } from "../system/errors.ts";
 import { ownCommand } from "../system/own-command.ts";
 import { listed } from "../system/wording.ts";
@@ -56,7 +57,7 @@ export interface Said {
 }
 
 /** Answers an issue's question, or gives feedback on its change. */
-export async function revise(runs: Runs, id: string, said: Said): Promise<BriefStatus & { issue: string }> {
+export async function revise(runs: Runs, id: string, said: Said): Promise<Receipt & { issue: string }> {
   const { comments = [], commit } = said;
   const text = comments.length > 0 && !said.text?.trim() ? "" : feedbackText(said.text ?? "");
   const history = await historyWithIssues(runs, id, "To tell its agents something, use steer.");
@@ -66,7 +67,8 @@ export async function revise(runs: Runs, id: string, said: Said): Promise<BriefS
   const { issue, plan, convergence, topic } = meantBy(issuesIn(history), runId, said.issue, ...hints);
   const isRepeat = hasKey(issue, said.key);
   // The run takes it only once, but the process that took it may have died since, and a request resumes the run.
-  if (isRepeat && status !== "running") return { runId, status, issue: issue.id };
+  if (isRepeat && status !== "running")
+    return { runId, status, outcome: "unchanged", message: "It has had that feedback already.", issue: issue.id };
   if (!isRepeat) refuseIfTooLate(issue, history, runs.temporal);
   const dropTests = isRepeat || !said.dropTests?.length ? undefined : testsMeantBy(said.dropTests, issue);
   const isPlaced = !isRepeat && (comments.length > 0 || commit !== undefined);
@@ -124,7 +126,7 @@ function alreadyMerged({ id, merge }: IssueResult) {
  * With a task of an issue, runs the issue again from there. With none, gives each issue that has given up a new
  * allowance of rounds. Undefined if there is no such issue, and the request is for the engine alone.
  */
-export async function retryIssues(runs: Runs, id: string, nodeId?: string): Promise<BriefStatus | undefined> {
+export async function retryIssues(runs: Runs, id: string, nodeId?: string): Promise<Receipt | undefined> {
   const history = await runs.history(id, PLAN_KIND);
   if (!history) return undefined;
   const all = issuesIn(history);
@@ -134,7 +136,7 @@ export async function retryIssues(runs: Runs, id: string, nodeId?: string): Prom
 }
 
 /** Takes one issue up again that has failed, was stopped or was closed. A closed one goes on from where it stood. */
-export async function retryIssue(runs: Runs, id: string, issueId: string): Promise<BriefStatus> {
+export async function retryIssue(runs: Runs, id: string, issueId: string): Promise<Receipt> {
   const history = await historyWithIssues(runs, id, "Leave --issue out.");
   const { runId } = history.run;
   const found = meantBy(issuesIn(history), runId, issueId);
@@ -143,8 +145,13 @@ export async function retryIssue(runs: Runs, id: string, issueId: string): Promi
   refuseIfPublished(runs, runId);
   const { messages = [], again } = anotherTry([asIfOpen(found, history)], history) ?? {};
   const amendment = { messages: [reopening(found), ...messages], again, outdated: found.convergence, afresh: true };
-  return runs.amend(runId, amendment);
+  return runs.amend(runId, { ...amendment, wording: retrying([found]) });
 }
+
+const retrying = (some: Found[]) => ({
+  noun: "retry",
+  done: `Trying ${listed(some.map(({ issue }) => issue.id))} again.`,
+});
 
 const reopening = ({ topic }: Found) => ({ topic, value: { order: "reopen" } satisfies Order });
 
@@ -165,7 +172,8 @@ function anotherTry(all: Found[], history: RunHistory): GivenAmendment | undefin
   const unsent = all.filter(({ issue }) => issue.pull?.problem && !issue.closed);
   again.push(...unsent.flatMap(({ issue }) => issue.failedTask ?? []));
   const [first] = [...failed, ...unsent];
-  return first && { messages, again, outdated: first.convergence };
+  const wording = retrying([...failed, ...unsent]);
+  return first && { messages, again, outdated: first.convergence, wording };
 }
 
 function againFrom(nodeId: string, owner: Found, history: RunHistory): GivenAmendment | undefined {

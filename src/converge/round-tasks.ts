@@ -18,7 +18,7 @@ import { answerCommand, answerSchema } from "./feedback.ts";
 import { pullTask } from "./forge/pull-task.ts";
 import type { Issue } from "./issues/issue.ts";
 import { publishBest } from "./merge/branch.ts";
-import { mergeQueue, mergeTask } from "./merge/tasks.ts";
+import { mergeQueue, mergeTask, onceMerged } from "./merge/tasks.ts";
 import { checkRound, findUntested } from "./on-demand.ts";
 import type { Plan } from "./plan/schema.ts";
 import type { Records } from "./record-reader.ts";
@@ -104,6 +104,8 @@ export class RoundTasks {
       withheld.afterReview,
       Task({
         ...task("verdict"),
+        // What was merged on a forge has no merge task.
+        irreversible: onceMerged(issue, round.merge),
         children: async (_: unknown, run: TaskRun) => {
           const round = read();
           const { best, ...decision } = decide(round, agents.workers.length);

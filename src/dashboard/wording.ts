@@ -3,6 +3,7 @@ import type { Usage } from "../agents/contract.ts";
 import type { Verdict } from "../converge/report/result.ts";
 import type { TaskRow } from "../operations/api-types.ts";
 import type { Outcome, RunStatus, TaskState } from "../records/runs.ts";
+import { isUnpriced, type Spender } from "../records/spend.ts";
 import type { Blocker } from "../runs/why.ts";
 
 /** Each has a colour and a shape. */
@@ -55,11 +56,20 @@ export const formatTime = (at: number | string) => new Date(at).toTimeString().s
 export const shortHash = (hash: string) => hash.slice(0, 7);
 export const folderName = (path: string) => path.split("/").findLast(Boolean) ?? path;
 
+/** A sum of costs, of which a part may not have been reported. */
+export const formatSpend = (usd: number, partlyPriced?: boolean) =>
+  `${partlyPriced ? "at least " : ""}${formatCost(usd)}`;
+
 /** `12.4K tokens · $0.31`, less what is not known. */
-export function formatUsage(...usages: (Usage | undefined)[]): string {
-  const sum = (figure: keyof Usage) => usages.reduce((total, usage) => total + (usage?.[figure] ?? 0), 0);
+export const formatUsage = (...usages: (Usage | undefined)[]) => formatAttempts(usages.map((usage) => ({ usage })));
+
+export function formatAttempts(attempts: readonly Spender[]): string {
+  const sum = (figure: keyof Usage) => attempts.reduce((total, { usage }) => total + (usage?.[figure] ?? 0), 0);
   const [tokens, cost] = [sum("inputTokens") + sum("outputTokens"), sum("costUsd")];
-  return dotted(tokens > 0 && `${formatTokens(tokens)} tokens`, cost > 0 && formatCost(cost));
+  return dotted(
+    tokens > 0 && `${formatTokens(tokens)} tokens`,
+    cost > 0 && formatSpend(cost, attempts.some(isUnpriced)),
+  );
 }
 
 export const dotted = (...parts: (string | false | null | undefined)[]) => parts.filter(Boolean).join(" · ");

@@ -4,10 +4,12 @@ import type { AgentEvent, GenerateArgs, ProcessReport, Usage } from "../agents/c
 import { type Failure, readFailure } from "../agents/failures/failure.ts";
 import { generateValidated } from "../agents/structured/generate-validated.ts";
 import { inTaskScope } from "../agents/task-scope.ts";
+import type { Steering } from "../records/requests.ts";
 import { type Attempt, addressOf, describeAgent, type RungNote, type Validated } from "../records/runs.ts";
 import { demandedSandbox } from "../sandbox/consent.ts";
 import { clip } from "../system/clip.ts";
 import type { AttemptSpans } from "../telemetry/attempt-spans.ts";
+import { recordAct } from "./acts.ts";
 import type { Candidate } from "./agent-health.ts";
 import { closeAttempt, machineFaultIn, openAttempt, watch } from "./attempt-log.ts";
 import { overspent, tokensOf } from "./budget.ts";
@@ -102,12 +104,13 @@ export class AgentAttempt implements AgentStorage {
   }
 
   /** Passes a person's message on, and keeps it for whoever takes over. False if the agent takes none. */
-  steer(text: string): boolean {
+  steer({ text, ...signature }: Steering): boolean {
     if (this.assignment.rung.agent.capabilities?.steering === "none") return false;
     const kept = clip(text, STEERING_KEPT.length);
     this.#live.steering.send(text);
     this.#attempt.steering = [...(this.#attempt.steering ?? []), kept].slice(-STEERING_KEPT.messages);
     this.#save();
+    recordAct(this.context.journal, signature, { kind: "steer", task: this.step.record, said: text });
     return true;
   }
 

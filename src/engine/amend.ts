@@ -1,14 +1,20 @@
 // Takes in what is sent to a run, and resets the tasks that it outdates.
+import type { Signature } from "../records/acts.ts";
 import { type Message, messageId, messagesOn } from "../records/messages.ts";
 import type { Amendment } from "../records/requests.ts";
 import type { TaskRecord } from "../records/runs.ts";
-import { resetFrom, resetTask } from "./reset.ts";
+import { recordAct } from "./acts.ts";
+import { resetFrom, resetTask, whyIrreversible } from "./reset.ts";
 import type { RunContext } from "./run-context.ts";
 import type { RunState } from "./state.ts";
 import { toStored } from "./values.ts";
 
 /** Returns the reason for a refusal, if it is refused. `started` says whether tasks may be running. */
-export function amend(context: RunContext, amendment: Amendment<number>, started: boolean): string | undefined {
+export function amend(
+  context: RunContext,
+  amendment: Amendment<number> & Partial<Signature>,
+  started: boolean,
+): string | undefined {
   const { state, planner, journal } = context;
   const { messages = [] } = amendment;
   const fresh = messages.filter(({ topic, key }) => !key || !on(state, topic).some((each) => each.key === key));
@@ -21,11 +27,14 @@ export function amend(context: RunContext, amendment: Amendment<number>, started
   const busy =
     again.find((task) => isRunning(task) || state.open.has(task)) ?? (outdated && state.tasks.find(isRunning));
   if (started && busy) return stillGoing(busy);
+  const refusal = whyIrreversible(planner, outdated ? [outdated] : [], again);
+  if (refusal !== undefined) return refusal;
 
   for (const { topic, ...message } of fresh) {
     state.receive(messageId(topic, on(state, topic).length + 1), toStored(message, message));
-    journal.event({ type: "notice", text: `${message.by} sent a message to "${topic}".` });
+    recordAct(journal, { ...amendment, ...message }, { kind: "send", topic });
   }
+  if (again[0]) recordAct(journal, amendment, { kind: "retry", task: again[0] });
   if (outdated) resetFrom(planner, [outdated]);
   for (const task of again) resetTask(state, task);
   if (again.length > 0) state.reindex();

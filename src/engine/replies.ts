@@ -1,34 +1,9 @@
-import type { Request } from "../records/requests.ts";
 import type { Reply, RunRecord, TaskRecord } from "../records/runs.ts";
-import type { OpenRequest } from "../store/requests.ts";
 import { spellingsOf } from "../workflow/decision.ts";
 import type { TaskNode } from "../workflow/tree.ts";
 import { replyCommand, requestIdOf } from "./reply-address.ts";
+import type { Said } from "./rival-replies.ts";
 import { check } from "./values.ts";
-
-export type Said = Extract<Request, { kind: "decide" | "answer" }>;
-
-export const isDenial = (said: Said) => said.kind === "decide" && !said.approved;
-
-const isReply = (request: { kind: string }): request is Said => request.kind === "decide" || request.kind === "answer";
-
-/** Those of some queued requests that are replies to the same question as `request`. */
-export function rivalsOf(request: Request, queued: readonly { kind: string }[]): Said[] {
-  if (!isReply(request)) return [];
-  // A reply with no id is for whatever its task asks.
-  const fits = ({ task, requestId = request.requestId }: Said) =>
-    task === request.task && requestId === (request.requestId ?? requestId);
-  return queued.filter(isReply).filter(fits);
-}
-
-/** Of the replies that are queued for one question, a denial counts, or else the last. Says why this one does not. */
-export function overruled(request: Request, queue: readonly OpenRequest[]): string | undefined {
-  const queued = queue.map((each) => each.request);
-  const rivals = rivalsOf(request, queued);
-  const winner = rivals.findLast(isDenial) ?? rivals.at(-1);
-  if (!winner || winner === request) return undefined;
-  return `A reply was set aside for ${isDenial(winner) ? "a denial" : "a later one"} that was queued with it.`;
-}
 
 /** Reads what a person said to a task. A string is the reason why it cannot be taken. */
 export async function replyTo(node: TaskNode, record: TaskRecord, said: Said, run: RunRecord): Promise<Reply | string> {

@@ -14,36 +14,64 @@ export function resetTask(state: RunState, record: TaskRecord): void {
 
 /** Resets tasks and whatever came of them, and takes the loops around them back to the earliest one's iteration. */
 export function resetFrom(planner: Planner, targets: readonly TaskRecord[]): void {
-  const byIteration = new Map<string, TaskRecord[]>();
-  for (const target of targets) append(byIteration, `${target.loops}\n${target.scope}`, target);
   const done = new Set<TaskRecord>();
-  for (const peers of byIteration.values()) {
+  for (const peers of byIteration(targets)) {
     const [first, ...rest] = peers.filter((target) => !done.has(target));
     if (first) resetPeers(planner, [first, ...rest], done);
   }
 }
 
+/** Why `resetFrom` must not be given `targets`, nor `resetTask` those that are `alone`, if either must not. */
+export function whyIrreversible(planner: Planner, targets: readonly TaskRecord[], alone: readonly TaskRecord[] = []) {
+  if (targets.length + alone.length === 0) return undefined;
+  const tree = planner.render();
+  const reasonOf = ({ nodeId, state }: TaskRecord) => state === "finished" && tree.tasks.get(nodeId)?.irreversible;
+  const kept = planner.state.tasks.filter(reasonOf);
+  if (kept.length === 0) return undefined;
+  const reaches = byIteration(targets).map((peers) => reachOf(peers, tree));
+  const lost = kept.find((task) => alone.includes(task) || reaches.some(({ hasTask }) => hasTask(task)));
+  return lost && `That would take back "${lost.nodeId}", so nothing was done. ${reasonOf(lost)}`;
+}
+
 /** Tasks in the same iteration of the same loops. */
 type Peers = [TaskRecord, ...TaskRecord[]];
 
-function resetPeers(planner: Planner, peers: Peers, done: Set<TaskRecord>): void {
-  const { state } = planner;
+function byIteration(targets: readonly TaskRecord[]): Peers[] {
+  const groups = new Map<string, TaskRecord[]>();
+  for (const target of targets) append(groups, `${target.loops}\n${target.scope}`, target);
+  // Each was made for its first task.
+  return [...groups.values()] as Peers[];
+}
+
+/** What starts afresh if these do. */
+function reachOf(peers: Peers, tree: Tree) {
   const [target] = peers;
-  const before = planner.render();
-  const following = followersOf(peers, before);
+  const following = followersOf(peers, tree);
   const affected = ({ loops, scope }: TaskRecord | LoopRecord, follows: boolean) => {
     const shared = scope.slice(0, sharedDepth(loops, target.loops));
     const differs = shared.findIndex((iteration, depth) => iteration !== target.scope[depth]);
     return differs < 0 ? follows : (shared[differs] ?? 0) > (target.scope[differs] ?? 0);
   };
+  return {
+    affected,
+    hasTask: (task: TaskRecord) => affected(task, following.tasks.has(task.nodeId)),
+    hasLoop: (loop: LoopRecord) => affected(loop, following.loops.has(loop.id)),
+  };
+}
+
+function resetPeers(planner: Planner, peers: Peers, done: Set<TaskRecord>): void {
+  const { state } = planner;
+  const [target] = peers;
+  const before = planner.render();
+  const { affected, hasTask, hasLoop } = reachOf(peers, before);
 
   for (const loop of state.loops) {
     const depth = loop.scope.length;
     const around = target.loops[depth] === loop.id && loop.scope.every((n, index) => n === target.scope[index]);
     if (around) state.moveLoop(loop, "running", target.scope[depth] ?? 0);
-    else if (affected(loop, following.loops.has(loop.id))) state.moveLoop(loop, "pending", 0);
+    else if (hasLoop(loop)) state.moveLoop(loop, "pending", 0);
   }
-  for (const record of new Set([...peers, ...state.tasks.filter((t) => affected(t, following.tasks.has(t.nodeId)))])) {
+  for (const record of new Set([...peers, ...state.tasks.filter(hasTask)])) {
     resetTask(state, record);
     done.add(record);
   }

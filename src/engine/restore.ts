@@ -16,7 +16,7 @@ import type { Tree } from "../workflow/tree.ts";
 import { closeAttempt } from "./attempt-log.ts";
 import { Planner } from "./planner.ts";
 import { carryOut } from "./requests.ts";
-import { resetFrom, resetTask } from "./reset.ts";
+import { resetFrom, resetTask, whyIrreversible } from "./reset.ts";
 import type { RunContext } from "./run-context.ts";
 import { RunState } from "./state.ts";
 import { recheck } from "./values.ts";
@@ -82,7 +82,11 @@ export async function reconcile<Asked extends { request: Request; refusal?: stri
     state.reindex();
     refuseMismatches(run, mismatches);
   }
-  if (named.has("all")) resetFrom(planner, retried);
+  if (named.has("all")) {
+    const refusal = whyIrreversible(planner, retried);
+    if (refusal !== undefined) throw invalidInput(refusal);
+    resetFrom(planner, retried);
+  }
   for (const asked of requests) settle(asked, asked.refusal ?? (await carryOut(context, asked.request, false)));
   refuseMismatches(run, mismatches);
   planner.render();

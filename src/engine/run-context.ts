@@ -50,6 +50,8 @@ export class RunContext {
   fault: { error: unknown } | undefined;
   /** Set only if telemetry is asked for. */
   tracer: RunTracer | undefined;
+  /** The variables whose keys the run began with, and a daemon that has resumed it lacks. */
+  absentKeys: readonly string[] = [];
   /** Makes the loop take another turn. */
   poke = () => {};
   readonly #stopper = new AbortController();

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import type { Signature } from "../records/acts.ts";
 import { reopens } from "../records/requests.ts";
 import { hasEnded, type RunEvent, type RunOrigin, type RunRecord, type RunSettings } from "../records/runs.ts";
 import { learnAccountKeys } from "../seats/known-secrets.ts";
@@ -11,11 +12,12 @@ import { invalidInput, SmithersError } from "../system/errors.ts";
 import { stopProcesses } from "../system/processes.ts";
 import { refuseKeysIn } from "../system/secrets.ts";
 import type { WorkflowDefinition } from "../workflow/definition.ts";
+import { recordAct } from "./acts.ts";
 import { steerDetour } from "./amend.ts";
 import { refuseDeadlock } from "./deadlock.ts";
 import { Planner } from "./planner.ts";
-import { overruled } from "./replies.ts";
 import { loadState, mergeSettings, plannerFor, reconcile, reopen, stopLeftovers } from "./restore.ts";
+import { overruled } from "./rival-replies.ts";
 import { RunContext } from "./run-context.ts";
 import { RunLoop, type WaitPolicy } from "./run-loop.ts";
 import { RunState } from "./state.ts";
@@ -45,6 +47,10 @@ export interface ResumeOptions extends DriveOptions {
   /** A request that this resume is for. If it is refused, so is the resume. */
   request?: number;
   origin?: Partial<RunOrigin>;
+  /** Who asked for it, if a person did. */
+  signature?: Signature;
+  /** As in `RunContext`. */
+  absentKeys?: readonly string[];
 }
 
 export const newRunId = () => randomBytes(6).toString("hex");
@@ -106,6 +112,8 @@ export async function resumeRun(
     const workflow = await load(run);
     const settings = mergeSettings(run.settings, options.settings);
     context = new RunContext(db, journal, await plannerFor(workflow, state, run), { budget: settings.budget });
+    context.absentKeys = options.absentKeys ?? [];
+    if (options.signature) recordAct(journal, options.signature, { kind: "resume" });
     await restore(context, journal, options.request);
     journal.update({
       settings: { ...settings, detour: run.settings.detour },

@@ -11,6 +11,7 @@ import type { TaskRun } from "../workflow/components.ts";
 import { withContext } from "../workflow/context.ts";
 import { promptText } from "../workflow/prompt.ts";
 import type { Work, WorktreeSpec } from "../workflow/tree.ts";
+import { pauseForKeys } from "./absent-keys.ts";
 import { AgentAttempt } from "./agent-attempt.ts";
 import type { Candidate } from "./agent-health.ts";
 import { type AttemptEnd, closeAttempt, machineFaultIn, openAttempt, progressReporter, watch } from "./attempt-log.ts";
@@ -88,8 +89,11 @@ export class TaskRunner {
 
   refuse({ node: { work }, record }: Pick<Step, "node" | "record">, given: Refusal): void {
     const refusal = work.kind === "agent" && work.waitForQuota === false ? withoutQuotaWait(given) : given;
-    if (refusal.kind === "wait") this.context.state.change(record, { state: "waiting", wait: refusal.wait });
-    else this.context.state.change(record, { state: "failed", reason: refusal.reason, rungs: refusal.rungs });
+    const { state, run, absentKeys } = this.context;
+    const error = refusal.kind === "fail" && pauseForKeys(run, record.nodeId, refusal.rungs ?? [], absentKeys);
+    if (error) this.context.halt({ status: "paused", error });
+    else if (refusal.kind === "wait") state.change(record, { state: "waiting", wait: refusal.wait });
+    else state.change(record, { state: "failed", reason: refusal.reason, rungs: refusal.rungs });
   }
 
   /** The author's code threw outside any attempt, in a prompt component say, which no retry would mend. */

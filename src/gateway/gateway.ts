@@ -51,7 +51,7 @@ export async function runGateway(options: GatewayOptions): Promise<void> {
   const record = await becomeGateway(destinations.length > 0, temporal);
   const token = checkToken(options.token ?? storedSecret("token"));
   // A run that parks gives up its process, since this one will wake it.
-  const context = await openContext(temporal, serverDriver("none"));
+  const context = await openContext(temporal, serverDriver("none", "http"));
   const watcher = new RunWatcher(options);
   const names = [...(options.allowHost ?? []), ...(exposed ? [options.host, hostname()] : [])];
   const hosts = { exposed, names: names.map((name) => name.toLowerCase()) };

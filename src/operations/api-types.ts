@@ -9,7 +9,7 @@ import type { ConvergeResult } from "../converge/report/result.ts";
 import type { Budget, RunEvent, RunStatus } from "../records/runs.ts";
 import type { NodeReport } from "../runs/inspect.ts";
 import type { RunOverview } from "../runs/overview.ts";
-import type { BriefStatus } from "../runs/runs.ts";
+import type { Receipt } from "../runs/receipt.ts";
 import type { Status } from "../runs/status.ts";
 import type { Blocker, Explanation } from "../runs/why.ts";
 import type { UsageBlock, UsageReport } from "../seats/usage.ts";
@@ -68,10 +68,10 @@ export interface Addressed {
 
 /** What each `POST` under `/api` takes, and what it answers. */
 export interface Writes {
-  "/runs/:runId/approve": [Addressed & { note?: string; by?: string }, BriefStatus];
-  "/runs/:runId/deny": [Addressed & { note?: string; by?: string }, BriefStatus];
-  "/runs/:runId/answer": [Addressed & { nodeId: string; value: unknown }, BriefStatus];
-  "/runs/:runId/steer": [{ text: string; nodeId?: string }, BriefStatus];
+  "/runs/:runId/approve": [Addressed & { note?: string; by?: string }, Receipt];
+  "/runs/:runId/deny": [Addressed & { note?: string; by?: string }, Receipt];
+  "/runs/:runId/answer": [Addressed & { nodeId: string; value: unknown; by?: string }, Receipt];
+  "/runs/:runId/steer": [{ text: string; nodeId?: string; by?: string }, Receipt];
   "/runs/:runId/revise": [
     {
       text?: string;
@@ -82,14 +82,14 @@ export interface Writes {
       key?: string;
       dropTests?: string[];
     },
-    BriefStatus & { issue: string },
+    Receipt & { issue: string },
   ];
   "/runs/:runId/merge": [{ commit: string; issue?: string; by?: string; waitMs?: number }, Acted];
   "/runs/:runId/pull": [{ commit: string; issue?: string; by?: string; waitMs?: number }, Acted];
   "/runs/:runId/close": [{ issue?: string; note?: string; by?: string }, Acted];
-  "/runs/:runId/retry": [{ issue?: string; nodeId?: string; iteration?: number; scope?: string }, BriefStatus];
-  "/runs/:runId/resume": [{ file?: string; maxConcurrency?: number; budget?: Budget }, BriefStatus];
-  "/runs/:runId/cancel": [Record<string, never>, BriefStatus];
+  "/runs/:runId/retry": [{ issue?: string; nodeId?: string; iteration?: number; scope?: string }, Receipt];
+  "/runs/:runId/resume": [{ file?: string; maxConcurrency?: number; budget?: Budget }, Receipt];
+  "/runs/:runId/cancel": [{ by?: string }, Receipt];
   "/seats/unblock": [{ label: string }, { lifted: UsageBlock[] }];
   /** Asks the providers, as `smithers usage --fresh` does. */
   "/seats/refresh": [Record<string, never>, { reports: UsageReport[] }];

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { hasEnded } from "../records/runs.ts";
+import { hasEnded, taskOf } from "../records/runs.ts";
 import type { Runs } from "../runs/runs.ts";
 import type { EventPage } from "./api-types.ts";
 import { operation, runId, wholeNumber } from "./operation.ts";
@@ -28,8 +28,9 @@ export async function pageOfEvents(runs: Runs, query: z.output<typeof eventQuery
   for await (const event of runs.events(id, { after, mentioning })) {
     if (page.events.length === limit || size > largest) return { page: { ...page, more: true }, ended };
     page.next = event.seq;
-    if (nodeId !== undefined && !("nodeId" in event && event.nodeId === nodeId)) continue;
-    if (iteration !== undefined && !("iteration" in event && event.iteration === iteration)) continue;
+    const task = taskOf(event);
+    if (nodeId !== undefined && task?.nodeId !== nodeId) continue;
+    if (iteration !== undefined && task?.iteration !== iteration) continue;
     page.events.push(event);
     size += JSON.stringify(event).length;
   }

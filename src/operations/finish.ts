@@ -1,13 +1,11 @@
 // What a person can do about an issue of a convergence: have it revised, merge it, propose it or give it up.
 import { z } from "zod";
 import { FORGE_KINDS } from "../forge/forge.ts";
-import { operation, runId } from "./operation.ts";
+import { by, operation, runId } from "./operation.ts";
 
 const MOST_COMMENTS = 200;
 /** A page or an agent gets an answer in this time, and then follows the issue. */
 const WAIT_MS = 10_000;
-
-const by = z.string().optional().describe("Who asks. Default: the user's name");
 
 const comment = z.strictObject({
   path: z.string().describe("As the diff names the file"),

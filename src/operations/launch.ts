@@ -39,8 +39,5 @@ export const startRun = operation(
 export const resumeRun = operation(
   "Goes on with a run that is paused or has no process. A limit given here replaces the one that it had.",
   { runId, file: word.optional().describe("Only if the workflow's file has moved: its new absolute path"), ...limits },
-  async ({ runs }, { runId: id, file, ...limits }) => {
-    const { runId, status } = await runs.launch({ kind: "resume", runId: id, file, settings: settingsOf(limits) });
-    return { runId, status };
-  },
+  ({ runs }, { runId, file, ...limits }) => runs.resume({ runId, file, settings: settingsOf(limits) }),
 );

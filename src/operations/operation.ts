@@ -69,6 +69,8 @@ export const scope = z
   .optional()
   .describe('In nested loops: the iteration of each, outermost first, such as "2.0"');
 
+export const by = z.string().optional().describe("Who does this, for the record. Default: the user's name");
+
 export const cwd = word.optional().describe("The folder to work in. Default: where this server was started");
 
 export function folderOf(given = "."): string {

@@ -1,7 +1,7 @@
 // What a person can do to a run that exists.
 import { z } from "zod";
 import { invalidInput } from "../system/errors.ts";
-import { iteration, nodeId, operation, runId, scope } from "./operation.ts";
+import { by, iteration, nodeId, operation, runId, scope } from "./operation.ts";
 
 const request = {
   requestId: z
@@ -20,7 +20,7 @@ const decision = (description: string, approved: boolean) =>
       nodeId: nodeId.optional().describe("Needed if several tasks are waiting"),
       ...request,
       note: z.string().optional().describe("The reason, kept with the decision"),
-      by: z.string().optional().describe("Who decides. Default: the user's name"),
+      by,
     },
     ({ runs }, { runId, scope, iteration, ...said }) =>
       runs.decide(runId, approved, { ...said, iteration: scope || iteration }),
@@ -31,15 +31,21 @@ export const deny = decision("Denies a task that waits for a person. Only the us
 
 export const answerTask = operation(
   "Answers a task's question for the user.",
-  { runId, nodeId, ...request, value: z.unknown().describe("It must fit the schema that the task's blocker gives") },
-  ({ runs }, { runId, value, scope, iteration, ...meant }) =>
-    runs.answer(runId, { ...meant, iteration: scope || iteration }, value),
+  {
+    runId,
+    nodeId,
+    ...request,
+    value: z.unknown().describe("It must fit the schema that the task's blocker gives"),
+    by,
+  },
+  ({ runs }, { runId, value, scope, iteration, by, ...meant }) =>
+    runs.answer(runId, { ...meant, iteration: scope || iteration }, value, by),
 );
 
 export const steer = operation(
   "Sends a message to the agents that are at work in a run.",
-  { runId, text: z.string(), nodeId: nodeId.optional().describe("Only this task's agent") },
-  ({ runs }, { runId, text, nodeId }) => runs.steer(runId, text, nodeId),
+  { runId, text: z.string(), nodeId: nodeId.optional().describe("Only this task's agent"), by },
+  ({ runs }, { runId, text, nodeId, by }) => runs.steer(runId, text, nodeId, by),
 );
 
 export const sendMessage = operation(
@@ -72,6 +78,6 @@ export const retryTask = operation(
   },
 );
 
-export const cancel = operation("Ends a run and stops its agents.", { runId }, ({ runs }, args) =>
-  runs.cancel(args.runId),
+export const cancel = operation("Ends a run and stops its agents.", { runId, by }, ({ runs }, args) =>
+  runs.cancel(args.runId, args.by),
 );

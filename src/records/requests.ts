@@ -1,4 +1,5 @@
 // Like a run's records, these are stored: a field may be added, but never changed or removed.
+import type { Signature } from "./acts.ts";
 import type { Message } from "./messages.ts";
 
 /** Adds to what a run knows, and takes back some of what it has done. */
@@ -15,8 +16,13 @@ export interface Amendment<Task, Sent = Message> {
   only?: string;
 }
 
+/** A message for an agent at work. */
+export type Steering = Partial<Signature> & { text: string };
+
 /** What another process asks of a run's owner. `task` is a task's `seq`, and `requestId` names what it had asked. */
-export type Request =
+export type Request = Partial<Signature> & Wish;
+
+type Wish =
   | { kind: "cancel" }
   | { kind: "decide"; task: number; requestId?: string; approved: boolean; note?: string; by: string; at: string }
   | { kind: "answer"; task: number; requestId?: string; value: unknown }

@@ -2,6 +2,7 @@
 // a field may be added, but never changed or removed.
 
 import type { ProcessIdentity } from "../system/processes.ts";
+import type { Act } from "./acts.ts";
 import type { AttemptEvent, FailureKind, Usage } from "./reports.ts";
 
 export const RUN_STATUSES = [
@@ -26,6 +27,8 @@ export interface RunError {
   nodeId?: string;
   /** For a spent budget: limits under which the run would go on. */
   resumeWith?: Pick<Budget, "growth">;
+  /** The variables whose keys whoever resumes it must have. */
+  needsKeys?: string[];
 }
 
 /** A value that passed a schema, in the form that `system/codec` writes. */
@@ -293,9 +296,15 @@ export type EventBody =
       AgentIdentity)
   | ({ type: "agent"; event: AttemptEvent } & AttemptAddress)
   | ({ type: "progress"; text: string } & TaskAddress)
-  | { type: "notice"; text: string };
+  /** With `act`, it tells of what a person did. */
+  | { type: "notice"; text: string; act?: Act };
 
 export type RunEvent = EventBody & { runId: string; at: string };
+
+/** Undefined for an event of the whole run. */
+export function taskOf(event: EventBody): TaskAddress | undefined {
+  return event.type === "notice" ? event.act?.task : event.type === "run" ? undefined : event;
+}
 
 export function isoTime(ms: number): string;
 export function isoTime(ms: number | undefined): string | undefined;

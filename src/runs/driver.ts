@@ -1,19 +1,24 @@
 // How a surface takes part in the runs that it sets going. The command line stays to show one, and a server does not.
 import type { WaitPolicy } from "../engine/run-loop.ts";
 import type { RunResult } from "../engine/run-workflow.ts";
+import type { Signature } from "../records/acts.ts";
 import type { RunSettings } from "../records/runs.ts";
 import type { Job, JobOptions } from "./local/job.ts";
 import type { Waking } from "./local/waking.ts";
 import type { Monitor } from "./monitor.ts";
-import type { BriefStatus } from "./runs.ts";
+import type { Receipt } from "./receipt.ts";
 
 export interface Driver {
   /** Adapts a job to this surface. `before` is given when a request resumes a local run: the settings that it has. */
   prepare?(job: Job, before?: RunSettings): Job;
   /** Default: `launch.inBackground()`. */
   carryOut?(launch: Launch): Promise<RunResult>;
-  /** Hears of a request that did not resume its run. `queued`: nothing is there to carry it out yet. */
-  onRequest?(fate: "done" | "queued", run: BriefStatus): void;
+  /** It stays with a run and shows how that ends, so it can be left to show that a resume or a retry got nowhere. */
+  stays?: boolean;
+  /** For the record of what is done through it. */
+  via?: Signature["via"];
+  /** Hears of a request that did not resume its run. */
+  onRequest?(receipt: Receipt): void;
   /** Hears that a run's owner is slow. With this, a request waits for as long as that takes. */
   onSlowOwner?(): void;
 }
@@ -44,6 +49,7 @@ export interface View extends Required<Pick<JobOptions, "onStart" | "onEvent">> 
  * A server's environment is not that of the shell that started a run, so a run that it resumes keeps its own seats.
  * `waitPolicy` is that of the processes that it starts for local runs.
  */
-export const serverDriver = (waitPolicy: WaitPolicy): Driver => ({
+export const serverDriver = (waitPolicy: WaitPolicy, via: Signature["via"]): Driver => ({
+  via,
   prepare: (job) => (job.kind === "start" ? { ...job, waitPolicy } : { ...job, waitPolicy, unattended: true }),
 });

@@ -1,16 +1,17 @@
 // What a person asks of a run, and how that reaches its owner.
-import { userInfo } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { isDenial, rivalsOf, type Said } from "../engine/replies.ts";
 import { requestIdOf } from "../engine/reply-address.ts";
+import { isDenial, rivalsOf, type Said } from "../engine/rival-replies.ts";
 import type { Message } from "../records/messages.ts";
 import type { Amendment, Request } from "../records/requests.ts";
 import { hasEnded, type TaskRecord } from "../records/runs.ts";
 import type { Database } from "../store/database.ts";
 import { closeRequest, fateOf, openRequests, submitRequest } from "../store/requests.ts";
 import { findRun, hasLiveOwner, type RunSummary } from "../store/runs.ts";
-import { invalidInput, orUndefined } from "../system/errors.ts";
+import { invalidInput } from "../system/errors.ts";
 import { awaitingPerson, type Meant } from "./questions.ts";
+import type { Wording } from "./receipt.ts";
+import { sign } from "./signature.ts";
 import { type Iteration, recordsOf } from "./tasks.ts";
 
 const LARGEST_MESSAGE = 1_000_000;
@@ -23,16 +24,13 @@ export type Asked = Pick<Said, "task" | "requestId">;
 
 export const askedBy = (task: TaskRecord): Asked => ({ task: task.seq, requestId: requestIdOf(task) });
 
-export function decision(asked: Asked, approved: boolean, note?: string, by = userName()): Request {
-  return { kind: "decide", ...asked, approved, note, by, at: new Date().toISOString() };
+export function decision(asked: Asked, approved: boolean, note?: string, by?: string): Request {
+  return { kind: "decide", ...asked, approved, note, ...sign(by) };
 }
 
 export function decide(db: Database, run: RunSummary, approved: boolean, said: Meant & { note?: string; by?: string }) {
   return decision(askedBy(awaitingPerson(db, run, said, approved ? "approve" : "deny")), approved, said.note, said.by);
 }
-
-/** In a container, a user id often has no name. */
-const userName = () => orUndefined(() => userInfo().username) ?? `user ${process.getuid?.()}`;
 
 export function answer(db: Database, run: RunSummary, meant: Meant, value: unknown): Request {
   return { kind: "answer", ...askedBy(awaitingPerson(db, run, meant, "answer")), value };
@@ -44,11 +42,13 @@ export function retry(db: Database, run: RunSummary, nodeId?: string, iteration?
 }
 
 /** By the tasks' ids. A message is the user's own, unless it says otherwise. */
-export type GivenAmendment = Amendment<string, Omit<Message, "by" | "at"> & { by?: string }>;
+export type GivenAmendment = Amendment<string, Omit<Message, "by" | "at"> & { by?: string }> & {
+  /** For its receipt. */
+  wording?: Wording;
+};
 
-export function amend(db: Database, run: RunSummary, given: GivenAmendment): Request {
-  const at = new Date().toISOString();
-  const messages = given.messages?.map(({ by = userName(), ...message }) => ({ ...message, by, at })) ?? [];
+export function amend(db: Database, run: RunSummary, given: GivenAmendment, sender?: string): Request {
+  const messages = given.messages?.map(({ by = sender, ...message }) => ({ ...message, ...sign(by) })) ?? [];
   if (!messages.every(({ topic }) => /^[^\p{Cc}\p{Cs}]{1,400}$/u.test(topic)))
     throw invalidInput("That cannot be a topic. Give 1 to 400 characters on one line.");
   if (Buffer.byteLength(JSON.stringify(messages)) > LARGEST_MESSAGE)

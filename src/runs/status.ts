@@ -1,8 +1,8 @@
 import { namedCommand, replyCommand, requestIdOf } from "../engine/reply-address.ts";
-import type { TaskState } from "../records/runs.ts";
+import type { Budget, TaskState } from "../records/runs.ts";
 import type { Database } from "../store/database.ts";
 import { readRun } from "../store/runs.ts";
-import { countTasks, listTasks, totalsByModel } from "../store/tasks.ts";
+import { countTasks, listTasks, type ModelTotals, totalsByModel } from "../store/tasks.ts";
 import { wakingOf } from "./local/waking.ts";
 import { overviewOf, type RunOverview } from "./overview.ts";
 import { verdictOf } from "./verdict.ts";
@@ -17,12 +17,26 @@ export interface PoolEntry {
   tokens: number | null;
   /** Null unless every attempt that did work reported its cost. */
   costUsd: number | null;
+  /** Where only some of them did: their sum, which is the least that it cost. */
+  pricedUsd?: number;
+}
+
+/** A whole run's totals. One is null if no attempt reported it. */
+export interface Spent extends Pick<PoolEntry, "attempts" | "tokens"> {
+  costUsd: number | null;
+  /** Some attempt reported no cost, so the run cost at least `costUsd`. */
+  partlyPriced: boolean;
+  /** The same for `tokens`. */
+  partlyCounted: boolean;
 }
 
 export interface Status extends RunOverview {
   verdict: string;
   counts: Record<Exclude<TaskState, "dropped"> | "total", number>;
   modelMix: PoolEntry[];
+  spent: Spent;
+  /** The limits that it was given, if any. */
+  budget?: Budget;
   /** Those that wait for an answer, each with the command that gives it. Absent if there are none. */
   questions?: { nodeId: string; text: string; command: string }[];
 }
@@ -42,13 +56,27 @@ export function statusOf(db: Database, id: string): Status {
       return { nodeId, text: wait.text, command };
     });
     const counts = { total, ...none, ...found };
-    return { ...overview, verdict, counts, modelMix: poolOf(db, run.num), ...(questions.length > 0 && { questions }) };
+    const totals = totalsByModel(db, run.num);
+    const costs = { modelMix: totals.map(entryOf), spent: spentOf(totals), budget: run.settings.budget };
+    return { ...overview, verdict, counts, ...costs, ...(questions.length > 0 && { questions }) };
   });
 }
 
-export function poolOf(db: Database, run: number): PoolEntry[] {
-  return totalsByModel(db, run).map(({ unpriced, costUsd, ...totals }) => ({
-    ...totals,
-    costUsd: unpriced > 0 ? null : costUsd,
-  }));
+export const poolOf = (db: Database, run: number): PoolEntry[] => totalsByModel(db, run).map(entryOf);
+
+function entryOf({ unpriced, costUsd, ...totals }: ModelTotals): PoolEntry {
+  if (unpriced === 0 || costUsd === null) return { ...totals, costUsd };
+  return { ...totals, costUsd: null, pricedUsd: costUsd };
+}
+
+function spentOf(totals: readonly ModelTotals[]): Spent {
+  const sum = (figure: "attempts" | "tokens" | "costUsd") =>
+    totals.reduce<number | null>((sum, each) => (each[figure] === null ? sum : (sum ?? 0) + each[figure]), null);
+  return {
+    attempts: sum("attempts") ?? 0,
+    tokens: sum("tokens"),
+    costUsd: sum("costUsd"),
+    partlyPriced: totals.some(({ unpriced }) => unpriced > 0),
+    partlyCounted: totals.some(({ tokens, unpriced }) => tokens === null && unpriced > 0),
+  };
 }

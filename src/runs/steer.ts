@@ -1,3 +1,4 @@
+import type { Steering } from "../records/requests.ts";
 import type { Database } from "../store/database.ts";
 import { closeRequest, submitRequest } from "../store/requests.ts";
 import { findRun, type RunSummary } from "../store/runs.ts";
@@ -6,16 +7,11 @@ import { shellCommand } from "../system/shell-quote.ts";
 import { delivery, OWNER_PATIENCE_MS } from "./requests.ts";
 import { recordsOf } from "./tasks.ts";
 
-export function checkMessage(text: string): void {
-  if (text.trim() === "") throw invalidInput("The message is empty. Say what the agent should do.");
-}
-
 /** Sends a message to the agents that are at work in a run, or on one of its tasks. */
-export async function steer(db: Database, id: string, text: string, nodeId?: string): Promise<RunSummary> {
-  checkMessage(text);
+export async function steer(db: Database, id: string, message: Steering, nodeId?: string): Promise<RunSummary> {
   const run = findRun(db, id);
   const task = nodeId === undefined ? undefined : recordsOf(db, run, nodeId).at(-1)?.seq;
-  const request = submitRequest(db, run.num, { kind: "steer", task, text });
+  const request = submitRequest(db, run.num, { kind: "steer", task, ...message });
   const fate = await delivery(db, run.id, request, OWNER_PATIENCE_MS);
   if (fate === "done") return run;
   closeRequest(db, request);

@@ -1,14 +1,15 @@
-import type { TaskRecord, Wait } from "../records/runs.ts";
+import { isoTime, type TaskRecord, type Wait } from "../records/runs.ts";
 import type { RunSummary } from "../store/runs.ts";
-import { formatDuration, formatMoment } from "../system/duration.ts";
+import { formatDuration } from "../system/duration.ts";
 import { counted, listed } from "../system/wording.ts";
 import type { Waking } from "./local/waking.ts";
 
-/** How a run stands, in a sentence or two. `tasks` are those that are running, waiting or failed. */
+/** How a run stands, in a sentence or two. `tasks` are those that are running, waiting or failed. Show it `withLocalTimes`. */
 export function verdictOf(run: RunSummary, live: boolean, tasks: readonly TaskRecord[], waking?: Waking): string {
   const { status, error } = run;
   const named = (chosen: readonly TaskRecord[]) => listed(chosen.map(({ nodeId }) => nodeId));
   const inState = (state: TaskRecord["state"]) => tasks.filter((task) => task.state === state);
+  if (waking?.kept) return waking.text;
   if (status === "finished") {
     const failed = inState("failed");
     const despite = failed.length > 0 ? `, though ${counted(failed.length, "task")} failed: ${named(failed)}` : "";
@@ -21,9 +22,7 @@ export function verdictOf(run: RunSummary, live: boolean, tasks: readonly TaskRe
   const waiting = (kind: Wait["kind"], what: string) => {
     const held = tasks.filter(({ wait }) => wait?.kind === kind);
     const until = held.reduce((earliest, { wait }) => Math.min(earliest, wait?.until ?? Infinity), Infinity);
-    return (
-      held.length > 0 && `Waiting ${what}${until < Infinity ? ` until ${formatMoment(until)}` : ""}: ${named(held)}.`
-    );
+    return held.length > 0 && `Waiting ${what}${until < Infinity ? ` until ${isoTime(until)}` : ""}: ${named(held)}.`;
   };
   const [fault] = tasks.flatMap(({ wait }) => (wait?.kind === "machine-fault" ? wait.reason.split("\n", 1) : []));
   const running = inState("running");

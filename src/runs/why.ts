@@ -1,5 +1,8 @@
 // Says what holds a run up, and which command would help.
+import { deedOfReply, describeAct } from "../engine/acts.ts";
 import { namedCommand, replyCommand, requestIdOf } from "../engine/reply-address.ts";
+import { countingReply } from "../engine/rival-replies.ts";
+import type { Request } from "../records/requests.ts";
 import {
   addressOf,
   describeAgent,
@@ -14,6 +17,7 @@ import {
 } from "../records/runs.ts";
 import { type InferenceError, inferenceErrorBehind } from "../seats/inference-error.ts";
 import type { Database } from "../store/database.ts";
+import { openRequests } from "../store/requests.ts";
 import { hasLiveOwner, type RunSummary, readRun } from "../store/runs.ts";
 import { listTasks } from "../store/tasks.ts";
 import { ownCommand } from "../system/own-command.ts";
@@ -42,6 +46,8 @@ export interface Blocker {
   /** The JSON Schema that an answer must fit. */
   schema?: unknown;
   onApproval?: OnApproval;
+  /** Says which reply is kept for it, until the run is resumed. */
+  queued?: string;
 }
 
 export interface Explanation {
@@ -57,8 +63,9 @@ export function explain(db: Database, id: string): Explanation {
   return readRun(db, id, (run) => {
     const tasks = listTasks(db, run.num, "running", "waiting", "failed");
     const live = hasLiveOwner(run);
-    const ofTasks = run.status === "finished" ? [] : tasks.flatMap((task) => taskBlocker(run, task) ?? []);
     const waking = wakingOf(db, run);
+    const queue = waking?.kept ? openRequests(db, run.num).map(({ request }) => request) : [];
+    const ofTasks = run.status === "finished" ? [] : tasks.flatMap((task) => taskBlocker(run, task, queue) ?? []);
     const blockers = [...runBlocker(run, live, ofTasks, waking), ...ofTasks];
     const inferenceError = inferenceErrorBehind(blockers.map(({ reason }) => reason));
     const summary = verdictOf(run, live, tasks, waking);
@@ -86,6 +93,7 @@ function runBlocker(run: RunSummary, live: boolean, ofTasks: Blocker[], waking?:
   const blocker = (kind: Blocker["kind"], reason: string, unblocker: string) => [
     { kind, nodeId: null, reason, unblocker },
   ];
+  if (waking?.kept) return blocker("no-owner", waking.text, resume);
   if (status === "paused") return blocker("paused", error?.message ?? "It was interrupted.", resume);
   if (status === "failed" && error && !error.nodeId)
     return blocker("failed", error.message, ownCommand(origin.temporal, "retry-task", id));
@@ -96,7 +104,7 @@ function runBlocker(run: RunSummary, live: boolean, ofTasks: Blocker[], waking?:
   return awaitsPeople && origin.file ? [] : blocker("no-owner", reason, resume);
 }
 
-function taskBlocker(run: RunSummary, task: TaskRecord): Blocker | undefined {
+function taskBlocker(run: RunSummary, task: TaskRecord, queue: readonly Request[]): Blocker | undefined {
   const { id, origin } = run;
   const { wait, nodeId } = task;
   const address = { ...addressOf(task), scope: scopeOf(task) };
@@ -136,6 +144,12 @@ function taskBlocker(run: RunSummary, task: TaskRecord): Blocker | undefined {
           replyCommand(run, nodeId, wait.wants === "answer" ? "answer" : "approve", requestIdOf(task)),
         schema: wait.schema,
         onApproval: wait.onApproval,
+        queued: queuedReply(task, queue),
       };
   }
+}
+
+function queuedReply(task: TaskRecord, queue: readonly Request[]): string | undefined {
+  const reply = countingReply({ kind: "answer", task: task.seq, requestId: requestIdOf(task), value: null }, queue);
+  return reply && `Kept until the run is resumed: ${describeAct(reply, deedOfReply(reply, task))}`;
 }

@@ -64,21 +64,33 @@ export async function readUsage(ledger: Ledger, { fresh = false, timeoutMs = PRO
   const probes = fresh ? await probeEach(entries, ledger, timeoutMs) : new Map<string, Probed>();
 
   const now = Date.now();
+  const unclaimed = ledger.all().filter((record) => !entries.some(({ seat }) => seat?.id === record.id));
+  // Without an account's key its seat's id is unknown, but a process that had the key gave the seat the account's label.
+  const namesakes = (account: Account) => unclaimed.filter((record) => labelsOf(record).includes(account.label));
+  const keyless = entries.flatMap(({ account, seat }) => (seat ? [] : namesakes(account)));
   const listed = entries.map(
     ({ account, seat }): UsageReport => ({
       accountLabel: account.label,
       isAccount: accounts.includes(account),
       provider: account.provider,
       authMode: account.cloud ? "cloud" : billsKey(account) ? "api-key" : "subscription",
-      ...figuresOf(seat && ledger.read(seat.id), seat ? probes.get(seat.id) : { error: whyUnusable(account) }, now),
+      ...(seat
+        ? figuresOf(ledger.read(seat.id), probes.get(seat.id), now)
+        : figuresOf(newestOf(namesakes(account)), { error: whyUnusable(account) }, now)),
     }),
   );
-  const others = ledger
-    .all()
-    .filter((record) => !entries.some(({ seat }) => seat?.id === record.id))
+  const others = unclaimed
+    .filter((record) => !keyless.includes(record))
     .map((record): UsageReport => ({ accountLabel: record.label, isAccount: false, ...figuresOf(record, {}, now) }))
     .filter(({ blocks, windows }) => blocks.length > 0 || windows.some((window) => window.resetsAt));
   return [...listed, ...others];
+}
+
+/** An account has had several seats if its key has been replaced. */
+function newestOf(records: SeatRecord[]): SeatRecord | undefined {
+  const heardAt = ({ blocks, windows }: SeatRecord) =>
+    Math.max(0, ...blocks.map(({ since }) => since), ...windows.map(({ seenAt }) => seenAt));
+  return records.toSorted((a, b) => heardAt(a) - heardAt(b)).at(-1);
 }
 
 /** Lifts the blocks on every seat that goes by a label: as an account, as a CLI's usual login, or in a workflow. */

@@ -1,6 +1,7 @@
 // A run's tasks, attempts and loops, between rows and records.
 
 import type { AgentIdentity, Attempt, LoopRecord, TaskRecord, TaskState, Validated } from "../records/runs.ts";
+import { AFTER_WORK } from "../records/spend.ts";
 import type { Database, Parameter } from "./database.ts";
 
 type TaskColumns = [
@@ -163,11 +164,12 @@ export interface ModelTotals extends Pick<AgentIdentity, "engine"> {
   succeeded: number;
   tokens: number | null;
   costUsd: number | null;
-  /** Attempts that used tokens and reported no cost. */
+  /** The attempts of which `isUnpriced` holds. */
   unpriced: number;
 }
 
 export function totalsByModel(db: Database, run: number): ModelTotals[] {
+  const afterWork = AFTER_WORK.map((outcome) => `'${outcome}'`).join();
   return db.all<ModelTotals>(
     // Materialised, so that each attempt's JSON is read once and not for each use of a field.
     `WITH attempt AS MATERIALIZED (
@@ -177,7 +179,7 @@ export function totalsByModel(db: Database, run: number): ModelTotals[] {
        FROM attempts WHERE run = ? AND detail ->> 'seatId' IS NOT NULL)
      SELECT engine, model, count(*) AS attempts, count(*) FILTER (WHERE outcome = 'succeeded') AS succeeded,
        sum(coalesce(input + output, input, output)) AS tokens, sum(cost) AS costUsd,
-       count(*) FILTER (WHERE cost IS NULL AND (outcome = 'succeeded' OR input > 0 OR output > 0)) AS unpriced
+       count(*) FILTER (WHERE cost IS NULL AND (outcome IN (${afterWork}) OR input > 0 OR output > 0)) AS unpriced
      FROM attempt
      GROUP BY engine, model ORDER BY min(started)`,
     run,

@@ -21,14 +21,26 @@ export function formatDuration(ms: number): string {
   return `${Math.floor(seconds / 86_400)}d ${Math.floor((seconds % 86_400) / 3_600)}h`;
 }
 
-/** A moment by this machine's clock: `14:05`, or `Mon Jan 4 09:00` if that is not today. */
+/** A moment by this machine's clock, which may not be the reader's: `14:05 UTC+1`, or `Mon Jan 4 09:00 UTC` if that is not today. */
 export function formatClock(at: number, now = Date.now()): string {
   const date = new Date(at);
   const day = date.toDateString() === new Date(now).toDateString() ? "" : `${date.toDateString().slice(0, 10)} `;
-  return day.replace(" 0", " ") + date.toTimeString().slice(0, 5);
+  return `${day.replace(" 0", " ")}${date.toTimeString().slice(0, 5)} ${zoneOf(date)}`;
 }
 
-/** A moment, and how far off it is: `14:05 (in 2h 10m)`, `Mon Jan 4 09:00 (3d 2h ago)`. */
+/** As an offset, since a zone's short name is ambiguous, and `Intl` takes long to start. */
+function zoneOf(date: Date): string {
+  const behind = date.getTimezoneOffset();
+  const [hours, minutes] = [Math.floor(Math.abs(behind) / 60), Math.abs(behind) % 60];
+  return behind === 0 ? "UTC" : `UTC${behind > 0 ? "-" : "+"}${hours}${minutes > 0 ? `:${minutes}` : ""}`;
+}
+
+/** A verdict gives its times in ISO 8601, since it may be read in another zone. This puts them by the reader's clock. */
+export function withLocalTimes(verdict: string, now = Date.now()): string {
+  return verdict.replace(/(?<=until )\d{4}-\d\d-\d\dT[\d:.]{8,12}Z/g, (time) => formatMoment(Date.parse(time), now));
+}
+
+/** A moment, and how far off it is: `14:05 UTC (in 2h 10m)`, `Mon Jan 4 09:00 UTC (3d 2h ago)`. */
 export function formatMoment(at: number, now = Date.now()): string {
   const span = formatDuration(Math.max(1_000, Math.abs(at - now)));
   return `${formatClock(at, now)} (${at > now ? `in ${span}` : `${span} ago`})`;

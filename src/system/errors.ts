@@ -62,6 +62,8 @@ export type ErrorCode =
   | "PATCH_FAILED"
   /** A run's budget is spent, so the run is paused. */
   | "BUDGET_SPENT"
+  /** A daemon resumed a run without a key that its agents need, so the run is paused. */
+  | "KEY_MISSING"
   /** The machine failed, and not the work: a full disk, say. A task that throws it waits, and spends no retry. */
   | "MACHINE_FAULT"
   /** An answer does not fit the task's schema. */

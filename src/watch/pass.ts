@@ -124,7 +124,7 @@ async function cancelStrays({ entry, runId, claim, pass }: Tracked): Promise<voi
 
 async function cancelIfThere({ runs }: Pass, id: string): Promise<void> {
   const run = (await runs.index()).overview(id);
-  if (run && !hasEnded(run.status)) await runs.cancel(id);
+  if (run && !hasEnded(run.status)) await runs.cancel(id, "The watcher");
 }
 
 /** Gives the time at which to look again. */

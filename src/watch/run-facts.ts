@@ -24,11 +24,7 @@ export async function readRun({ runs, memory }: Watcher, id: string, work: Work)
   const total = (of: (entry: (typeof modelMix)[number]) => number | null) =>
     modelMix.reduce((sum, entry) => sum + (of(entry) ?? 0), 0);
   const spent: Spend = {
-    // An entry has no cost if one of its attempts has none.
-    costUsd: Math.max(
-      result?.usage.costUsd ?? 0,
-      total(({ costUsd }) => costUsd),
-    ),
+    costUsd: total(({ costUsd, pricedUsd }) => pricedUsd ?? costUsd),
     tokens: total(({ tokens }) => tokens),
     attempts: total(({ attempts }) => attempts),
   };

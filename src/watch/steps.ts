@@ -85,7 +85,7 @@ async function closeRun(tracked: Tracked): Promise<void> {
   const { run, memo, pass, entry } = tracked;
   entry.question = undefined;
   if (!run || !memo?.work) return;
-  await pass.runs.cancel(run.id);
+  await pass.runs.cancel(run.id, "The watcher");
   entry.memo = charged(memo, (await readRun(pass, run.id, memo.work))?.spent ?? run.spent, Date.now());
 }
 

@@ -90,6 +90,8 @@ interface CommonTaskProps<Output, Deps> extends StepProps, PortedTaskProps {
   maxTokens?: number;
   maxCostUsd?: number;
   continueOnFail?: boolean;
+  /** Why it cannot be undone. Once it has finished, a retry that would discard its output is refused with these words. */
+  irreversible?: string;
   needsApproval?: boolean;
 }
 

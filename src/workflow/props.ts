@@ -73,6 +73,7 @@ const COMPONENTS = {
       retryPolicy,
       maxSchemaRetries: atLeast(0),
       waitForQuota: flag,
+      irreversible: text,
       heartbeatTimeoutMs: positive,
       maxTokens: positive,
       maxCostUsd: positive,

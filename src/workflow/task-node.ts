@@ -55,6 +55,7 @@ export function taskNode(
     dependencies: dependenciesOf(props, schemas),
     skip: around.skip || !!props.skipIf,
     continueOnFail: !!props.continueOnFail,
+    irreversible: props.irreversible,
     needsApproval: !!props.needsApproval,
     retries: Math.max(0, retries ?? Math.max(DEFAULT_RETRIES, furtherRungs)),
     retryPolicy: props.retryPolicy,

@@ -54,6 +54,7 @@ export interface TaskNode {
   dependencies: readonly Dependency[];
   skip: boolean;
   continueOnFail: boolean;
+  irreversible?: string;
   needsApproval: boolean;
   retries: number;
   retryPolicy?: RetryPolicy;

@@ -17,7 +17,7 @@ describe("cancel", () => {
     p.hold("b");
     const owner = p.up();
     await whileRunning(owner, () => p.calls("b")[0]);
-    expect((await exits(0, p.run("cancel", "run"))).json).toEqual(CANCELLED);
+    expect((await exits(0, p.run("cancel", "run"))).json).toMatchObject(CANCELLED);
     expect([p.leftovers(), p.outcomes("b")]).toEqual([[], ["cancelled"]]);
     expect((await exits(2, owner)).json).toEqual(CANCELLED);
 
@@ -34,7 +34,7 @@ describe("cancel", () => {
     await killWhen(p.up(), () => p.calls()[0]);
     rmSync(join(p.dir, "flow.tsx"));
     expect(p.leftovers()).toHaveLength(1);
-    expect((await exits(0, p.run("cancel", "run"))).json).toEqual(CANCELLED);
+    expect((await exits(0, p.run("cancel", "run"))).json).toMatchObject(CANCELLED);
     expect([p.leftovers(), p.outcomes("a")]).toEqual([[], ["cancelled"]]);
   });
 
@@ -43,7 +43,7 @@ describe("cancel", () => {
     const p = project(`<Do id="a" agent={worker("stuck", ${hang})} />`);
     const owner = p.up();
     await whileRunning(owner, () => p.calls()[0]);
-    expect((await exits(0, p.run("cancel", "run"))).json).toEqual(CANCELLED);
+    expect((await exits(0, p.run("cancel", "run"))).json).toMatchObject(CANCELLED);
     expect((await owner.done).signal).toBe("SIGKILL");
     expect(p.leftovers()).toEqual([]);
   });
@@ -117,7 +117,7 @@ describe("approve, deny and answer", () => {
     await whileRunning(owner, () => p.status() === "waiting-approval");
     expect((await exits(4, p.run("approve", "run"))).json.error.message).toMatch(/x.*y.*--node/);
     const { json } = await exits(0, p.run("approve", "run", "--node", "x", "--note", "Fine.", "--by", "lee"));
-    expect(json).toEqual({ runId: "run", status: "waiting-approval" });
+    expect(json).toEqual({ runId: "run", status: "waiting-approval", outcome: "done", message: "Approved x." });
     expect((await exits(4, p.run("deny", "run", "--node", "x"))).json.error.message).toContain("not waiting");
     await exits(0, p.run("deny", "run"));
 

@@ -219,6 +219,12 @@ describe("a retry", () => {
     expect(p.prompts()).toHaveLength(4);
     expect([after.issues[0], after.issues[2]]).toEqual([before.issues[0], before.issues[2]]);
     await expect(p.retry("converge/a/1/work")).rejects.toThrow("already merged");
+
+    // These reach the engine, as a task before the convergence, `--iteration` or `send --retry` does.
+    for (const nodeId of ["converge/a/1/work", "converge/baseline", "converge/plan"])
+      await withRuns(undefined, (runs) => runs.retry("run", nodeId));
+    expect((await p.retry()).issues).toEqual(after.issues);
+    expect(p.prompts()).toHaveLength(4);
   });
 
   it("of one issue's task changes no other issue's record", async () => {

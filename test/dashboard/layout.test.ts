@@ -4,7 +4,6 @@ import { expect, test } from "vitest";
 import { filesOf } from "../../src/dashboard/converge/diff-files.ts";
 import { messagesOf } from "../../src/dashboard/data/event-stream.ts";
 import { viewAfter } from "../../src/dashboard/data/live-view.ts";
-import { answerFrom, fieldsOf } from "../../src/dashboard/parts/answer-fields.ts";
 import { extended, MOST_ENTRIES } from "../../src/dashboard/run/entries.ts";
 import { layOut } from "../../src/dashboard/run/timeline-layout.ts";
 import { rowsOf, treeOf } from "../../src/dashboard/run/tree.ts";
@@ -134,12 +133,6 @@ test("a stream's messages are the same wherever its bytes are split", async () =
       { id: "7", data: "2" },
     ]);
   }
-});
-
-test("an answer that has no named fields is one field", () => {
-  expect(answerFrom(fieldsOf({ type: "string" }), ["7"])).toEqual({ value: "7" });
-  expect(answerFrom(fieldsOf({ anyOf: [] }), ["null"])).toEqual({ value: null });
-  expect(answerFrom(fieldsOf({ type: "object" }), ["{"]).problem).toContain("must be JSON");
 });
 
 test("a view shows its head at once, and keeps its tasks through a lost connection until the new ones are all here", () => {

@@ -30,6 +30,11 @@ export function conformance(engine) {
       states: async () => Object.fromEntries((await nodes()).map(({ nodeId, state }) => [nodeId, state])),
       outcomes: async (nodeId) =>
         (await node(nodeId)).attempts.map(({ seat, engine, outcome }) => `${seat ?? engine} ${outcome}`),
+      async acts() {
+        const acts = [];
+        for await (const { act } of runs.events(id, { mentioning: ['"act"'] })) if (act) acts.push(act);
+        return acts;
+      },
       output: (nodeId) => runs.output(id, nodeId),
       waits: (running, nodeId) => whileRunning(running, async () => (await node(nodeId))?.state === "waiting"),
     };
@@ -256,10 +261,15 @@ export function conformance(engine) {
     expect((await exits(4, flow.start("answer", flow.id, "name", "--value", "3"))).json.error.message).toMatch(
       /does not fit/,
     );
-    await exits(0, flow.start("answer", flow.id, "name", "--value", '{"value":"this"}'));
+    await exits(0, flow.start("answer", flow.id, "name", "--value", '{"value":"this"}', "--by", "ana"));
     expect((await exits(0, running)).json.output).toEqual({ value: "this" });
     expect(await flow.output("go")).toMatchObject({ approved: true, note: "Fine", decidedBy: "tester" });
     expect((await flow.states()).extra).toBe("skipped");
+    expect(await flow.acts()).toMatchObject([
+      { kind: "approve", by: "tester", said: "Fine" },
+      { kind: "deny", task: { nodeId: "extra" } },
+      { kind: "answer", by: "ana", said: '{"value":"this"}', at: expect.any(String) },
+    ]);
   });
 
   it("no longer asks about an approved task that waits for a slot", async () => {
@@ -358,13 +368,22 @@ export function conformance(engine) {
     flow.hold("b");
     const running = flow.up();
     await whileRunning(running, () => flow.calls("a").length > 0);
-    await exits(0, flow.start("steer", flow.id, "Go left."));
+    await exits(0, flow.start("steer", flow.id, "Go left.", "--by", "ana"));
     await whileRunning(running, () => flow.calls("b").length > 0);
     expect(await flow.output("a")).toEqual({ value: "Go left." });
-    expect((await exits(0, flow.start("cancel", flow.id))).json).toEqual({ runId: flow.id, status: "cancelled" });
+    expect((await exits(0, flow.start("cancel", flow.id))).json).toMatchObject({
+      status: "cancelled",
+      outcome: "done",
+    });
     expect(flow.leftovers()).toEqual([]);
     await exits(2, running);
     expect(await flow.outcomes("b")).toEqual(["main cancelled"]);
+    expect(await flow.acts()).toMatchObject([
+      { kind: "steer", by: "ana", said: "Go left.", task: { nodeId: "a" } },
+      { kind: "cancel" },
+    ]);
+    expect(await flow.runs.cancel(flow.id)).toMatchObject({ outcome: "unchanged" });
+    await expect(flow.runs.resume({ runId: flow.id, settings: {} })).rejects.toThrow("only a retry takes it up");
   });
 
   it("pauses on Ctrl-C, refuses an edit that stored outputs do not fit, and resumes under one that they do", async () => {
@@ -390,7 +409,10 @@ export function conformance(engine) {
     });
     expect(flow.order()).toEqual(["a", "b"]);
     await exits(3, flow.resume());
+    const tooLittle = flow.runs.resume({ runId: flow.id, settings: { budget: { tokens: 200 } } });
+    await expect(tooLittle).rejects.toThrow("It would pause again at once");
     await exits(0, flow.resume("--budget-tokens", "1000"));
+    expect(await flow.acts()).toMatchObject([{ kind: "resume" }, { kind: "resume" }]);
     expect(flow.order()).toEqual(["a", "b", "c"]);
   });
 

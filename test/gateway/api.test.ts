@@ -41,7 +41,7 @@ test("an output that JSON lacks a type for comes as the command line prints it",
   expect(json.output).toEqual({ n: "7", seen: [1] });
   expect((await settled(api)).output).toEqual(json.output);
   expect((await api.get("/runs/run/output?nodeId=a")).body).toEqual({ output: json.output });
-  expect((await api.post("/runs/run/resume")).body).toEqual({ runId: "run", status: "finished" });
+  expect((await api.post("/runs/run/resume")).body).toMatchObject({ status: "finished", outcome: "unchanged" });
 });
 
 test("tasks that are named like a convergence's are viewed as the ordinary tasks that they are", async () => {
@@ -87,7 +87,10 @@ test("a view stays live through a failover, a park, an unblock and a steer", asy
   p.hold("a");
   expect((await api.post("/seats/unblock", { label: "second" })).body.lifted).toHaveLength(1);
   await eventually(() => p.calls("a").some(({ value }) => value));
-  expect((await api.post("/runs/run/steer", { text: "Hurry." })).body).toEqual({ runId: "run", status: "running" });
+  expect((await api.post("/runs/run/steer", { text: "Hurry." })).body).toMatchObject({
+    status: "running",
+    outcome: "done",
+  });
   p.release("a");
   await eventually(() => latest().run.status === "finished" && tasks().get(":a").state === "finished");
 
@@ -146,7 +149,7 @@ test("events stream across a park, resume from Last-Event-ID, and come in pages"
     for (let page = { next: 0, more: true }; page.more; paged.push(...page.events)) {
       page = (await api.get(`/runs/run/events?nodeId=${nodeId}&limit=40&after=${page.next}`)).body;
     }
-    expect(paged).toEqual(events.filter((event) => event.nodeId === nodeId));
+    expect(paged).toEqual(events.filter((event) => (event.act?.task ?? event).nodeId === nodeId));
   }
 });
 
@@ -155,7 +158,7 @@ test("runs that need a person come first, and a run can be denied, retried and c
   const api = await gateway();
   p.hold("a");
   for (const runId of ["asks", "works", "ended"]) await started(api, p, { runId });
-  expect((await api.post("/runs/ended/cancel")).body).toEqual({ runId: "ended", status: "cancelled" });
+  expect((await api.post("/runs/ended/cancel")).body).toMatchObject({ runId: "ended", status: "cancelled" });
   expect((await settled(api, "asks")).status).toBe("running");
   const rows = async (query) => (await api.get(`/runs${query}`)).body.runs.map((run) => [run.runId, run.needsPerson]);
   expect(await rows("")).toEqual([

@@ -32,11 +32,18 @@ test("an agent starts, steers and approves a run, which outlives the server that
 
   const { call } = await connect(p.dir);
   await eventually(() => p.calls("a")[0]);
-  expect(await call("steer", { runId, text: "Hurry." })).toEqual({ runId, status: "running" });
+  expect(await call("steer", { runId, text: "Hurry." })).toEqual({
+    runId,
+    status: "running",
+    outcome: "done",
+    message: "Sent.",
+  });
   p.release("a");
   expect((await call("get_run", { runId, waitSeconds: 100 })).verdict).toContain("Waiting for you: b");
   expect((await call("list_approvals", {})).approvals).toMatchObject([{ runId, nodeId: "b" }]);
-  await call("approve", { runId });
+  await call("approve", { runId, by: "ana" });
+  const { events } = await call("get_events", { runId, nodeId: "b" });
+  expect(events.find(({ act }) => act)).toMatchObject({ text: 'ana, through MCP, approved "b".', act: { via: "mcp" } });
   const ended = await call("get_run", { runId, waitSeconds: 100 });
   expect(ended).toMatchObject({ status: "finished", output: { value: p.calls("b")[0].value } });
 });

@@ -263,8 +263,9 @@ it("a run waits for a worker that has its workflow, and can be cancelled and reo
   expect((await runs.explain("lonely")).blockers).toMatchObject([
     { kind: "no-worker", nodeId: null, unblocker: `smithers worker --temporal ${temporal.address}` },
   ]);
-  expect(await runs.cancel("lonely")).toEqual({ runId: "lonely", status: "cancelled" });
-  await exits(0, smithers("retry-task", "lonely"));
+  expect(await runs.cancel("lonely")).toMatchObject({ status: "cancelled", outcome: "done" });
+  const { json: receipt } = await exits(0, smithers("retry-task", "lonely"));
+  expect(receipt).toMatchObject({ outcome: "pending", message: expect.stringContaining("once it has a worker") });
 
   const checkout = clone();
   writeFiles(checkout, { "words.ts": "export const word = 2;\n" });

@@ -77,7 +77,7 @@ describe("a request id", () => {
     await flow.queue(approve(seen));
     expect(await flow.resume()).toMatchObject({
       status: "waiting-approval",
-      notices: [expect.stringContaining("no longer asks")],
+      notices: [expect.stringContaining("retried"), expect.stringContaining("no longer asks")],
     });
     await expect(flow.queue(approve(seen))).rejects.toThrow("is not waiting");
   });

@@ -168,6 +168,15 @@ test("an account that cannot be asked says why, and does not hide the others", a
   expect(errors).toEqual([expect.stringContaining("not found on PATH"), expect.stringContaining("TEAM_KEY")]);
 });
 
+test("an account whose key this process lacks is still one seat, with its block", async () => {
+  const account = await addAccount({ provider: "openai-api", label: "team", apiKeyEnv: "TEAM_KEY" });
+  process.env.TEAM_KEY = KEY;
+  const seat = seatOf(account);
+  delete process.env.TEAM_KEY;
+  openLedger().block(seat, { kind: "quota", message: "Out." }, Date.now());
+  expect(await known()).toMatchObject([{ accountLabel: "team", isAccount: true, blocks: [{ reason: "Out." }] }]);
+});
+
 describe("unblock", () => {
   test("lifts the block on an account's seat, whichever label met the wall", async () => {
     const seat = seatOf(await addAccount({ provider: "codex", label: "work" }));

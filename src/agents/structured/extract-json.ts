@@ -1,8 +1,9 @@
 import type { core, ZodType } from "zod";
 import { messageOf, orUndefined } from "../../system/errors.ts";
 import { parseJson, parseJsonObject } from "../../system/parse-json.ts";
-import { asNode, dereference, jsonSchemaOf } from "./json-schema.ts";
+import { jsonSchemaOf } from "./json-schema.ts";
 import { findSpans, type Span } from "./json-spans.ts";
+import { asNode, dereference } from "./schema-nodes.ts";
 
 export type Answer =
   | { kind: "valid"; raw: unknown; output: unknown }

@@ -1,4 +1,5 @@
 import { type core, globalRegistry, registry, toJSONSchema, type ZodType } from "zod";
+import { dereference } from "./schema-nodes.ts";
 
 export type JsonSchema = core.JSONSchema.JSONSchema;
 
@@ -19,19 +20,6 @@ export function schemaInstructions(schema: ZodType): string {
     `\n\nDo the work first. Then end your reply with your result, as JSON that fits this JSON Schema. Write the result itself, not the schema, and nothing after it.\n${JSON.stringify(jsonSchemaOf(schema))}`;
   instructions.set(schema, text);
   return text;
-}
-
-/** The node that `node` refers to within `root`, or `node` itself if it is no reference. */
-export function dereference(node: JsonSchema, root: JsonSchema): JsonSchema {
-  if (node.$ref === undefined) return node;
-  if (node.$ref === "#") return root;
-  const name = node.$ref.replace("#/$defs/", "").replaceAll("~1", "/").replaceAll("~0", "~");
-  return dereference(root.$defs?.[name] ?? {}, root);
-}
-
-/** JSON Schema also allows `true`, `false` and lists in place of a node. Here they all count as "anything". */
-export function asNode(node: JsonSchema["items"]): JsonSchema {
-  return typeof node === "object" && !Array.isArray(node) ? node : {};
 }
 
 /** Early releases of Zod 4 keep descriptions in a registry of each copy's own, which only the schema can reach. */

@@ -1,5 +1,6 @@
 import type { ZodType } from "zod";
-import { asNode, dereference, type JsonSchema, jsonSchemaOf } from "./json-schema.ts";
+import { type JsonSchema, jsonSchemaOf } from "./json-schema.ts";
+import { asNode, dereference } from "./schema-nodes.ts";
 
 export interface StrictSchema {
   jsonSchema: JsonSchema;

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { taskOf } from "../../records/runs.ts";
 import { withRuns } from "../../runs/open.ts";
 import type { Runs } from "../../runs/runs.ts";
 import { eventLine } from "../event-lines.ts";
@@ -20,7 +21,7 @@ async function printEvents(runs: Runs, id: string, { json, follow, node }: Flags
   if (node !== undefined && !follow) await runs.checkTask(id, node);
   const events = runs.events(id, { follow });
   for await (const event of json ? events : inSentences(events)) {
-    if (node !== undefined && !("nodeId" in event && event.nodeId === node)) continue;
+    if (node !== undefined && taskOf(event)?.nodeId !== node) continue;
     const line = json ? jsonText(event) : eventLine(event);
     if (line && !(await printLine(line))) return;
   }

@@ -16,7 +16,7 @@ export function define(command: Command): void {
     process.on("uncaughtException", (error) => say(plain(errorBody(error).error.message)));
     const { serveMcp } = await import("../../gateway/mcp/server.ts");
     // There may be no gateway, so a run waits for the clock in its own process. A reply resumes one that waits for it.
-    const context = await openContext(temporal, serverDriver("clock"));
+    const context = await openContext(temporal, serverDriver("clock", "mcp"));
     await serveMcp(context, command.parent?.version() ?? "", process.stdin, protocol).finally(context.close);
   });
 }

@@ -50,9 +50,9 @@ async function reviseRun(id: string, text: string | undefined, flags: Flags): Pr
       isReported = true;
       return terminal.carryOut?.(launch) ?? launch.inBackground();
     },
-    onRequest(fate, run) {
-      isReported = fate === "queued" || !!flags.detach;
-      if (isReported) terminal.onRequest?.(fate, run);
+    onRequest(receipt) {
+      isReported = receipt.outcome === "pending" || !!flags.detach;
+      if (isReported) terminal.onRequest?.(receipt);
     },
   };
   const { issue, key, dropTest: dropTests, on: comments, commit, temporal } = flags;

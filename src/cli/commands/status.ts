@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { withRuns } from "../../runs/open.ts";
 import type { Status } from "../../runs/status.ts";
 import { clip } from "../../system/clip.ts";
+import { withLocalTimes } from "../../system/duration.ts";
 import { ownCommand } from "../../system/own-command.ts";
 import { counted } from "../../system/wording.ts";
 import { addTemporalFlag, type RunFlags } from "../flags.ts";
@@ -33,5 +34,7 @@ function describe(status: Status): string {
   const questions = (status.questions ?? []).slice(0, MOST.questions).flatMap(({ text, command }) => {
     return ["", paragraph(clip(oneLine(text), MOST.characters)), `To answer: ${plain(command)}`];
   });
-  return [headline(status), paragraph(status.verdict), tasks, ...pool, ...questions, ...next].join("\n");
+  return [headline(status), paragraph(withLocalTimes(status.verdict)), tasks, ...pool, ...questions, ...next].join(
+    "\n",
+  );
 }

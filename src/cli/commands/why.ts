@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { describeAgent } from "../../records/runs.ts";
 import { withRuns } from "../../runs/open.ts";
 import type { Blocker, Explanation, RungReport } from "../../runs/why.ts";
-import { formatMoment } from "../../system/duration.ts";
+import { formatMoment, withLocalTimes } from "../../system/duration.ts";
 import { listed } from "../../system/wording.ts";
 import { addTemporalFlag, type RunFlags } from "../flags.ts";
 import { jsonText, print } from "../print.ts";
@@ -38,16 +38,17 @@ function describe({ summary, blockers, inferenceError }: Explanation): string {
       `The last search for a model, at ${formatMoment(Date.parse(inferenceError.at))}:\n${indent(plain(inferenceError.message))}`,
     );
   }
-  return [paragraph(summary), ...shown].join("\n\n");
+  return [paragraph(withLocalTimes(summary)), ...shown].join("\n\n");
 }
 
 function describeGroup(group: [Blocker, ...Blocker[]]): string {
-  const [{ kind, nodeId, reason, until, unblocker, rungs = [], schema }] = group;
+  const [{ kind, nodeId, reason, until, unblocker, rungs = [], schema, queued }] = group;
   const subject = nodeId === null ? "The run" : listed(group.map((blocker) => oneLine(blocker.nodeId ?? "")));
   const rungsSayIt = rungs.length > 0 && reason.startsWith("No agent can take");
   const lines = [
     `${paint("bold", subject)}: ${paint(colourOf(kind), kind)}${untilText(until)}`,
     paragraph(rungsSayIt ? (reason.split("\n", 1)[0] ?? "") : reason, "  "),
+    ...(queued ? [paragraph(queued, "  ")] : []),
     ...rungs.flatMap(describeRung),
     ...(schema && unblocker.startsWith("smithers answer ")
       ? [paragraph(`The answer must fit: ${jsonText(schema)}`, "  ")]

@@ -1,9 +1,11 @@
 // The reply to one task that waits for a person, put together from the lines that they type.
 
-import { asNode, dereference, type JsonSchema } from "../../agents/structured/json-schema.ts";
+import type { JsonSchema } from "../../agents/structured/json-schema.ts";
+import { asNode, dereference } from "../../agents/structured/schema-nodes.ts";
 import type { Request } from "../../records/requests.ts";
 import type { Wait } from "../../records/runs.ts";
 import { type Asked, decision } from "../../runs/requests.ts";
+import { sign } from "../../runs/signature.ts";
 import { parseJson } from "../../system/parse-json.ts";
 import { listed } from "../../system/wording.ts";
 
@@ -77,7 +79,7 @@ export class Form {
   }
 
   #answer(value: unknown): FormResult {
-    return this.#reply({ kind: "answer", ...this.asked, value });
+    return this.#reply({ kind: "answer", ...this.asked, value, ...sign() });
   }
 
   /** If the reply is refused, the form starts again. */

@@ -1,7 +1,9 @@
 // Makes scenes of a run. The engine's own records say how tasks stand, so an event costs a few assignments at most.
+
 import type { AgentEvent, Usage } from "../../agents/contract.ts";
 import type { Planner } from "../../engine/planner.ts";
 import type { RunEvent, RunRecord } from "../../records/runs.ts";
+import { isUnpriced, type Spender } from "../../records/spend.ts";
 import type { Monitor } from "../../runs/monitor.ts";
 import { type Outline, outlineOf } from "../../runs/outline.ts";
 import type { Tree } from "../../workflow/tree.ts";
@@ -46,7 +48,7 @@ export class Tracker {
     if (event.type === "agent") follow(this.#streams.get(event.nodeId), event.event);
     // An attempt that a resume closes has no stream, and the store's totals already hold it.
     if (event.type === "attempt-ended" && this.#streams.delete(event.nodeId)) {
-      this.#spent = add(this.#spent, spendOf(event.usage, event.outcome === "succeeded"));
+      this.#spent = add(this.#spent, spendOf(event));
     }
   }
 
@@ -59,7 +61,7 @@ export class Tracker {
     // A new run has no records until it is first planned.
     if (state.tasks.length === 0) counts.pending = this.#tree?.tasks.size ?? 0;
     let spend = this.#spent;
-    for (const { usage } of this.#streams.values()) if (usage) spend = add(spend, spendOf(usage, false));
+    for (const { usage } of this.#streams.values()) if (usage) spend = add(spend, spendOf({ usage }));
     return {
       run,
       now,
@@ -89,10 +91,11 @@ function activityOf(stream: Stream | undefined): string | undefined {
   return stream?.speech.split(/[\r\n]|(?<=[.!?] |。)/).findLast((part) => /[\p{L}\p{N}]/u.test(part)) ?? stream?.action;
 }
 
-function spendOf({ inputTokens, outputTokens, costUsd }: Usage = {}, succeeded: boolean): Spend {
+function spendOf(attempt: Spender): Spend {
+  const { inputTokens, outputTokens, costUsd } = attempt.usage ?? {};
   const tokens = sum(inputTokens, outputTokens);
-  const worked = succeeded || !!tokens;
-  return { tokens, costUsd, uncounted: worked && tokens === undefined, unpriced: worked && costUsd === undefined };
+  const uncounted = attempt.outcome === "succeeded" && tokens === undefined;
+  return { tokens, costUsd, uncounted, unpriced: isUnpriced(attempt) };
 }
 
 function add(a: Spend | undefined, b: Spend): Spend {

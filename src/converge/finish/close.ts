@@ -32,7 +32,7 @@ export async function close(runs: Runs, id: string, closing: Closing): Promise<A
   const neverBegan = issues.every(({ state, rounds }) => state === "stopped" && rounds.length === 0);
   const isWhole = closing.issue === undefined && (issues.length === 0 || (status === "failed" && neverBegan));
   // With its folder gone, a run can record nothing more.
-  if (isWhole || (!runs.temporal && !existsSync(cwd))) return closeRun(runs, runId);
+  if (isWhole || (!runs.temporal && !existsSync(cwd))) return closeRun(runs, runId, closing.by);
 
   const subject = await subjectOf(runs, runId, closing.issue, ({ state }) => state !== "merged" && state !== "closed");
   const done = success(subject.issue);
@@ -46,14 +46,14 @@ export async function close(runs: Runs, id: string, closing: Closing): Promise<A
   return send(subject, { order: "close", note }, { ...closing, success });
 }
 
-async function closeRun(runs: Runs, runId: string): Promise<Acted> {
+async function closeRun(runs: Runs, runId: string, by?: string): Promise<Acted> {
   const { status, pid, temporal } = await runs.status(runId);
   if (!hasEnded(status) && status !== "paused" && (pid !== undefined || temporal))
     throw invalidInput(`Run ${runId} is still going. To end it: ${ownCommand(temporal, "cancel", runId)}`);
   if (status === "finished" && !(await runs.hasFinished(runId, PLAN_KIND)))
     throw invalidInput(`Run ${runId} has finished, so there is nothing to close.`);
   return {
-    ...(await runs.dismiss(runId)),
+    ...(await runs.dismiss(runId, by)),
     outcome: "done",
     message: `Run ${runId} is closed, and counts as cancelled.`,
   };

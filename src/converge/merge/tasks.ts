@@ -32,6 +32,10 @@ export function mergeQueue(records: Records, plan: Plan, standings: Standing[]):
   return Sequence({ label: "merge", children });
 }
 
+/** For `irreversible`: no retry may take back the record of what has landed. */
+export const onceMerged = ({ id }: Issue, merge: { kind: string } | undefined) =>
+  merge?.kind === "merged" ? `${id} is already merged. To change what has landed, start a new issue.` : undefined;
+
 export function mergeTask(records: Records, plan: Plan, issue: Issue, number: number, dependsOn?: string[]): Children {
   return Task({
     id: records.idOf("merge", issue, number),
@@ -39,6 +43,7 @@ export function mergeTask(records: Records, plan: Plan, issue: Issue, number: nu
     output: RECORD,
     dependsOn,
     continueOnFail: true,
+    irreversible: onceMerged(issue, records.output("merge", issue, number)),
     children: (_: unknown, run: TaskRun) =>
       withContext(plan, run, async (context) => {
         const round = roundOf(records, plan, issue, number);

@@ -1,7 +1,9 @@
 // How a convergence stands, from its tasks alone. It can be read at any time, and from any host of the run.
+
 import type { Usage } from "../../agents/contract.ts";
 import { addUsage } from "../../agents/usage.ts";
 import type { RunError, RunStatus } from "../../records/runs.ts";
+import { isUnpriced } from "../../records/spend.ts";
 import { ownCommand } from "../../system/own-command.ts";
 import { heldOf, type Standing, standingsOf } from "../backlog/standing.ts";
 import type { BaseCheck } from "../checks/describe.ts";
@@ -187,7 +189,7 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
       target: targetOf(plan),
       pull: merged ? (pull?.sent ? { ...pull, state: "merged" } : undefined) : pull,
       usage: spent.reduce<Usage>((sum, { usage }) => addUsage(sum, usage), {}),
-      partlyPriced: spent.some(({ usage }) => usage !== undefined && usage.costUsd === undefined),
+      partlyPriced: (attempts.length > 0 ? attempts : spent.map(({ usage }) => ({ usage }))).some(isUnpriced),
       failedTask: wasRefused ? records.idOf("merge", issue, last) : failure?.nodeId,
     };
     const own = closed ? { ...facts, ...closing(closed) } : facts;

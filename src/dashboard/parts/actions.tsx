@@ -7,16 +7,17 @@ import { Problem } from "./text.tsx";
 
 const TOAST_MS = 4_000;
 
-/** Resolves with the words that say it is done. */
-export type Work = () => Promise<string>;
+/** The words that say it is done, or what the gateway said came of it. */
+type Outcome = string | { outcome: string; message: string };
+export type Work = () => Promise<Outcome>;
 
-const toast = new Shared<{ text: string; failed?: boolean } | undefined>(undefined);
+const toast = new Shared<{ text: string; failed?: boolean; stays?: boolean } | undefined>(undefined);
 
-/** A failure stays until it is dismissed. */
+/** What is not simply done stays until it is dismissed. */
 export function Toast() {
   const shown = useShared(toast);
   useEffect(() => {
-    if (!shown || shown.failed) return;
+    if (!shown || shown.failed || shown.stays) return;
     const timer = setTimeout(() => toast.set(undefined), TOAST_MS);
     return () => clearTimeout(timer);
   }, [shown]);
@@ -35,17 +36,24 @@ export function Toast() {
 export function useAction() {
   const [{ busy, error }, setState] = useState<{ busy?: boolean; error?: string }>({});
   const underWay = useRef(false);
+  const isGone = useRef(false);
+  useLayoutEffect(() => () => void (isGone.current = true), []);
   /** Resolves with the reason, if it was refused. */
   async function act(work: Work): Promise<string | undefined> {
     if (underWay.current) return undefined;
     underWay.current = true;
     setState({ busy: true });
     const error = await work().then(
-      (text) => void toast.set({ text }),
+      (said) =>
+        void toast.set(
+          typeof said === "string" ? { text: said } : { text: said.message, stays: said.outcome !== "done" },
+        ),
       (thrown) => refusalOf(thrown).message,
     );
     underWay.current = false;
     setState({ error });
+    // The run may have changed meanwhile, and taken away the form that would show it.
+    if (error && isGone.current) announceFailure(error);
     return error;
   }
   return { busy, error, act };
@@ -101,7 +109,7 @@ interface AskFirstProps {
   title: string;
   confirm: string;
   danger?: boolean;
-  work(data: FormData): Promise<string>;
+  work(data: FormData): Promise<Outcome>;
   children: ComponentChildren;
 }
 

@@ -1,10 +1,13 @@
 // The forms for a task that waits for a person.
-import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { OnApproval } from "../../records/runs.ts";
+import type { Receipt } from "../../runs/receipt.ts";
 import { post, Refusal } from "../data/api.ts";
+import { useDraft } from "../data/drafts.ts";
 import { announceFailure, Form, useAction, type Work } from "./actions.tsx";
-import { answerFrom, type Field, fieldsOf } from "./answer-fields.ts";
-import { Fold, Json, Problem, Text } from "./text.tsx";
+import { answerFrom, formOf, type Typed } from "./answer-fields.ts";
+import { AnswerFields } from "./answer-form.tsx";
+import { Problem, Text } from "./text.tsx";
 
 interface Question {
   runId: string;
@@ -24,7 +27,7 @@ const SETTLE_MS = 700;
 let gone = { requestId: "", at: -Infinity };
 
 /** A request that has just taken another's place takes no reply for a moment: that click was aimed at the other. */
-function useReply({ requestId = "" }: Question): ReturnType<typeof useAction> {
+function useReply({ requestId = "" }: Question, forgetDraft: () => void): ReturnType<typeof useAction> {
   const action = useAction();
   // A ref, because a click can come before the next render.
   const settling = useRef(false);
@@ -44,7 +47,11 @@ function useReply({ requestId = "" }: Question): ReturnType<typeof useAction> {
   async function act(work: Work) {
     if (settling.current) return undefined;
     const sentAt = performance.now();
-    const refusal = await action.act(work);
+    const refusal = await action.act(async () => {
+      const outcome = await work();
+      forgetDraft();
+      return outcome;
+    });
     // The form is gone, or soon will be, if the request has had another reply.
     if (refusal && (gone.at > sentAt || refusal.startsWith(`Request ${requestId}`))) announceFailure(refusal);
     return refusal;
@@ -54,15 +61,16 @@ function useReply({ requestId = "" }: Question): ReturnType<typeof useAction> {
 
 type Verb = "approve" | "deny";
 
-async function decide(verb: Verb, { runId, nodeId, requestId }: Question, note?: string): Promise<string> {
-  await post(`/runs/:runId/${verb}`, { nodeId, requestId, note: note?.trim() || undefined }, runId);
-  return `${verb === "approve" ? "Approved" : "Denied"} ${nodeId}.`;
+function decide(verb: Verb, { runId, nodeId, requestId }: Question, note?: string): Promise<Receipt> {
+  return post(`/runs/:runId/${verb}`, { nodeId, requestId, note: note?.trim() || undefined }, runId);
 }
+
+const draftKey = ({ runId, nodeId, requestId }: Question) => `reply:${runId}:${requestId ?? nodeId}`;
 
 /** Not a form, so that Enter in the note decides nothing. */
 function Decision(question: Question) {
-  const { busy, error, act } = useReply(question);
-  const [note, setNote] = useState("");
+  const [note, setNote] = useDraft(draftKey(question));
+  const { busy, error, act } = useReply(question, () => setNote(""));
   const click = (verb: Verb) => () => act(() => decide(verb, question, note));
   return (
     <div class="reply stack">
@@ -87,26 +95,20 @@ function Decision(question: Question) {
 
 function Answer(question: Question) {
   const { runId, nodeId, requestId, schema, onApproval } = question;
-  const { busy, error, act } = useReply(question);
-  const fields = fieldsOf(schema);
+  const [typed, setTyped] = useDraft<Typed>(draftKey(question), null);
+  const { busy, error, act } = useReply(question, () => setTyped(null));
+  const form = formOf(schema);
   const click = (verb: Verb) => () => act(() => decide(verb, question));
-  const submit = (data: FormData) =>
+  const submit = () =>
     act(async () => {
-      // A form gives line breaks as CRLF.
-      const typed = fields.map((_, at) => String(data.get(`field-${at}`) ?? "").replaceAll("\r\n", "\n"));
-      const answer = answerFrom(fields, typed);
+      const answer = answerFrom(form, typed);
       if ("problem" in answer) throw new Refusal(answer.problem, 400);
-      await post("/runs/:runId/answer", { nodeId, requestId, value: answer.value }, runId);
-      return `Answered ${nodeId}.`;
+      return post("/runs/:runId/answer", { nodeId, requestId, value: answer.value }, runId);
     });
   return (
     <Form class="reply stack" onSubmit={submit}>
       {typeof onApproval === "object" && <Text code>{`Suggested: ${onApproval.suggestion}`}</Text>}
-      <div class="fields">
-        {fields.map((field, at) => (
-          <Input field={field} name={`field-${at}`} />
-        ))}
-      </div>
+      <AnswerFields field={form} typed={typed} onChange={setTyped} />
       <Problem>{error}</Problem>
       <div class="buttons">
         <button type="submit" class="button primary" aria-disabled={busy}>
@@ -122,35 +124,5 @@ function Answer(question: Question) {
         </button>
       </div>
     </Form>
-  );
-}
-
-function Input({ field, name }: { field: Field; name: string }) {
-  const { kind, required, choices, schema } = field;
-  const common = { id: useId(), name, required: required && kind !== "text" };
-  const hint = [schema.description, kind === "json" && "JSON", !required && "optional"].filter(Boolean).join(", ");
-  return (
-    <div class="field">
-      <label for={common.id}>
-        {field.name ?? "Answer"} <span class="muted small">{hint}</span>
-      </label>
-      {kind === "choice" ? (
-        <select {...common}>
-          <option value="">Choose…</option>
-          {choices.map((choice, at) => (
-            <option value={at}>{typeof choice === "boolean" ? (choice ? "Yes" : "No") : String(choice)}</option>
-          ))}
-        </select>
-      ) : kind === "number" ? (
-        <input {...common} type="number" step={schema.type === "integer" ? 1 : "any"} />
-      ) : (
-        <textarea {...common} rows={1} class={kind === "json" ? "mono" : undefined} />
-      )}
-      {kind === "json" && (
-        <Fold summary="Its schema">
-          <Json value={schema} />
-        </Fold>
-      )}
-    </div>
   );
 }

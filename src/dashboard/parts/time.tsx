@@ -1,5 +1,6 @@
-import { formatClock, formatDuration } from "../../system/duration.ts";
+import { formatClock, formatDuration, withLocalTimes } from "../../system/duration.ts";
 import { Shared, useShared } from "../data/shared.ts";
+import { plain } from "../wording.ts";
 
 const ticks = new Shared(0);
 setInterval(() => document.hidden || ticks.set(ticks.value + 1), 1_000);
@@ -10,10 +11,12 @@ export function useNow(): number {
   return Date.now();
 }
 
-/** `14:05`, with the day if that is not today. */
+const inFull = (at: string) => new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" });
+
+/** `14:05 UTC+1` by the browser's clock, with the day if that is not today. */
 export function Clock({ at }: { at: string }) {
   return (
-    <time dateTime={at} title={new Date(at).toLocaleString()}>
+    <time dateTime={at} title={inFull(at)}>
       {formatClock(Date.parse(at))}
     </time>
   );
@@ -23,10 +26,15 @@ export function Clock({ at }: { at: string }) {
 export function Countdown({ to }: { to: string }) {
   const left = Date.parse(to) - useNow();
   return (
-    <time dateTime={to} title={new Date(to).toLocaleString()}>
+    <time dateTime={to} title={inFull(to)}>
       {left < 1_000 ? "now" : `in ${formatDuration(left)}`}
     </time>
   );
+}
+
+/** How a run stands, with its times by the browser's clock. */
+export function Verdict({ children }: { children: string }) {
+  return plain(withLocalTimes(children, useNow()));
 }
 
 /** With no `to`, it keeps counting. */

@@ -1,42 +1,31 @@
-// The buttons that act on a run or on one of its tasks.
+// The buttons that act on a run or on one of its tasks. What came of each is said by the gateway.
 
 import type { TaskRow } from "../../operations/api-types.ts";
-import { type Budget, hasEnded } from "../../records/runs.ts";
+import { hasEnded } from "../../records/runs.ts";
+import type { RunOverview } from "../../runs/overview.ts";
 import type { Status } from "../../runs/status.ts";
 import { post } from "../data/api.ts";
+import { useDraft } from "../data/drafts.ts";
 import { ActionButton, AskFirst } from "../parts/actions.tsx";
+import { RaiseBudget } from "./budget.tsx";
 
-const LIMITS = [
-  ["costUsd", "Cost in dollars"],
-  ["tokens", "Tokens"],
-  ["attempts", "Attempts"],
-  ["growth", "Added tasks"],
-] as const;
+type Stopped = Pick<RunOverview, "runId" | "status" | "error" | "file">;
 
 export function RunControls({ run }: { run: Status }) {
-  const { runId, status, counts, error, file, pid, temporal } = run;
+  const { runId, status, counts, pid, temporal } = run;
   const isStranded = status === "paused" || (status === "running" && pid === undefined && !temporal);
-  const retry = () => post("/runs/:runId/retry", {}, runId).then(() => "Trying again.");
-  const resume = () => post("/runs/:runId/resume", {}, runId).then(() => "Resumed.");
   return (
     <div class="buttons">
-      {!hasEnded(status) && counts.running > 0 && !isStranded && <Steer runId={runId} />}
-      {isStranded &&
-        file &&
-        (error?.code === "BUDGET_SPENT" ? (
-          <RaiseBudget runId={runId} suggested={error.resumeWith} />
-        ) : (
-          <ActionButton work={resume}>Resume</ActionButton>
-        ))}
-      {(status === "failed" || status === "cancelled") && <ActionButton work={retry}>Retry</ActionButton>}
-      {status === "waiting-quota" && <ActionButton work={retry}>Retry now</ActionButton>}
+      <Steer runId={runId} isAtWork={!hasEnded(status) && counts.running > 0 && !isStranded} />
+      {isStranded && <Resume run={run} />}
+      {(status === "failed" || status === "cancelled" || status === "waiting-quota") && <Retry run={run} />}
       {!hasEnded(status) && (
         <AskFirst
           label="Cancel run"
           title={`Cancel ${run.name}?`}
           confirm="Cancel the run"
           danger
-          work={() => post("/runs/:runId/cancel", {}, runId).then(() => "Cancelled.")}
+          work={() => post("/runs/:runId/cancel", {}, runId)}
         >
           <p>Its agents are stopped. What has finished is kept.</p>
         </AskFirst>
@@ -45,11 +34,30 @@ export function RunControls({ run }: { run: Status }) {
   );
 }
 
+/** Nothing, for a run that only its own program or shell can resume. */
+export function Resume({ run: { runId, error, file } }: { run: Stopped }) {
+  if (!file || error?.code === "KEY_MISSING") return null;
+  if (error?.code === "BUDGET_SPENT") return <RaiseBudget runId={runId} suggested={error.resumeWith} />;
+  return <ActionButton work={() => post("/runs/:runId/resume", {}, runId)}>Resume</ActionButton>;
+}
+
+export function Retry({ run: { runId, status } }: { run: Stopped }) {
+  const retry = () => post("/runs/:runId/retry", {}, runId);
+  return <ActionButton work={retry}>{hasEnded(status) ? "Retry" : "Retry now"}</ActionButton>;
+}
+
 export function TaskControls({ run, task }: { run: Status; task: TaskRow }) {
-  const { runId } = run;
-  const { nodeId, scope, state, waitingFor, attempts } = task;
-  const retry = () => post("/runs/:runId/retry", { nodeId, scope }, runId).then(() => `Trying ${nodeId} again.`);
-  if (state === "running") return attempts.at(-1)?.seat ? <Steer runId={runId} nodeId={nodeId} /> : null;
+  const isAtWork = task.state === "running" && !!task.attempts.at(-1)?.seat;
+  return (
+    <div class="buttons">
+      <Steer runId={run.runId} nodeId={task.nodeId} isAtWork={isAtWork} />
+      <RetryTask run={run} task={task} />
+    </div>
+  );
+}
+
+function RetryTask({ run, task: { nodeId, scope, state, waitingFor } }: { run: Status; task: TaskRow }) {
+  const retry = () => post("/runs/:runId/retry", { nodeId, scope }, run.runId);
   if (waitingFor === "waiting-quota" || waitingFor === "retry-backoff" || waitingFor === "machine-fault") {
     return <ActionButton work={retry}>Retry now</ActionButton>;
   }
@@ -63,37 +71,36 @@ export function TaskControls({ run, task }: { run: Status; task: TaskRow }) {
   );
 }
 
-function Steer({ runId, nodeId }: { runId: string; nodeId?: string }) {
-  const send = async (data: FormData) => {
-    await post("/runs/:runId/steer", { nodeId, text: String(data.get("text")).replaceAll("\r\n", "\n") }, runId);
-    return "Message sent.";
+/** It stays after the work has ended, for as long as it holds a message that was not sent. */
+function Steer({ runId, nodeId, isAtWork }: { runId: string; nodeId?: string; isAtWork: boolean }) {
+  const [text, setText] = useDraft(`steer:${runId}:${nodeId ?? ""}`);
+  if (!isAtWork && text === "") return null;
+  const send = async () => {
+    const receipt = await post("/runs/:runId/steer", { nodeId, text }, runId);
+    setText("");
+    return receipt;
   };
+  const whose = nodeId ? "A message for its agent" : "A message for every agent that is at work";
   return (
-    <AskFirst label={nodeId ? "Steer task" : "Steer"} title={`Steer ${nodeId ?? "the run"}`} confirm="Send" work={send}>
+    <AskFirst
+      label={!isAtWork ? "Unsent message" : nodeId ? "Steer task" : "Steer"}
+      title={`Steer ${nodeId ?? "the run"}`}
+      confirm="Send"
+      work={send}
+    >
       <label class="field">
-        {nodeId ? "A message for its agent" : "A message for every agent that is at work"}
-        <textarea name="text" rows={4} required class="tall" />
+        {whose}
+        <textarea rows={4} required class="tall" value={text} onInput={(event) => setText(event.currentTarget.value)} />
       </label>
-    </AskFirst>
-  );
-}
-
-/** On the budget that it has spent, it would pause again at once. */
-function RaiseBudget({ runId, suggested = {} }: { runId: string; suggested?: Budget }) {
-  const resume = async (data: FormData) => {
-    const given = LIMITS.flatMap(([name]) => (data.get(name) ? [[name, Number(data.get(name))]] : []));
-    await post("/runs/:runId/resume", { budget: Object.fromEntries(given) }, runId);
-    return "Resumed.";
-  };
-  return (
-    <AskFirst label="Resume" title="Resume with a larger budget" confirm="Resume" work={resume}>
-      <p class="muted">Each limit counts what the run has spent so far. One that you leave empty stays as it is.</p>
-      {LIMITS.map(([name, label]) => (
-        <label class="field">
-          {label}
-          <input name={name} type="number" min={0} step="any" defaultValue={suggested[name]} />
-        </label>
-      ))}
+      {!isAtWork && (
+        <p class="muted" role="status">
+          No agent is at work there now. Your message is kept here until you send or{" "}
+          <button type="button" class="more inline" onClick={() => setText("")}>
+            discard it
+          </button>
+          .
+        </p>
+      )}
     </AskFirst>
   );
 }

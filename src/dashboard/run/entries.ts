@@ -1,5 +1,5 @@
 // A run's events as the entries of a transcript: pieces of text are joined, and a tool's result goes with its call.
-import type { RunEvent } from "../../records/runs.ts";
+import { type RunEvent, taskOf } from "../../records/runs.ts";
 
 export type Event = RunEvent & { seq: number };
 
@@ -30,8 +30,9 @@ export function extended(log: Log | undefined, events: Event[]): Log {
 }
 
 function add(entries: TranscriptEntry[], event: Event): void {
-  const place = { seq: event.seq, at: event.at, nodeId: "nodeId" in event ? event.nodeId : undefined };
-  if (event.type === "notice") return void entries.push({ ...place, kind: "notice", text: event.text });
+  const place = { seq: event.seq, at: event.at, nodeId: taskOf(event)?.nodeId };
+  if (event.type === "notice")
+    return void entries.push({ ...place, at: event.act?.at ?? event.at, kind: "notice", text: event.text });
   if (event.type !== "agent")
     return void (isNews(event, entries.at(-1)) && entries.push({ ...place, kind: "change", event }));
 

@@ -3,7 +3,7 @@ import type { RunView } from "../../operations/api-types.ts";
 import { useRead } from "../data/live.ts";
 import { Result } from "../parts/markdown.tsx";
 import { Json, Loaded } from "../parts/text.tsx";
-import { formatCost, formatCount } from "../wording.ts";
+import { formatCost, formatCount, formatSpend } from "../wording.ts";
 
 export function OutputTab({ view: { run, input } }: { view: RunView }) {
   const { runId, status, modelMix, file, cwd, temporal } = run;
@@ -38,7 +38,7 @@ export function OutputTab({ view: { run, input } }: { view: RunView }) {
                 </tr>
               </thead>
               <tbody>
-                {modelMix.map(({ engine, model, attempts, succeeded, tokens, costUsd }) => (
+                {modelMix.map(({ engine, model, attempts, succeeded, tokens, costUsd, pricedUsd }) => (
                   <tr>
                     <th scope="row">
                       {model} <span class="muted">{engine}</span>
@@ -46,7 +46,9 @@ export function OutputTab({ view: { run, input } }: { view: RunView }) {
                     <td>{formatCount(attempts)}</td>
                     <td>{formatCount(succeeded)}</td>
                     <td>{tokens === null ? "unknown" : formatCount(tokens)}</td>
-                    <td>{costUsd === null ? "unknown" : formatCost(costUsd)}</td>
+                    <td>
+                      {costUsd !== null ? formatCost(costUsd) : pricedUsd ? formatSpend(pricedUsd, true) : "unknown"}
+                    </td>
                   </tr>
                 ))}
               </tbody>

@@ -2,14 +2,14 @@
 import type { ComponentChildren, FunctionComponent } from "preact";
 import type { RunView } from "../../operations/api-types.ts";
 import { hasEnded } from "../../records/runs.ts";
-import type { PoolEntry, Status } from "../../runs/status.ts";
+import type { Status } from "../../runs/status.ts";
 import { DiffTab } from "../converge/diff-tab.tsx";
 import { RoundsTab } from "../converge/rounds-tab.tsx";
 import { useRunView } from "../data/live.ts";
 import { type RunTab, runUrl, useTitle } from "../data/location.ts";
 import { Badge } from "../parts/state.tsx";
 import { Empty, Loaded } from "../parts/text.tsx";
-import { Clock, Elapsed } from "../parts/time.tsx";
+import { Clock, Elapsed, Verdict } from "../parts/time.tsx";
 import { dotted, folderName, formatCost, formatCount, formatTokens, plain } from "../wording.ts";
 import { RunControls } from "./controls.tsx";
 import { OutputTab } from "./output-tab.tsx";
@@ -56,7 +56,7 @@ export function RunPage({ runId, tab }: { runId: string; tab: string }) {
 }
 
 function Head({ run }: { run: Status }) {
-  const { runId, name, status, verdict, counts, modelMix, cwd, createdAt, updatedAt } = run;
+  const { runId, name, status, verdict, counts, spent, cwd, createdAt, updatedAt } = run;
   const ended = hasEnded(status);
   return (
     <header class="run-head">
@@ -66,7 +66,9 @@ function Head({ run }: { run: Status }) {
           <h1>
             {plain(name)} <Badge state={status} />
           </h1>
-          <p class="verdict">{plain(verdict)}</p>
+          <p class="verdict">
+            <Verdict>{verdict}</Verdict>
+          </p>
         </div>
         <RunControls run={run} />
       </div>
@@ -80,13 +82,13 @@ function Head({ run }: { run: Status }) {
         <Total name={ended ? "Took" : "So far"}>
           <Elapsed from={createdAt} to={ended ? updatedAt : undefined} />
         </Total>
-        {modelMix.length > 0 && (
+        {spent.attempts > 0 && (
           <>
             <Total name="Tokens">
-              <Sum of={modelMix} figure="tokens" format={formatTokens} />
+              <Sum of={spent.tokens} isPartial={spent.partlyCounted} format={formatTokens} />
             </Total>
             <Total name="Cost">
-              <Sum of={modelMix} figure="costUsd" format={formatCost} />
+              <Sum of={spent.costUsd} isPartial={spent.partlyPriced} format={formatCost} />
             </Total>
           </>
         )}
@@ -105,14 +107,12 @@ function Total({ name, children }: { name: string; children: ComponentChildren }
 }
 
 /** What an agent did not report is never taken for zero. */
-function Sum({ of, figure, format }: { of: PoolEntry[]; figure: "tokens" | "costUsd"; format(sum: number): string }) {
-  const known = of.flatMap((entry) => entry[figure] ?? []);
-  if (known.length === 0) return <span class="muted">Unknown</span>;
-  const isPartial = of.some((entry) => entry[figure] === null && entry.succeeded > 0);
+function Sum({ of, isPartial, format }: { of: number | null; isPartial: boolean; format(sum: number): string }) {
+  if (of === null) return <span class="muted">Unknown</span>;
   return (
     <>
       {isPartial && <span class="muted">at least </span>}
-      {format(known.reduce((sum, each) => sum + each))}
+      {format(of)}
     </>
   );
 }

@@ -9,7 +9,7 @@ import { navigate, runUrl, useParameter } from "../data/location.ts";
 import { Result } from "../parts/markdown.tsx";
 import { Badge } from "../parts/state.tsx";
 import { Empty, Fold, Loaded, Reason } from "../parts/text.tsx";
-import { dotted, formatUsage, plain, stateOf } from "../wording.ts";
+import { dotted, formatAttempts, plain, stateOf } from "../wording.ts";
 import { TaskControls } from "./controls.tsx";
 import { TaskTree } from "./task-tree.tsx";
 import { Timeline } from "./timeline.tsx";
@@ -61,7 +61,7 @@ function Details({ run, task }: { run: Status; task: TaskRow }) {
               label !== undefined && nodeId,
               ...Object.entries(iterations).map(([loop, iteration]) => `iteration ${iteration} of ${loop}`),
               attempts.length > 0 && counted(attempts.length, "attempt"),
-              formatUsage(...attempts.map(({ usage }) => usage)),
+              formatAttempts(attempts),
               attempts.at(-1)?.worker,
             )}
           </p>

@@ -40,7 +40,7 @@ export function Why({ view }: { view: RunView }) {
 
 function Obstacle({ view, blocker, others }: { view: RunView; blocker: Blocker; others: number }) {
   const { runId } = view.run;
-  const { kind, nodeId, scope, reason, until, rungs = [], requestId, schema, onApproval, unblocker } = blocker;
+  const { kind, nodeId, scope, reason, until, rungs = [], requestId, schema, onApproval, unblocker, queued } = blocker;
   const task = view.tasks.findLast((each) => each.nodeId === nodeId && each.scope === scope);
   const isQuestion = kind === "waiting-approval";
   const saysRungs = kind === "waiting-quota" || kind === "no-worker";
@@ -65,6 +65,7 @@ function Obstacle({ view, blocker, others }: { view: RunView; blocker: Blocker; 
           )}
         </h2>
         {isQuestion ? <Markdown text={reason} /> : !saysRungs && <Text>{reason}</Text>}
+        {queued && <p class="note waiting">{plain(queued)}</p>}
         {rungs.length > 0 && <Rungs rungs={rungs} />}
         {isQuestion && nodeId !== null ? (
           <Reply runId={runId} nodeId={nodeId} requestId={requestId} schema={schema} onApproval={onApproval} />

@@ -2,20 +2,20 @@
 
 import { serveStatic } from "@hono/node-server/serve-static";
 import { type Context, Hono } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import { secureHeaders } from "hono/secure-headers";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import type { Operation, OperationContext } from "../../operations/operation.ts";
 import { invalidInput, SmithersError } from "../../system/errors.ts";
 import { ownFile } from "../../system/own-file.ts";
-import { parseJsonObject } from "../../system/parse-json.ts";
 import { isLoginCode } from "../credentials.ts";
 import { errorBody } from "../error-body.ts";
+import { type BodyLimit, bodyOf } from "./body.ts";
 import { type HostPolicy, sameSiteOnly, tokenOnly } from "./guards.ts";
 import { READS, STREAMS, WRITES } from "./routes.ts";
 import { respondWith } from "./streams.ts";
 
-const LARGEST_BODY_MIB = 4;
+const API_BODY: BodyLimit = { bytes: 4 * 2 ** 20, inWords: "4 MiB" };
+const LOGIN_BODY: BodyLimit = { bytes: 1024, inWords: "1 KiB" };
 const SELF = ["'self'"];
 const NONE = ["'none'"];
 
@@ -70,7 +70,6 @@ export function createApp(context: OperationContext, options: AppOptions): Hono 
     sameSiteOnly(options.hosts),
   );
   app.use("/api/*", tokenOnly(token));
-  app.post("/api/*", limitTo(LARGEST_BODY_MIB * 2 ** 20, `${LARGEST_BODY_MIB} MiB`));
 
   for (const [path, operation] of Object.entries(READS)) {
     app.get(`/api${path}`, async (c) => {
@@ -82,13 +81,13 @@ export function createApp(context: OperationContext, options: AppOptions): Hono 
   }
   for (const [path, operation] of Object.entries(WRITES)) {
     app.post(`/api${path}`, async (c) =>
-      json(c, await operation.call(context, { ...(await bodyOf(c)), ...c.req.param() }, c.req.raw.signal)),
+      json(c, await operation.call(context, { ...(await bodyOf(c, API_BODY)), ...c.req.param() }, c.req.raw.signal)),
     );
   }
   app.all("/api/*", noRoute);
 
-  app.post("/login", limitTo(1024, "1 KiB"), async (c) => {
-    const { code } = await bodyOf(c);
+  app.post("/login", async (c) => {
+    const { code } = await bodyOf(c, LOGIN_BODY);
     if (typeof code === "string" && isLoginCode(code, loginKey)) return c.json({ token });
     throw new SmithersError(
       "UNAUTHORIZED",
@@ -121,18 +120,3 @@ function lastEventId({ req }: Context): number | undefined {
 }
 
 const json = (c: Context, value: unknown) => c.body(JSON.stringify(value), 200, { "Content-Type": "application/json" });
-
-const limitTo = (maxSize: number, inWords: string) =>
-  bodyLimit({
-    maxSize,
-    onError() {
-      throw new SmithersError("TOO_LARGE", `The body is over ${inWords}. Put what is large in a file, and name that.`);
-    },
-  });
-
-async function bodyOf(c: Context): Promise<Record<string, unknown>> {
-  // The parser's message would quote the body.
-  const body = parseJsonObject((await c.req.text()).trim() || "{}");
-  if (body) return Object(body);
-  throw invalidInput('The body must be a JSON object, such as {"name":"value"}.');
-}

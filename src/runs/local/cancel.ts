@@ -1,5 +1,7 @@
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
+import { recordAct } from "../../engine/acts.ts";
+import type { Signature } from "../../records/acts.ts";
 import { hasEnded } from "../../records/runs.ts";
 import type { Database } from "../../store/database.ts";
 import { Journal } from "../../store/journal.ts";
@@ -11,10 +13,10 @@ import { OWNER_PATIENCE_MS, OWNER_POLL_MS } from "../requests.ts";
 import { endUnowned } from "./unowned.ts";
 
 /** Ends a run and its agents, whether or not a process is running it. A run that has ended stays as it is. */
-export async function cancel(db: Database, id: string): Promise<RunSummary> {
+export async function cancel(db: Database, id: string, signature?: Signature): Promise<RunSummary> {
   let run = findRun(db, id);
   if (hasEnded(run.status)) return run;
-  const request = submitRequest(db, run.num, { kind: "cancel" });
+  const request = submitRequest(db, run.num, { kind: "cancel", ...signature });
   for (const giveUpAt = performance.now() + OWNER_PATIENCE_MS; !hasEnded(run.status); run = findRun(db, run.id)) {
     if (!hasLiveOwner(run)) await cancelUnowned(db, run.id);
     else if (performance.now() > giveUpAt) await stopOwner(run);
@@ -24,10 +26,11 @@ export async function cancel(db: Database, id: string): Promise<RunSummary> {
   return run;
 }
 
-export async function dismiss(db: Database, id: string): Promise<RunSummary> {
-  const run = await cancel(db, id);
+export async function dismiss(db: Database, id: string, signature: Signature): Promise<RunSummary> {
+  const run = await cancel(db, id, signature);
   if (run.status === "cancelled") return run;
   const journal = new Journal(db, claimRun(db, run.id, run.fence));
+  recordAct(journal, signature, { kind: "cancel" });
   journal.status({ status: "cancelled", error: journal.run.error, output: journal.run.output });
   journal.release();
   return findRun(db, run.id);

@@ -5,6 +5,7 @@ import type { WaitPolicy } from "../../engine/run-loop.ts";
 import { originOf } from "../../engine/run-workflow.ts";
 import { DETACH, type DriveOptions, resumeRun, startRun } from "../../engine/start.ts";
 import { describeThrown } from "../../loader/author-errors.ts";
+import type { Signature } from "../../records/acts.ts";
 import {
   hasEnded,
   type RunOrigin,
@@ -18,11 +19,10 @@ import { invalidInput, SmithersError } from "../../system/errors.ts";
 import { smithersHome } from "../../system/home.ts";
 import { TAG_VARIABLE } from "../../system/processes.ts";
 import { shellCommand } from "../../system/shell-quote.ts";
-import { listed } from "../../system/wording.ts";
 import { isBuiltIn, workflowFile } from "../../workflow/built-ins.ts";
 import { loadWorkflow } from "../../workflow/loader.ts";
 import { adoptSeats, seatEnvironmentOf } from "./seat-environment.ts";
-import { missingKeys } from "./waking.ts";
+import { missingKeys, whoResumes } from "./waking.ts";
 
 /** Plain data, so that it can be handed to another process. */
 export type Job = StartJob | ResumeJob;
@@ -43,13 +43,15 @@ export interface StartJob extends AnyJob {
   input?: unknown;
 }
 
-interface ResumeJob extends AnyJob {
+export interface ResumeJob extends AnyJob {
   kind: "resume";
   runId: string;
   /** Takes the place of the recorded one. */
   file?: string;
   /** What this resume is for. */
   request?: number;
+  /** Who asked for it, if a person did and it is for no request. */
+  signature?: Signature;
   /** The resume is refused if the run has had an owner since it had this fencing number. */
   fence?: number;
   /** A daemon asks for it, so the run keeps its own seats. Otherwise it takes those of this process. */
@@ -105,7 +107,9 @@ async function drive(db: Database, job: Job, options: DriveOptions): Promise<Run
   // Asked before the claim too, which would void the number that a rival holds.
   checkUnclaimed(found, job.fence);
   const origin = { ...builtIn, ...(file && { file }), ...(!job.unattended && { seats }) };
-  return resumeRun(db, job.runId, load, { ...options, request: job.request, origin });
+  const absentKeys = job.unattended ? missingKeys(db, found, seats.keys).others : [];
+  const { request, signature } = job;
+  return resumeRun(db, job.runId, load, { ...options, request, signature, origin, absentKeys });
 }
 
 /**
@@ -120,8 +124,7 @@ function ownCopyOf({ kind, origin }: RunSummary): Pick<RunOrigin, "file" | "exec
 function takeSeatsOf(db: Database, run: RunRecord, own: SeatEnvironment): void {
   const { needed } = missingKeys(db, run, own.keys);
   if (needed.length > 0) {
-    const message = `Run ${run.id} spends the key in ${listed(needed)}, which this process lacks. Use the command line, in a shell that has it.`;
-    throw invalidInput(message);
+    throw invalidInput(`Run ${run.id} cannot go on here. ${whoResumes(run, needed)}`);
   }
   if (run.origin.seats) adoptSeats(process.env, run.origin.seats);
 }

@@ -1,4 +1,5 @@
 // Ends a run that no process is running. The workflow file, which may be broken or gone, is never loaded.
+import { recordAct } from "../../engine/acts.ts";
 import { closeAttempt } from "../../engine/attempt-log.ts";
 import { loadState, stopLeftovers } from "../../engine/restore.ts";
 import { addressOf, type RunError } from "../../records/runs.ts";
@@ -31,7 +32,10 @@ export async function endUnowned(db: Database, journal: Journal, ending: Ending)
       tracer?.taskChanged(record);
       if (cancelled) journal.event({ type: "task", ...addressOf(record), state: "cancelled" });
     }
-    for (const { id, request } of cancelled ? openRequests(db, run.num) : []) {
+    const queue = cancelled ? openRequests(db, run.num) : [];
+    const asked = queue.find(({ request }) => request.kind === "cancel");
+    if (asked) recordAct(journal, asked.request, { kind: "cancel" });
+    for (const { id, request } of queue) {
       journal.closeRequest(id, request.kind === "cancel" ? undefined : "The run was cancelled.");
     }
   } catch (error) {

@@ -3,9 +3,11 @@
 import type { SeatEnvironment } from "../../records/runs.ts";
 import type { Database } from "../../store/database.ts";
 import { type GatewayRecord, gotNowhere, readGateway, readRevival } from "../../store/gateway.ts";
+import { openRequests } from "../../store/requests.ts";
 import { hasLiveOwner, type RunSummary } from "../../store/runs.ts";
 import { labelsOf, listSeats } from "../../store/seats.ts";
 import { listTasks, seatsUsed } from "../../store/tasks.ts";
+import { ownCommand } from "../../system/own-command.ts";
 import { isAlive } from "../../system/processes.ts";
 import { counted, listed } from "../../system/wording.ts";
 
@@ -13,6 +15,8 @@ export interface Waking {
   by: "gateway" | "temporal" | "nobody";
   /** A sentence or two that say so. */
   text: string;
+  /** A request is queued for it, which only whoever resumes it can carry out. */
+  kept?: true;
 }
 
 export function liveGateway(db: Database): GatewayRecord | undefined {
@@ -23,6 +27,8 @@ export function liveGateway(db: Database): GatewayRecord | undefined {
 /** Undefined for a run that has an owner, or that time alone will never move. */
 export function wakingOf(db: Database, run: RunSummary): Waking | undefined {
   const { status, resumesAt } = run;
+  const kept = keptFor(db, run);
+  if (kept) return kept;
   const isDue = status === "running" || (status.startsWith("waiting-") && resumesAt !== undefined);
   if (!isDue || hasLiveOwner(run)) return undefined;
   const verb = status === "running" ? "resume" : "wake";
@@ -42,11 +48,31 @@ export function wakingOf(db: Database, run: RunSummary): Waking | undefined {
   return { by: "gateway", text: sentences.filter(Boolean).join(" ") };
 }
 
+/** Any other request is about to be carried out by the process that left it. */
+function keptFor(db: Database, run: RunSummary): Waking | undefined {
+  if (openRequests(db, run.num).length === 0 || hasLiveOwner(run)) return undefined;
+  const { needed } = missingKeys(db, run, liveGateway(db)?.keys ?? {});
+  if (run.origin.file && needed.length === 0) return undefined;
+  return {
+    by: "nobody",
+    kept: true,
+    text: `What you asked is kept, and has yet to take effect. ${whoResumes(run, needed)}`,
+  };
+}
+
+/** For a run that a daemon cannot resume: it has no file, or the daemon lacks the keys that are `needed`. */
+export function whoResumes({ id, origin }: RunSummary, needed: readonly string[]): string {
+  if (!origin.file) return `The program that started run ${id} must resume it.`;
+  return `It spends the key in ${listed(needed)}. Resume it from a shell that has it: ${ownCommand(undefined, "up", "--resume", id)}`;
+}
+
 /** The variables whose keys the run had, and `keys` lacks. It has used or waits for a seat of each that is `needed`. */
 export function missingKeys(db: Database, run: RunSummary, keys: SeatEnvironment["keys"]) {
   const missing = Object.entries(run.origin.seats?.keys ?? {}).filter(([name, hash]) => keys[name] !== hash);
   const seats = missing.length > 0 ? [...seatsUsed(db, run.num), ...seatsAwaited(db, run)] : [];
-  const needed = missing.filter(([, hash]) => seats.some((id) => id.includes(`#${hash}`))).map(([name]) => name);
+  const isNeeded = ([name, hash]: [string, string]) =>
+    run.error?.needsKeys?.includes(name) || seats.some((id) => id.includes(`#${hash}`));
+  const needed = missing.filter(isNeeded).map(([name]) => name);
   return { needed, others: missing.map(([name]) => name).filter((name) => !needed.includes(name)) };
 }
 

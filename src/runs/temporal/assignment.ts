@@ -24,6 +24,7 @@ const TELL_EVERY_MS = { budgeted: 5_000, otherwise: 120_000 };
 /** Each report of progress makes the pause before the next this much longer, so a day's work fits one history. */
 const PROGRESS_PAUSE_STEP_MS = 500;
 const PROGRESS_IN_A_REPORT = 20;
+const ACTS_IN_A_REPORT = 20;
 const LONGEST_REASON = 400;
 const SHARE_EVERY_MS = 30_000;
 
@@ -158,7 +159,10 @@ export class AssignmentRun {
     const isSpeech = (event: RunEvent) => event.type === "agent";
     keepTranscript(this.local.worker.machine, this.request.run, events.filter(isSpeech));
     for (const event of events) {
-      if (event.type === "notice") this.#report.notices = [...(this.#report.notices ?? []), event.text];
+      if (event.type === "notice" && event.act) {
+        const { latest = [], count = 0 } = this.#report.acts ?? {};
+        this.#report.acts = { latest: [...latest, event].slice(-ACTS_IN_A_REPORT), count: count + 1 };
+      } else if (event.type === "notice") this.#report.notices = [...(this.#report.notices ?? []), event.text];
       if (event.type !== "progress") continue;
       const { latest = [], count = 0 } = this.#report.progress ?? {};
       const line = { at: event.at, text: event.text };
@@ -174,7 +178,8 @@ export class AssignmentRun {
     this.context.commit();
     const { attempt, notices = [], worktree } = this.#report;
     const progress = this.#report.progress?.count ?? 0;
-    const now = { at: performance.now(), notices: notices.length, worktree: !!worktree, attempt: !!attempt, progress };
+    const news = notices.length + (this.#report.acts?.count ?? 0);
+    const now = { at: performance.now(), notices: news, worktree: !!worktree, attempt: !!attempt, progress };
     const told = this.#told;
     const stale = attempt?.usage && now.at - told.at > TELL_EVERY_MS[this.request.spent ? "budgeted" : "otherwise"];
     const progressed = progress > told.progress && now.at - told.at > this.#progressPauseMs;

@@ -2,18 +2,19 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { RunResult } from "../../engine/run-workflow.ts";
-import { type Request, reopens } from "../../records/requests.ts";
+import type { Signature } from "../../records/acts.ts";
+import { type Request, reopens, type Steering } from "../../records/requests.ts";
 import { describeAgent, hasEnded, type RunEvent } from "../../records/runs.ts";
 import { eventsAfter } from "../../store/events.ts";
 import { findRun } from "../../store/runs.ts";
 import { invalidInput, SmithersError } from "../../system/errors.ts";
 import { ownCommand } from "../../system/own-command.ts";
 import type { Driver } from "../driver.ts";
-import type { Job } from "../local/job.ts";
+import type { Job, ResumeJob } from "../local/job.ts";
 import { overviewOf, type RunOverview } from "../overview.ts";
+import type { Delivery } from "../receipt.ts";
 import { type BriefStatus, briefStatusOf, type EventQuery, type Reader, Runs } from "../runs.ts";
 import { statusOf } from "../status.ts";
-import { checkMessage } from "../steer.ts";
 import { recordsOf } from "../tasks.ts";
 import { type Blocker, explain } from "../why.ts";
 import { Cluster, memoOf } from "./cluster.ts";
@@ -38,6 +39,8 @@ const SCHEDULED = 1;
 export interface Launched {
   replica: Replica;
   after: number;
+  /** No worker is there to carry the request out. */
+  queued?: boolean;
 }
 
 /** The runs in one namespace of a Temporal server. Reports need no worker. */
@@ -133,20 +136,26 @@ export class ClusterRuns extends Runs {
     }
     const replica = await this.find(job.runId);
     if (hasEnded(replica.run.status)) return { replica, after: replica.events };
-    return this.request(replica, { kind: "resume", settings: job.settings }, await this.#codeHere(replica, job.file));
+    const resume = { kind: "resume", settings: job.settings, ...job.signature } as const;
+    return this.request(replica, resume, await this.#codeHere(replica, job.file));
   }
 
-  protected async ask(id: string, make: Reader<Request>): Promise<BriefStatus> {
-    const { queued, resumed, ...launched } = await this.submit(id, make);
-    if (resumed && !queued) await this.carryOut(launchOf(this, launched));
-    else this.driver.onRequest?.(queued ? "queued" : "done", briefStatusOf(launched.replica.run));
-    return briefStatusOf(launched.replica.run);
+  protected async goOn(job: ResumeJob): Promise<Delivery> {
+    const launched = await this.#start(this.driver.prepare?.(job) ?? job);
+    await this.carryOut(launchOf(this, launched));
+    return deliveryOf(launched);
   }
 
-  /** `resumed`: the run was at rest, and `queued`: no worker is there to carry the request out. */
-  async submit(id: string, make: Reader<Request>) {
+  protected async ask(id: string, request: Request): Promise<Delivery> {
+    const { resumed, ...sent } = await this.submit(id, request);
+    const launched = resumed && !sent.queued;
+    if (launched) await this.carryOut(launchOf(this, sent));
+    return { ...deliveryOf(sent), launched };
+  }
+
+  /** `resumed`: the run was at rest. */
+  async submit(id: string, request: Request) {
     const replica = await this.find(id);
-    const request = make(replica.db, replica.run);
     if (request.kind === "steer") throw invalidInput("A message for an agent is sent with steer.");
     const resumed = !replica.isLive;
     // As on one machine, a retry runs the file as it is now.
@@ -155,7 +164,7 @@ export class ClusterRuns extends Runs {
   }
 
   /** Resolves once the request is carried out, or is found to wait for a worker. Throws its refusal. */
-  request(replica: Replica, request: RunRequest, code?: WorkflowVersion): Promise<Launched & { queued?: boolean }> {
+  request(replica: Replica, request: RunRequest, code?: WorkflowVersion): Promise<Launched> {
     return this.#guarded(async () => {
       const id = await submitRequest(this.cluster, replica, request, code);
       const ended = `Run ${replica.run.id} ended before this reached it, so nothing was changed.`;
@@ -175,8 +184,7 @@ export class ClusterRuns extends Runs {
     });
   }
 
-  async steer(id: string, text: string, nodeId?: string): Promise<BriefStatus> {
-    checkMessage(text);
+  protected async tell(id: string, message: Steering, nodeId?: string): Promise<BriefStatus> {
     const replica = await this.find(id);
     const { db, run, cache } = replica;
     const meant = nodeId === undefined ? undefined : recordsOf(db, run, nodeId).at(-1)?.seq;
@@ -187,7 +195,7 @@ export class ClusterRuns extends Runs {
     const workers = (await this.cluster.workersOn(project)).filter(
       ({ machine }) => machines.has(machine) || machines.has(undefined),
     );
-    const about = { run: { id: run.id, tag: run.tag }, tasks, text };
+    const about = { run: { id: run.id, tag: run.tag }, tasks, ...message };
     const answers = await this.#guarded(() =>
       Promise.all(workers.map((worker) => this.cluster.ask(project, [worker], "steer", about))),
     );
@@ -197,10 +205,10 @@ export class ClusterRuns extends Runs {
     throw invalidInput(heard[0]?.refusal ?? none);
   }
 
-  async cancel(id: string): Promise<BriefStatus> {
+  protected async end(id: string, signature: Signature): Promise<BriefStatus> {
     const replica = await this.find(id);
     const { run } = replica;
-    let vacant = !hasEnded(run.status) && (await this.request(replica, { kind: "cancel" })).queued;
+    let vacant = !hasEnded(run.status) && (await this.request(replica, { kind: "cancel", ...signature })).queued;
     while (!hasEnded(run.status)) {
       // With no worker there is no agent to stop, and nobody to record the end.
       if (vacant)
@@ -211,8 +219,8 @@ export class ClusterRuns extends Runs {
     return briefStatusOf(run);
   }
 
-  async dismiss(id: string): Promise<BriefStatus> {
-    const run = await this.cancel(id);
+  async dismiss(id: string, by?: string): Promise<BriefStatus> {
+    const run = await this.cancel(id, by);
     if (run.status === "cancelled") return run;
     throw invalidInput(
       `Run ${run.runId} has ended on Temporal, which cannot change that. It goes with the server's retention.`,
@@ -321,5 +329,10 @@ export class ClusterRuns extends Runs {
     }
   }
 }
+
+const deliveryOf = ({ replica, queued }: Launched): Delivery => ({
+  ...briefStatusOf(replica.run),
+  awaits: queued ? `Run ${replica.run.id} goes on once it has a worker.` : undefined,
+});
 
 const withVacancy = (verdict: string) => `Waiting for a worker.${verdict === "Running." ? "" : ` ${verdict}`}`;

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { recordAct } from "../../engine/acts.ts";
 import { Planner } from "../../engine/planner.ts";
 import { carryOut } from "../../engine/requests.ts";
 import { mergeSettings, plannerFor, reconcile, reopen } from "../../engine/restore.ts";
@@ -114,6 +115,7 @@ export class Coordinator {
     cache.mode = { epoch: mode.epoch + 1, resumedAt: Date.now(), pinned: mode.pinned };
     for (const record of state.tasks) if (!cache.active.get(record.seq)) reopen(context, record);
     const outputs = state.tasks.map(({ output, outputKey }) => ({ output, outputKey }));
+    if (request.kind === "resume" && request.by) recordAct(self.#recording, request, { kind: "resume" });
     self.#seats.pardon(self.#retriedBy(request));
     const requests = request.kind === "resume" || request.kind === "pause" ? [] : [{ request }];
     await reconcile(context, requests, (_, refusal) => {

@@ -140,6 +140,7 @@ export class Dispatcher {
     if (!record || active?.serial !== news.serial) return;
     if (news.report) this.#note(record, active, news.report);
     if (news.report?.progress) this.#logProgress(record, active, news.report.progress);
+    if (news.report?.acts) this.#logActs(active, news.report.acts);
     this.cache.active.put(record.seq, news.kind === "progress" ? active : null);
     if (news.kind === "progress") return;
     this.#land(record, active, news);
@@ -180,6 +181,13 @@ export class Dispatcher {
     active.progress = count;
     for (const line of latest.slice(-unheard))
       this.context.journal.event({ type: "progress", ...addressOf(record), ...line });
+  }
+
+  #logActs(active: ActiveAssignment, { latest, count }: NonNullable<Report["acts"]>): void {
+    const unheard = count - (active.acts ?? 0);
+    if (unheard <= 0) return;
+    active.acts = count;
+    for (const event of latest.slice(-unheard)) this.context.journal.event(event);
   }
 
   #land(record: TaskRecord, active: ActiveAssignment, news: Extract<PlannerInput, { kind: "landed" }>): void {

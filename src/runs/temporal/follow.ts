@@ -89,7 +89,7 @@ async function follow(
 /** What is typed at the terminal is left in the replica's store, as it would be in the user's. */
 async function relayReplies(runs: ClusterRuns, replica: Replica): Promise<void> {
   for (const { id, request } of openRequests(replica.db, replica.run.num)) {
-    const refusal = await runs.submit(replica.run.id, () => request).then(() => undefined, messageOf);
+    const refusal = await runs.submit(replica.run.id, request).then(() => undefined, messageOf);
     closeRequest(replica.db, id, refusal);
   }
 }

@@ -34,6 +34,8 @@ export interface ActiveAssignment extends Pick<Assignment, "serial" | "rung"> {
   passedOver?: RungNote[];
   /** The number of its attempt, once that is reported. */
   attempt?: number;
+  /** How many of its acts are in the log. */
+  acts?: number;
   /** How much of its progress is in the log. */
   progress?: number;
 }

@@ -2,8 +2,9 @@
 import type { Usage } from "../../agents/contract.ts";
 import type { RungFacts } from "../../engine/choose-rung.ts";
 import type { RungHealth } from "../../engine/rung-health.ts";
-import type { Request } from "../../records/requests.ts";
-import type { Attempt, RunRecord, RunSettings, TaskRecord } from "../../records/runs.ts";
+import type { Signature } from "../../records/acts.ts";
+import type { Request, Steering } from "../../records/requests.ts";
+import type { Attempt, RunEvent, RunRecord, RunSettings, TaskRecord } from "../../records/runs.ts";
 import type { QuotaBlock } from "../../seats/ledger.ts";
 
 /** One version of one workflow. */
@@ -86,6 +87,8 @@ export interface Report {
   worker: WorkerRef;
   attempt?: Attempt;
   notices?: string[];
+  /** The last notices of what people told its agent, and how many there have been in all. */
+  acts?: { latest: RunEvent[]; count: number };
   /** The last things that the task said it was doing, and how many it has said in all. */
   progress?: { latest: { at: string; text: string }[]; count: number };
   /** The task's worktree is now on this worker's machine. `shared`: the git remote has its files too. */
@@ -103,7 +106,9 @@ export interface Report {
 }
 
 export type RunRequest =
-  Exclude<Request, { kind: "steer" }> | { kind: "resume"; settings: RunSettings } | { kind: "pause" };
+  | Exclude<Request, { kind: "steer" }>
+  | ({ kind: "resume"; settings: RunSettings } & Partial<Signature>)
+  | { kind: "pause" };
 
 /** `unclaimed`: no worker took it. `silent`: its worker died. `crashed`: the workflow's code ended its process. */
 export type Loss = "unclaimed" | "silent" | "recalled" | "crashed";
@@ -167,7 +172,7 @@ export interface WorkerSeats {
 export interface Questions {
   seats(about: LogPosition & { task: number }): Promise<WorkerSeats>;
   /** Undefined if none of these tasks has an agent at work on this worker. */
-  steer(about: { run: RunRef; tasks: number[]; text: string }): Promise<{ refusal?: string } | undefined>;
+  steer(about: { run: RunRef; tasks: number[] } & Steering): Promise<{ refusal?: string } | undefined>;
   transcript(about: { run: RunRef; offset: number }): Promise<{ lines: string; offset: number; more: boolean }>;
 }
 

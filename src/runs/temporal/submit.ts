@@ -4,7 +4,7 @@ import { randomBytes, randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { resolve } from "node:path";
 import { WorkflowExecutionAlreadyStartedError } from "@temporalio/client";
-import { rivalsOf } from "../../engine/replies.ts";
+import { rivalsOf } from "../../engine/rival-replies.ts";
 import { checkRunId, newRunId, newRunTag } from "../../engine/start.ts";
 import { reopens } from "../../records/requests.ts";
 import { invalidInput, type SmithersError } from "../../system/errors.ts";

@@ -58,8 +58,8 @@ export class WorkerActivities {
     },
     attempt: (request) => this.#attempt(request),
     seats: (about) => withHeartbeat(this.#seats(about)),
-    steer: async ({ run, tasks, text }) => {
-      const asked = this.worker.processes().map((child) => child.calls.steer(run, tasks, text));
+    steer: async ({ run, tasks, ...message }) => {
+      const asked = this.worker.processes().map((child) => child.calls.steer(run, tasks, message));
       return (await withHeartbeat(Promise.all(asked))).find((answer) => answer);
     },
     transcript: async ({ run, offset }) => readTranscript(this.worker.self.machine, run, offset),

@@ -5,6 +5,7 @@ import { CANNOT_STEER } from "../../engine/requests.ts";
 import { plannerFor } from "../../engine/restore.ts";
 import { preview } from "../../engine/start.ts";
 import { describeThrown } from "../../loader/author-errors.ts";
+import type { Steering } from "../../records/requests.ts";
 import { Database } from "../../store/database.ts";
 import { TAG_VARIABLE } from "../../system/processes.ts";
 import type { WorkflowDefinition } from "../../workflow/definition.ts";
@@ -96,13 +97,13 @@ class Service {
     else if (assignment) this.#assignments.set(id, "recalled");
   }
 
-  steer(run: RunRef, tasks: number[], text: string): { refusal?: string } | undefined {
+  steer(run: RunRef, tasks: number[], message: Steering): { refusal?: string } | undefined {
     const atWork = [...this.#assignments.values()]
       .filter((assignment) => assignment instanceof AssignmentRun)
       .filter(({ request }) => request.run.tag === run.tag && tasks.includes(request.task))
       .flatMap(({ context }) => [...context.agents]);
     if (atWork.length === 0) return undefined;
-    return { refusal: atWork.filter((attempt) => attempt.steer(text)).length > 0 ? undefined : CANNOT_STEER };
+    return { refusal: atWork.filter((attempt) => attempt.steer(message)).length > 0 ? undefined : CANNOT_STEER };
   }
 
   /** The run as of a position, or a later one. */

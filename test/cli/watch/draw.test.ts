@@ -58,7 +58,7 @@ test("a run that fits is drawn whole", () => {
     ✓ plan      claude-code (fable)        42s
     ▸ parallel  1/3  1 failed
       ⠋ build   claude-code (fable)        12s  ↪ from codex (quota)  Bash npm test
-      ◷ 文档                         in 2h 10m  parked: no quota until 11:10
+      ◷ 文档                         in 2h 10m  parked: no quota until 11:10 UTC
       ✗ lint                                    No such file.
     ○ tidy  round 2 of 5  0/1
       ○ polish

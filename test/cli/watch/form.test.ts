@@ -43,7 +43,13 @@ test.each([
 ])("a field is typed as its schema suggests (%#)", (schema, kind, line, value) => {
   const form = formFor(z.object({ field: schema }));
   expect(form.label).toBe(`field (${kind})`);
-  expect(form.enter(line).request).toEqual({ kind: "answer", task: 7, value: { field: value } });
+  expect(form.enter(line).request).toEqual({
+    kind: "answer",
+    task: 7,
+    value: { field: value },
+    by: expect.any(String),
+    at: expect.any(String),
+  });
 });
 
 test("a value of the wrong kind is asked for again, and earlier fields are kept", () => {

@@ -122,9 +122,10 @@ test("a denial on the page beats an approval that is still queued", async () => 
   const first = await run(workflow);
   const { page } = await visit(`/runs/${first.runId}`);
   await click(page, "Approve");
-  await shows(page, "Approved task.");
+  await shows(page, "The approval is kept, and has yet to take effect. The program that started");
+  await shows(region(page, "Why it is held up"), /Kept until the run is resumed: .* approved "task"/);
   await click(page, "Deny");
-  await shows(page, "Denied task.");
+  await shows(page, "The denial is kept");
   await click(page, "Approve");
   await shows(page, "A denial of that request is already queued");
   expect([(await resume(workflow, first)).status, agent.calls]).toEqual(["failed", []]);
@@ -245,10 +246,8 @@ test("a question is answered in a form, a denial fails the run, and a retry asks
   await page.getByLabel("db").selectOption("lite");
   await page.getByLabel("size").fill("12");
   await page.getByLabel("drop").selectOption("No");
-  await page.getByLabel("tags").fill("a, b");
-  await click(page, "Answer");
-  await shows(page.getByRole("alert"), "tags must be JSON");
-  await page.getByLabel("tags").fill('["a"]');
+  await click(page, "Add to tags");
+  await page.getByRole("textbox", { name: "tags 1" }).fill("a");
   await click(page, "Answer");
   await shows(page.getByRole("alert"), "size");
   await page.getByLabel("size").fill("3");
@@ -295,6 +294,7 @@ test("a parked run says why, and is unblocked, steered and cancelled", async () 
   await page.keyboard.type("Try the tests first");
   await page.keyboard.press("Control+Enter");
   await shows(page.getByRole("log"), "Heard: Try the tests first");
+  await shows(page.getByRole("log"), /\S steered "a": Try the tests first/);
   await click(page, "Cancel run");
   await click(page, "Back");
   expect(p.status()).toBe("running");
