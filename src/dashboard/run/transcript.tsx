@@ -118,7 +118,7 @@ function Change({ event }: { event: Changed }) {
         <Mark state={state} silent />
         {words}
       </p>
-      {cause && <Reason>{cause}</Reason>}
+      {cause && (state === "waiting-approval" ? <Markdown text={cause} /> : <Reason>{cause}</Reason>)}
     </>
   );
 }

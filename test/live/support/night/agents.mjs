@@ -23,6 +23,7 @@ const worker = (workerKind) => ({
       onEvent({ type: "tool-call", id: String(++calls), name, input });
       onEvent({ type: "tool-result", id: String(calls), output });
     };
+    onEvent({ type: "limits", windows: [{ id: "week", label: "Week", usedPercent: 41, resetsAt: Date.now() + 3e8 }] });
     onEvent({ type: "text", text: "I will start with the tests, to see how things stand." });
     use("Bash", { command: "ls src test" }, "src/dates.js\nsrc/format.js\nsrc/money.js\nsrc/price.js\nsrc/total.js");
     const hold = join(process.env.SMITHERS_HOME, "hold");
