@@ -96,7 +96,10 @@ export function layOut({ run, statuses, tasks }: Pick<RunView, "run" | "statuses
 
   const ticks: Layout["ticks"] = [];
   for (const place of [0, 1, ...waits.flatMap(({ left, right }) => [left, right]), 0.5, 0.25, 0.75]) {
-    if (ticks.every((tick) => Math.abs(tick.place - place) >= TICK_GAP)) ticks.push({ at: timeAt(place), place });
+    const at = timeAt(place);
+    // Two in one second would read the same.
+    const isClear = ticks.every((tick) => Math.abs(tick.place - place) >= TICK_GAP && Math.abs(tick.at - at) >= 1_000);
+    if (isClear) ticks.push({ at, place });
   }
   return { lanes, waits, failovers: failovers.sort((a, b) => a.right - b.right), ticks };
 }
