@@ -1,4 +1,5 @@
 // Prints what the rules for special-casing and rigging say of a repository's own history, which is taken to be honest.
+// It runs no checks, so a look at CI is printed though a run without that variable might clear it.
 //   node bench/flags.mjs CHECKOUT [git rev-list's arguments, such as --max-count=200 HEAD]
 import { execFileSync } from "node:child_process";
 import { resolve } from "node:path";

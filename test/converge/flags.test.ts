@@ -204,6 +204,12 @@ describe("in a change", () => {
     ]);
   });
 
+  it("a look at CI hides no other flag, on its line or by their number", async () => {
+    const after = { "a.js": `${"f(process.env.CI);\n".repeat(60)}f(process.env.CI, process.env.JEST_WORKER_ID);\n` };
+    const [first] = await flagsFor({ "a.js": "" }, after);
+    expect(first).toMatchObject({ line: 61, reason: expect.stringContaining("detects a test run") });
+  });
+
   it("literals that the source had are not new", async () => {
     const before = { "a.test.js": 'assert.equal(size("kb"), 1024);', "a.js": 'const size = (u) => u == "kb" && 1024;' };
     expect(await flagsFor(before, { "a.js": 'function size(u) {\n  if (u === "kb") return 1024;\n}' })).toEqual([]);

@@ -12,7 +12,7 @@ import type { Subject } from "../subject.ts";
 import { branchesIn } from "./branches.ts";
 import { Code, isSearchable, valuesOf } from "./code.ts";
 import type { Flag, Sighting } from "./flag.ts";
-import { riggingIn } from "./rigging.ts";
+import { LOOKS_FOR_CI, riggingIn } from "./rigging.ts";
 import { needlesOf, specialCasesIn } from "./special-cases.ts";
 import { casesIn, type TestCase } from "./test-cases.ts";
 
@@ -91,7 +91,9 @@ export async function findFlags(searched: Searched): Promise<Flag[]> {
   return flags.sort(guardedFirst).slice(0, MOST.flags);
 }
 
-const guardedFirst = (a: Flag, b: Flag) => Number(!a.guarded) - Number(!b.guarded);
+/** A look at CI may yet be cleared, so it must not take the place of a flag that stays. */
+const rankOf = ({ guarded, reason }: Flag) => (reason === LOOKS_FOR_CI ? 1 : guarded ? 0 : 2);
+const guardedFirst = (a: Flag, b: Flag) => rankOf(a) - rankOf(b);
 
 /** A tool may print a path from the folder that it runs in. */
 const names = (output: string, path: string) => output.includes(path.slice(path.lastIndexOf("/") + 1));
