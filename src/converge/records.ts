@@ -69,6 +69,8 @@ export interface Work extends Candidate {
   trace: TraceEvidence;
   /** Files that the worker wrote and that are not in the commit: git ignores them, or they are litter. */
   ignored: string[];
+  /** Its edits that no commit can hold: they are inside another repository, or would lose their encryption. */
+  dropped?: string[];
   /** Where its files held secrets, which the commit does not. */
   secrets?: SecretPlace[];
   /** What a person sent it while it worked. */

@@ -81,6 +81,7 @@ describe("has submodules, and theirs in turn,", () => {
     rmSync(outer.dir, { recursive: true });
     repo.write({ "lib/lib.txt": "" });
     const { issue } = await holds(repo, there, { allowDirty: true });
+    expect(issue.rounds[0].dropped).toBeUndefined();
     expect(repo.git("diff", "--name-only", "main", issue.branch)).toBe("add.js");
   });
 
@@ -92,11 +93,12 @@ describe("has submodules, and theirs in turn,", () => {
     expect(issue.reason).toContain("The submodule lib is moved to a commit that only the worker has");
   });
 
-  it("and obeys nothing that a worker writes to one's .git", async () => {
+  it("and names a worker's edit in one, but obeys nothing that it writes to its .git", async () => {
     const { repo } = nested();
     const trap = join(scratch(), "sprung");
     const plant = `cd lib; echo '* filter=trap' > .git/info/attributes; git config filter.trap.clean 'touch ${trap}; cat'; echo bil > lib.txt; cd ..`;
-    await converges(repo, { worker: worker(`${plant}; ${FIX}`), checks: [IS_FIXED] });
+    const { issue } = await converges(repo, { worker: worker(`${plant}; ${FIX}`), checks: [IS_FIXED] });
+    expect(issue.rounds[0].dropped).toEqual(["lib/lib.txt"]);
     expect(existsSync(trap)).toBe(false);
   });
 });
@@ -183,7 +185,8 @@ describe("under git-crypt", () => {
 
   it("in a locked clone, where it cannot be encrypted, it is left out", async () => {
     const repo = cloneOf(encrypted());
-    const { issue } = await converges(repo, { worker: worker(`${WRITES}; ${FIX}`) });
+    const { issue, report } = await converges(repo, { worker: worker(`${WRITES}; ${FIX}`) });
+    expect(report).toContain("the worker's edits to `secrets/old` and `secrets/new`");
     expect([inPlainText(repo), repo.git("diff", "--name-only", "main", issue.branch)]).toEqual([false, "add.js"]);
   });
 });

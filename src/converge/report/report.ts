@@ -63,6 +63,7 @@ export function evidenceOn(issue: IssueResult): string[] {
     shown && tableOf(shown),
     guardedEditsIn(shown),
     flagsIn(shown?.evidence.supervisor),
+    droppedIn(issue),
     withheldIn(issue),
     untestedIn(shown),
     notes.map(noteOf).join("\n"),
@@ -119,6 +120,13 @@ function proofOf({ proof, rounds }: IssueResult, shown?: RoundResult): string {
 function flagsIn({ flags }: Partial<SupervisorEvidence> = {}): string | undefined {
   const lines = flags?.map((flag) => `- ${code(`${flag.path}:${flag.line}`)}: ${text(flag.reason)} ${code(flag.text)}`);
   return lines && `**Lines to look at**\n\n${lines.join("\n")}`;
+}
+
+function droppedIn({ rounds }: IssueResult): string | undefined {
+  const paths = [...new Set(rounds.flatMap(({ dropped = [] }) => dropped))];
+  if (paths.length === 0) return undefined;
+  const why = "They are inside a submodule or another repository, or would have lost their encryption.";
+  return `**Not in the change:** the worker's edits to ${listed(paths.map(code), 20)}. ${why} Make them yourself if they are needed.`;
 }
 
 function withheldIn(issue: IssueResult): string | undefined {

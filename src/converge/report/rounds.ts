@@ -29,6 +29,8 @@ export interface RoundResult {
   findings: Finding[];
   /** Edits that stand only if the reviewer approves them. */
   guardedEdits?: (GuardedEdit & { ruling?: { approved: boolean; reason: string } })[];
+  /** The worker's edits that no commit can hold: they are inside another repository, or would lose their encryption. */
+  dropped?: string[];
   /** Absent until the round has ended. */
   outcome?: "accepted" | "rejected" | "asked";
   stall?: string;
@@ -75,6 +77,7 @@ export function resultOfRound(
     verdicts: verdict?.verdicts ?? checks?.verdicts ?? [],
     findings: verdict?.findings ?? [],
     guardedEdits: guardedEditsOf(round, all),
+    dropped: work?.dropped,
     outcome: verdict && OUTCOMES[verdict.next.kind],
     stall: verdict?.stall,
     conflicts: merge?.kind === "moved" && merge.conflicts.length > 0 ? merge.conflicts : undefined,

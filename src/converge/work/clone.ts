@@ -101,7 +101,7 @@ export class Clone {
   }
 
   /** Makes a commit of the files as they are, on top of the base or of the commits that are kept. */
-  async save(): Promise<Candidate & Pick<Work, "secrets">> {
+  async save(): Promise<Candidate & Pick<Work, "secrets" | "dropped">> {
     const { workspace } = this;
     const { repository, plan } = this.context;
     const { issue, start, number } = this.round;
@@ -117,11 +117,15 @@ export class Clone {
       path.split("/").some(isNote) ||
       isIn(path, lent) ||
       (isIn(path, made) && (isInstructions(path) || !isMeant(path)));
-    const { tree, secrets } = await snapshot(workspace, start.base, isLeftOut);
+    const { tree, secrets, dropped } = await snapshot(workspace, start.base, isLeftOut);
     const candidate = await this.#commit(tree, from, own.message);
     await repository.publish(this.#ref, candidate.commit);
     this.#keep({ round: number, base: start.base, from: candidate.commit, byProducts, shown: workspace.shown });
-    return secrets.length > 0 ? { ...candidate, secrets } : candidate;
+    return {
+      ...candidate,
+      ...(secrets.length > 0 && { secrets }),
+      ...(dropped.length > 0 && { dropped: redact(dropped.slice(0, MOST_NAMED)) }),
+    };
   }
 
   /** What a worker has written that is not in the commit. A folder, such as node_modules, is named as one. */

@@ -145,6 +145,7 @@ function objections({ work, checks, verdict }: RoundRecord, round: Round): strin
     ...section("Findings that are still open", findings.map(conceal)),
     ...section("Claims that the evidence contradicts", claims),
     ...section("Files that are not part of the change, because git ignores them or a tool made them", work?.ignored),
+    ...section("Edits that were dropped, being in another repository or bound to lose their encryption", work?.dropped),
   ];
 }
 

@@ -1,7 +1,10 @@
 // Makes a git tree of the files that a worker has left, as `git add` in the user's own checkout would.
+import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import type { SecretPlace } from "../../git/added-secrets.ts";
 import { entriesOf } from "../../git/git.ts";
+import { SUBMODULE, submoduleOf } from "../workspace/checkout.ts";
+import { isPlainFile } from "../workspace/files.ts";
 import type { Workspace } from "../workspace/workspace.ts";
 import { exposedSecrets } from "./encrypted.ts";
 import { litterIn } from "./litter.ts";
@@ -12,7 +15,7 @@ export async function snapshot(
   workspace: Workspace,
   base: string,
   isLeftOut: (path: string) => boolean,
-): Promise<{ tree: string; secrets: SecretPlace[] }> {
+): Promise<{ tree: string; secrets: SecretPlace[]; dropped: string[] }> {
   const { repository } = workspace.context;
   const over = (args: string[], input?: string) => repository.over(workspace, args, { input });
   // To see whether a submodule is dirty, git would obey that submodule's own settings.
@@ -35,5 +38,16 @@ export async function snapshot(
   const { secrets, refused } = await takeOutSecrets(workspace, base, new Set([...earlier, ...wanted]));
   const allowed = wanted.filter((path) => !refused.has(path));
   await repository.stage(workspace, allowed);
-  return { tree: await over(["write-tree"]), secrets };
+  const unmoved = [...files].filter(([path, entry]) => entry.startsWith(SUBMODULE) && !edited.includes(path));
+  const inner = await Promise.all(unmoved.map(([path]) => editsIn(workspace, path)));
+  const nested = others.filter((path) => path.endsWith("/") && !isLitter(path) && !isLeftOut(path));
+  return { tree: await over(["write-tree"]), secrets, dropped: [...exposed, ...inner.flat(), ...nested] };
+}
+
+/** By the index that was kept outside the submodule, so that its own `.git` is not obeyed. */
+async function editsIn(workspace: Workspace, submodule: string): Promise<string[]> {
+  const inner = submoduleOf(workspace, submodule);
+  if (!existsSync(inner.index) || !isPlainFile(workspace.dir, `${submodule}/.git/HEAD`)) return [];
+  const asked = ["ls-files", "-z", "--modified", "--others", "--exclude-standard"];
+  return entriesOf(await workspace.context.repository.over(inner, asked)).map((path) => `${submodule}/${path}`);
 }

@@ -48,10 +48,15 @@ async function trustFilteredFiles(repository: Repository, dir: string): Promise<
   await repository.git(["update-index", "--assume-unchanged", "-z", "--stdin"], { input }, dir);
 }
 
+export const submoduleOf = ({ dir, index }: WorkTree, path: string): WorkTree => ({
+  dir: join(dir, path),
+  index: `${index}-${fingerprint(path)}`,
+});
+
 /** One that is to be had nowhere stays empty, as in a plain clone. */
 async function checkOutSubmodule(repository: Repository, outer: Checkout, path: string, entry: string) {
   const commit = entry.slice(SUBMODULE.length);
-  const [dir, index] = [join(outer.dir, path), `${outer.index}-${fingerprint(path)}`];
+  const { dir, index } = submoduleOf(outer, path);
   await Promise.all([dir, index].map(removeFolder));
   mkdirSync(dir);
   const source = await submoduleAt(repository, outer.trusted, path, commit);
