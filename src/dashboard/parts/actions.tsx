@@ -37,7 +37,11 @@ export function useAction() {
   const [{ busy, error }, setState] = useState<{ busy?: boolean; error?: string }>({});
   const underWay = useRef(false);
   const isGone = useRef(false);
-  useLayoutEffect(() => () => void (isGone.current = true), []);
+  useLayoutEffect(() => {
+    return () => {
+      isGone.current = true;
+    };
+  }, []);
   /** Resolves with the reason, if it was refused. */
   async function act(work: Work): Promise<string | undefined> {
     if (underWay.current) return undefined;
