@@ -25,6 +25,7 @@ const SLOW = [
   "engine/{conformance,field-reports,runaway}",
   "gateway/{actions,decisions,mcp,notifications,sockets,waking}",
   "git/{private-copy,worktree}",
+  "operations/overview",
   "sandbox/seatbelt/work",
   "seats/agents-file",
   "sessions/{code-session,released,suite}",

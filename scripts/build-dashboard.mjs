@@ -5,7 +5,19 @@ import { licencesOf } from "./licences.mjs";
 
 const SOURCE = "src/dashboard";
 /** A later sheet overrides an earlier one. */
-const SHEETS = ["base", "parts", "forms", "markdown", "runs", "run", "timeline", "transcript", "converge", "seats"];
+const SHEETS = [
+  "base",
+  "parts",
+  "forms",
+  "markdown",
+  "runs",
+  "home",
+  "run",
+  "timeline",
+  "transcript",
+  "converge",
+  "seats",
+];
 
 export async function buildDashboard() {
   const { output } = await build({

@@ -21,7 +21,7 @@ export const COMMANDS: Record<string, Record<string, ListedCommand>> = {
   },
   "Watch a run": {
     ps: ["list runs", () => import("./commands/ps.ts")],
-    status: ["show how a run stands", () => import("./commands/status.ts")],
+    status: ["show what needs you, or how one run stands", () => import("./commands/status.ts")],
     why: ["say what holds a run up, and what would help", () => import("./commands/why.ts")],
     inspect: ["list a run's tasks and attempts", () => import("./commands/inspect.ts")],
     output: ["print a task's output", () => import("./commands/output.ts")],

@@ -4,6 +4,8 @@ import { token } from "./data/api.ts";
 import { connected } from "./data/live.ts";
 import { useLocation, useTitle } from "./data/location.ts";
 import { useShared } from "./data/shared.ts";
+import { HomePage } from "./home/home-page.tsx";
+import { NewTaskPage } from "./home/new-task.tsx";
 import { helpIsOpen, KeyboardHelp } from "./keyboard.tsx";
 import { LoginPage } from "./login.tsx";
 import { Toast } from "./parts/actions.tsx";
@@ -25,7 +27,7 @@ export function App() {
   if (key === null) return <LoginPage />;
   return (
     <>
-      <TopBar onSeats={section === "seats"} />
+      <TopBar section={section} />
       <main ref={main} tabIndex={-1} key={key}>
         <Page key={`${section}/${runId}`} section={section} runId={runId} tab={tab} />
       </main>
@@ -39,7 +41,9 @@ function Page({ section, runId, tab }: { section: string; runId?: string; tab: s
   const [error] = useErrorBoundary();
   if (error) return <Empty title="This page could not be drawn">{String(error)}</Empty>;
   if (section === "runs" && runId) return <RunPage runId={runId} tab={tab} />;
-  if (section === "runs" || section === "") return <RunsPage />;
+  if (section === "") return <HomePage />;
+  if (section === "new") return <NewTaskPage />;
+  if (section === "runs") return <RunsPage />;
   return section === "seats" ? <SeatsPage /> : <NotFound />;
 }
 
@@ -47,12 +51,14 @@ function NotFound() {
   useTitle("Not found");
   return (
     <Empty title="There is no such page">
-      <a href="/">See all runs</a>
+      <a href="/">Go to the overview</a>
     </Empty>
   );
 }
 
-function TopBar({ onSeats }: { onSeats: boolean }) {
+const PLACES = { "": "Overview", runs: "Runs", seats: "Seats" };
+
+function TopBar({ section }: { section: string }) {
   const isLive = useShared(connected);
   return (
     <header class="top">
@@ -61,12 +67,11 @@ function TopBar({ onSeats }: { onSeats: boolean }) {
         <span aria-hidden="true">Smithers</span>
       </a>
       <nav aria-label="Main">
-        <a href="/" aria-current={!onSeats && "page"}>
-          Runs
-        </a>
-        <a href="/seats" aria-current={onSeats && "page"}>
-          Seats
-        </a>
+        {Object.entries(PLACES).map(([path, name]) => (
+          <a href={`/${path}`} aria-current={section === path && "page"}>
+            {name}
+          </a>
+        ))}
       </nav>
       <span class={isLive ? "link-state good" : "link-state bad"} aria-live="polite">
         {isLive ? "Live" : "Reconnecting…"}

@@ -7,6 +7,7 @@ import { switchTheme } from "./theme.ts";
 export const helpIsOpen = new Shared(false);
 
 const HELP = [
+  [["o"], "Overview"],
   [["r"], "Runs"],
   [["s"], "Seats"],
   [["j", "k"], "Next or previous run, task or verdict"],
@@ -32,7 +33,8 @@ function moveTab(step: number): void {
 }
 
 const SHORTCUTS: Record<string, () => void> = {
-  r: () => navigate("/"),
+  o: () => navigate("/"),
+  r: () => navigate("/runs"),
   s: () => navigate("/seats"),
   j: () => moveFocus(1),
   k: () => moveFocus(-1),

@@ -4,9 +4,9 @@ import { startChild } from "../system/child-process.ts";
 import { endWithin } from "../system/end-within.ts";
 import { codeOf, invalidInput, SmithersError } from "../system/errors.ts";
 import { fetchOutbound } from "../system/outbound.ts";
-import type { Notice } from "./notices.ts";
+import type { Digest, Notice } from "./notices.ts";
 
-export type Destination = (notice: Notice & { url: string }, signal: AbortSignal) => Promise<void>;
+export type Destination = (notice: (Notice | Digest) & { url: string }, signal: AbortSignal) => Promise<void>;
 
 const COMMAND_TIMEOUT_MS = 30_000;
 const WEBHOOK_TIMEOUT_MS = 10_000;
@@ -15,7 +15,7 @@ const WEBHOOK_PAUSES_MS = [1_000, 5_000];
 /** The notice reaches it on stdin and in variables, and is never part of the command. */
 export function commandDestination(command: string): Destination {
   return async (notice, signal) => {
-    const told = { EVENT: notice.event, RUN_ID: notice.runId, TEXT: notice.text, URL: notice.url };
+    const told = { EVENT: notice.event, RUN_ID: notice.runId ?? "", TEXT: notice.text, URL: notice.url };
     const variables = Object.entries(told).map(([name, value]) => [`SMITHERS_${name}`, value]);
     const env = { ...process.env, ...Object.fromEntries(variables) };
     const child = await startChild({ command: "/bin/sh", args: ["-c", command], cwd: process.cwd(), env });

@@ -14,12 +14,13 @@ import { sandboxProblem } from "../sandbox/sandbox.ts";
 import { codeOf, invalidInput, messageOf } from "../system/errors.ts";
 import { checkToken, storedSecret } from "./credentials.ts";
 import { commandDestination, webhookDestination } from "./destinations.ts";
+import { DailyDigest, type TimeOfDay } from "./digest.ts";
 import { createApp } from "./http/app.ts";
 import { isLoopback } from "./http/guards.ts";
 import { OnlySocketsUpgrade, serveSockets } from "./http/sockets.ts";
 import type { NoticeKind } from "./notices.ts";
 import { Notifier } from "./notifier.ts";
-import { keepNotifying, type Watch, watchLocal, watchRepositories, watchTemporal } from "./watch.ts";
+import { keepNotifying, sendDigests, type Watch, watchLocal, watchRepositories, watchTemporal } from "./watch.ts";
 
 export interface GatewayOptions extends Watch {
   host: string;
@@ -31,6 +32,8 @@ export interface GatewayOptions extends Watch {
   notifyCommand?: string;
   notifyUrl?: string;
   notifyOn: readonly NoticeKind[];
+  /** When to send the overview each day. */
+  digest?: TimeOfDay;
   temporal?: string;
   /** `exposed`: it can be reached from other machines. */
   onListening(exposed: boolean): Promise<void>;
@@ -38,11 +41,17 @@ export interface GatewayOptions extends Watch {
 
 /** Resolves once the signal has aborted, and the gateway has stopped. */
 export async function runGateway(options: GatewayOptions): Promise<void> {
-  const { notifyCommand, notifyUrl, temporal, signal, log } = options;
+  const { notifyCommand, notifyUrl, digest, temporal, signal, log } = options;
   const destinations = [
     ...(notifyCommand ? [commandDestination(notifyCommand)] : []),
     ...(notifyUrl ? [webhookDestination(notifyUrl)] : []),
   ];
+  if (digest && destinations.length === 0) {
+    throw invalidInput("--digest has nowhere to go. Add --notify-command or --notify-url.");
+  }
+  if (!digest && options.notifyOn.every((kind) => kind === "digest")) {
+    throw invalidInput("The digest has no time, so nothing would be sent. Add one, such as --digest 07:30.");
+  }
   if (options.token !== undefined) checkToken(options.token);
   const address = await addressOf(options.host);
   const exposed = !isLoopback(address);
@@ -73,6 +82,7 @@ export async function runGateway(options: GatewayOptions): Promise<void> {
       watchRepositories(options),
       notifier && temporal !== undefined && watchTemporal(context.runs, notifier, options),
       notifier && keepNotifying(notifier, options),
+      notifier && digest && sendDigests(new DailyDigest(context.runs, digest, since), notifier, options),
     ]);
   } finally {
     server.close();

@@ -2,7 +2,7 @@
 import type { RunEvent } from "../records/runs.ts";
 import { formatClock } from "../system/duration.ts";
 
-export const NOTICE_KINDS = ["finished", "failed", "parked", "needs-person"] as const;
+export const NOTICE_KINDS = ["finished", "failed", "parked", "needs-person", "digest"] as const;
 export type NoticeKind = (typeof NOTICE_KINDS)[number];
 
 /** Texts of which the JSON of every event that is a notice holds one. */
@@ -11,7 +11,7 @@ export const NOTICE_MARKS = ['"type":"run"', '"waitingFor":"waiting-approval"'];
 const LONGEST_DETAIL = 500;
 
 export interface Notice {
-  event: NoticeKind;
+  event: Exclude<NoticeKind, "digest">;
   runId: string;
   /** The workflow's. */
   name: string;
@@ -23,9 +23,15 @@ export interface Notice {
   resumesAt?: string;
 }
 
+/** The overview, in lines of text. It is of no one run. */
+export interface Digest extends Pick<Notice, "text" | "at"> {
+  event: "digest";
+  runId?: undefined;
+}
+
 export function noticeOf(event: RunEvent, name: string): Notice | undefined {
   const { runId, at } = event;
-  const notice = (kind: NoticeKind, what: string, detail = "", more: Partial<Notice> = {}): Notice => {
+  const notice = (kind: Notice["event"], what: string, detail = "", more: Partial<Notice> = {}): Notice => {
     const said = detail && `: ${detail.slice(0, LONGEST_DETAIL)}`;
     const text = `${name} (${runId}) ${what}${said || "."}`.replace(/[\s\p{Cc}]+/gu, " ");
     return { event: kind, runId, name, text, at, ...more };

@@ -5,7 +5,7 @@ import type { ChangedRun } from "../runs/local/run-watcher.ts";
 import type { Runs } from "../runs/runs.ts";
 import { messageOf, SmithersError } from "../system/errors.ts";
 import type { Destination } from "./destinations.ts";
-import { NOTICE_MARKS, type Notice, type NoticeKind, noticeOf } from "./notices.ts";
+import { type Digest, NOTICE_MARKS, type Notice, type NoticeKind, noticeOf } from "./notices.ts";
 import type { Watch } from "./watch.ts";
 
 export interface NotifierOptions extends Watch {
@@ -58,7 +58,7 @@ export class Notifier {
       if (event.type === "run" && hasEnded(event.status)) this.#parkedUntil.delete(id);
       const notice = Date.parse(event.at) >= since ? noticeOf(event, name) : undefined;
       if (!notice || this.#isRepeat(notice) || !kinds.includes(notice.event)) continue;
-      await this.#deliver(notice);
+      await this.deliver(notice);
       bookmark.save(seq);
     }
     run.seq = Math.max(seq, last);
@@ -73,11 +73,12 @@ export class Notifier {
     return repeats;
   }
 
-  async #deliver(notice: Notice): Promise<void> {
+  async deliver(notice: Notice | Digest): Promise<void> {
     const { destinations, url, signal, log } = this.options;
-    const linked = { ...notice, url: `${url}/runs/${encodeURIComponent(notice.runId)}` };
-    const complain = (error: unknown) =>
-      signal.aborted || log(`A notification of run ${notice.runId} was not sent: ${messageOf(error)}`);
+    const { runId } = notice;
+    const linked = { ...notice, url: runId === undefined ? `${url}/` : `${url}/runs/${encodeURIComponent(runId)}` };
+    const what = runId === undefined ? "The digest" : `A notification of run ${runId}`;
+    const complain = (error: unknown) => signal.aborted || log(`${what} was not sent: ${messageOf(error)}`);
     await Promise.all(destinations.map((send) => send(linked, signal).catch(complain)));
     // The next gateway sends it again.
     signal.throwIfAborted();

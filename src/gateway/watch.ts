@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { RunWatcher } from "../runs/local/run-watcher.ts";
 import type { Runs } from "../runs/runs.ts";
 import { messageOf } from "../system/errors.ts";
+import type { DailyDigest } from "./digest.ts";
 import { KeptWatchers } from "./kept-watchers.ts";
 import type { Notifier } from "./notifier.ts";
 
@@ -59,3 +60,9 @@ export function watchTemporal(runs: Runs, notifier: Notifier, watch: Watch): Pro
 }
 
 export const keepNotifying = (notifier: Notifier, watch: Watch) => repeat(NOTIFY_MS, watch, () => notifier.send());
+
+export const sendDigests = (digests: DailyDigest, notifier: Notifier, watch: Watch) =>
+  repeat(NOTIFY_MS, watch, async () => {
+    const digest = await digests.take();
+    if (digest) await notifier.deliver(digest);
+  });

@@ -15,12 +15,18 @@ import type { Blocker, Explanation } from "../runs/why.ts";
 import type { UsageBlock, UsageReport } from "../seats/usage.ts";
 import type { WatchedRepository } from "../watch/report.ts";
 import type { Comparison } from "./diff.ts";
+import type { Delivery, KnownRepository, Overview, RepositoryDefaults } from "./overview/types.ts";
 
 export type { DiffFile, DiffLine, DiffMark } from "../converge/diff/files.ts";
 export type { Acted, DiffResult, GivenComment };
 
 /** What each `GET` under `/api` answers. Those in `LiveRoute` can also be streamed. */
 export interface Reads {
+  /** `?since=`. */
+  "/overview": Overview;
+  "/repositories": { repositories: KnownRepository[] };
+  /** `?repository=`. */
+  "/repositories/defaults": RepositoryDefaults;
   /** `?status=`, `?limit=` (100), `?offset=`. */
   "/runs": RunList;
   "/runs/:runId": RunDetail;
@@ -56,7 +62,7 @@ export interface Reads {
  * `/runs/:runId/view` sends one `snapshot` with no tasks, and lists of them in messages named `tasks`. A `ViewPatch`
  * named `patch` says that those were all, and another follows each change.
  */
-export type LiveRoute = "/runs" | "/runs/:runId/view" | "/runs/:runId/converge" | "/approvals" | "/seats";
+export type LiveRoute = "/overview" | "/runs" | "/runs/:runId/view" | "/runs/:runId/converge" | "/approvals" | "/seats";
 
 /** Which request a reply is for. `requestId` alone is exact. */
 export interface Addressed {
@@ -68,6 +74,11 @@ export interface Addressed {
 
 /** What each `POST` under `/api` takes, and what it answers. */
 export interface Writes {
+  "/overview/looked": [Record<string, never>, { since: string }];
+  "/repositories/converge": [
+    { repository: string; task: string; agent?: string; delivery?: Delivery },
+    { runId: string; status: RunStatus; notices: string[] },
+  ];
   "/runs/:runId/approve": [Addressed & { note?: string; by?: string }, Receipt];
   "/runs/:runId/deny": [Addressed & { note?: string; by?: string }, Receipt];
   "/runs/:runId/answer": [Addressed & { nodeId: string; value: unknown; by?: string }, Receipt];
@@ -86,7 +97,7 @@ export interface Writes {
   ];
   "/runs/:runId/merge": [{ commit: string; issue?: string; by?: string; waitMs?: number }, Acted];
   "/runs/:runId/pull": [{ commit: string; issue?: string; by?: string; waitMs?: number }, Acted];
-  "/runs/:runId/close": [{ issue?: string; note?: string; by?: string }, Acted];
+  "/runs/:runId/close": [{ issue?: string; wholeRun?: boolean; note?: string; by?: string }, Acted];
   "/runs/:runId/retry": [{ issue?: string; nodeId?: string; iteration?: number; scope?: string }, Receipt];
   "/runs/:runId/resume": [{ file?: string; maxConcurrency?: number; budget?: Budget }, Receipt];
   "/runs/:runId/cancel": [{ by?: string }, Receipt];
@@ -104,7 +115,7 @@ export interface ApiError {
 export type Login = [{ code: string }, { token: string }];
 
 export interface RunRow extends RunOverview {
-  /** It is paused, or a task of it waits for a decision or an answer. */
+  /** It is paused, a task of it waits for a person, or it has a failure or a lost process that nobody has closed. */
   needsPerson: boolean;
 }
 

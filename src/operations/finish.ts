@@ -62,6 +62,10 @@ export const openPull = operation(
 export const close = operation(
   "Gives up an issue of a convergence, whose branch stays, or a failed run that has no issues. " +
     "retry_task takes either up again. Only the user may decide that.",
-  { ...asking, note: z.string().optional().describe("Why") },
+  {
+    ...asking,
+    note: z.string().optional().describe("Why"),
+    wholeRun: z.boolean().optional().describe("Give up the run, with all its issues that are not proven"),
+  },
   async ({ runs }, { runId, ...args }) => (await import("../converge/finish/close.ts")).close(runs, runId, args),
 );

@@ -4,6 +4,7 @@ import { hasEnded, RUN_STATUSES } from "../records/runs.ts";
 import type { BriefStatus, Runs } from "../runs/runs.ts";
 import type { Approval, RunDetail, RunList } from "./api-types.ts";
 import { iteration, nodeId, operation, plainJson, runId, scope, wholeNumber } from "./operation.ts";
+import { readOverview } from "./overview/read-overview.ts";
 import { leadingBlockers, RunViewer } from "./run-view.ts";
 
 const POLL_MS = 250;
@@ -36,10 +37,19 @@ export const listRuns = operation(
   async ({ runs }, { status, limit, offset }): Promise<RunList> => {
     const { all, overview } = await runs.index();
     const groups: [string[], string[], string[]] = [[], [], []];
+    // Whether a failure has been dealt with takes more to tell than its status.
+    const isInDoubt = (run: BriefStatus) =>
+      run.status === "failed" || (run.status === "running" && !runs.temporal && overview(run.runId)?.pid === undefined);
+    const troubles = all.some(isInDoubt) ? (await readOverview(runs, Date.now())).needsYou : [];
+    const troubled = new Set(troubles.map((row) => row.runId));
     for (const run of all) {
       if (status && run.status !== status) continue;
       const asks = run.status === "running" && (await approvalsOf(runs, run)).length > 0;
-      const needsPerson = asks || run.status === "paused" || run.status === "waiting-approval";
+      const needsPerson =
+        asks ||
+        (troubled.has(run.runId) && isInDoubt(run)) ||
+        run.status === "paused" ||
+        run.status === "waiting-approval";
       groups[needsPerson ? 0 : hasEnded(run.status) ? 2 : 1].push(run.runId);
     }
     const ids = groups.flat();

@@ -2,7 +2,7 @@
 import { type Attempt, isoTime, type RunRecord, type TaskRecord } from "../records/runs.ts";
 import type { Database } from "../store/database.ts";
 import { readRun } from "../store/runs.ts";
-import { finishedOfKind, loadAttempts, loadTasks } from "../store/tasks.ts";
+import { finishedOfKind, listTasks, loadAttempts, outputsOf } from "../store/tasks.ts";
 import { decode } from "../system/codec.ts";
 
 export interface RunHistory {
@@ -13,15 +13,26 @@ export interface RunHistory {
   tasks: Map<string, Pick<TaskRecord, "nodeId" | "state" | "reason"> & { attempts?: Attempt[]; output?: unknown }>;
 }
 
+/** Whether a task's output is worth reading. `tasks` have no outputs yet. */
+export type Wanted = (nodeId: string, tasks: RunHistory["tasks"]) => boolean;
+
 /** Undefined, at little cost, unless a task of that kind has finished. */
-export function historyOf(db: Database, runId: string, taskKind: string): RunHistory | undefined {
+export function historyOf(db: Database, runId: string, taskKind: string, wanted?: Wanted): RunHistory | undefined {
   return readRun(db, runId, ({ id, num, status, error, resumesAt }) => {
     const marked = finishedOfKind(db, num, taskKind).map(({ nodeId }) => nodeId);
     if (marked.length === 0) return undefined;
     const attempts = loadAttempts(db, num);
     const tasks: RunHistory["tasks"] = new Map();
-    for (const { seq, nodeId, state, reason, output } of loadTasks(db, num)) {
-      tasks.set(nodeId, { nodeId, state, reason, attempts: attempts.get(seq), output: output && decode(output.value) });
+    const seqs = new Map<string, number>();
+    for (const { seq, nodeId, state, reason } of listTasks(db, num)) {
+      tasks.set(nodeId, { nodeId, state, reason, attempts: attempts.get(seq), output: undefined });
+      seqs.set(nodeId, seq);
+    }
+    const chosen = [...seqs].flatMap(([nodeId, seq]) => (!wanted || wanted(nodeId, tasks) ? seq : []));
+    const outputs = outputsOf(db, num, chosen);
+    for (const [nodeId, task] of tasks) {
+      const output = outputs.get(seqs.get(nodeId) ?? -1);
+      if (output) task.output = decode(output);
     }
     return { run: { runId: id, status, error, resumesAt: isoTime(resumesAt) }, marked, tasks };
   });

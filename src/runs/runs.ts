@@ -10,7 +10,7 @@ import { finishedOfKind, lastTaskSeq } from "../store/tasks.ts";
 import { decode } from "../system/codec.ts";
 import { invalidInput } from "../system/errors.ts";
 import type { Driver, Launch } from "./driver.ts";
-import { historyOf } from "./history.ts";
+import { historyOf, type Wanted } from "./history.ts";
 import { inspect, nodesOf } from "./inspect.ts";
 import type { Job, ResumeJob } from "./local/job.ts";
 import { wakingOf } from "./local/waking.ts";
@@ -142,8 +142,8 @@ export abstract class Runs {
     return this.read(id, (db, { num }) => finishedOfKind(db, num, taskKind).length > 0);
   }
 
-  history(id: string, taskKind: string) {
-    return this.read(id, (db, run) => historyOf(db, run.id, taskKind));
+  history(id: string, taskKind: string, wanted?: Wanted) {
+    return this.read(id, (db, run) => historyOf(db, run.id, taskKind, wanted));
   }
 
   async decide(id: string, approved: boolean, said: Meant & { note?: string; by?: string }) {

@@ -98,6 +98,12 @@ export function listTasks(db: Database, run: number, ...states: TaskState[]): Ta
   return tasksWhere(db, `run = ? ${filter}`, run, ...states);
 }
 
+/** The outputs of some tasks, by `seq`. It scans, since to seek among large rows reads each that it passes. */
+export function outputsOf(db: Database, run: number, seqs: readonly number[]): Map<number, string | null> {
+  const sql = "SELECT seq, output FROM tasks WHERE run = ? AND +seq IN (SELECT value FROM json_each(?))";
+  return new Map(db.tuples<[number, string | null]>(sql, run, JSON.stringify(seqs)));
+}
+
 /** The tasks that have begun to wait for a person or a timer, without their outputs. */
 export function askedTasks(db: Database, run: number): TaskRecord[] {
   return tasksWhere(db, "run = ? AND detail ->> 'since' IS NOT NULL", run);

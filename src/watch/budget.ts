@@ -73,6 +73,9 @@ export function allowanceOf(memo: Memo, day: Day, { perIssue, perDay, maxConcurr
   return { kind: "granted", allowed: Number.isFinite(tokens) ? { ...allowed, tokens } : allowed };
 }
 
+/** Whether a text is the reason of an allowance that is spent. */
+export const saysSpent = (text: string) => /^The (issue|day)'s budget of /.test(text);
+
 function amountOf(limits: Limits, measure: Measure): string {
   if (measure === "costUsd") return `$${limits.costUsd}`;
   return `${limits[measure]} ${measure === "tokens" ? "tokens" : "calls to agents"}`;

@@ -4,7 +4,7 @@ import { watchFolders } from "../converge/forge/watched.ts";
 import type { Proof } from "../converge/options.ts";
 import { isoTime } from "../records/runs.ts";
 import { isAlive } from "../system/processes.ts";
-import { spentOn, sum } from "./budget.ts";
+import { saysSpent, spentOn, sum } from "./budget.ts";
 import type { State } from "./facts.ts";
 import { keptIn } from "./kept.ts";
 import { NOTHING, type Spend } from "./memo.ts";
@@ -17,6 +17,8 @@ export interface WatchedIssue {
   state: State;
   /** What it waits for, or what a person can do. */
   detail: string;
+  /** It is paused, and its own budget or the day's is why. */
+  isOverBudget?: true;
   /** When it came into this state. ISO 8601, as are all times here. */
   since: string;
   pull?: { number: number; url: string };
@@ -60,6 +62,7 @@ export function reportOn(folder: string): WatchedRepository | undefined {
     spentToday: sum(entries.flatMap(({ memo }) => (memo ? spentOn(memo, Date.now()) : []))),
     issues: entries.map(({ memo, frozen: _, isUnposted: __, since, ...entry }) => ({
       ...entry,
+      isOverBudget: (entry.state === "paused" && saysSpent(entry.detail)) || undefined,
       since: isoTime(since),
       proof: memo?.proven?.proof,
       commit: memo?.proven?.head,

@@ -5,5 +5,8 @@ import { type ActFlags, act, addIssueFlags } from "../converge/act.ts";
 export function define(command: Command): void {
   addIssueFlags(command)
     .option("--note <text>", "why")
-    .action((runId: string, flags: ActFlags & { note?: string }) => act(close, { runId, note: flags.note }, flags));
+    .option("--whole-run", "give up the run, with all its issues that are not proven")
+    .action((runId: string, flags: ActFlags & { note?: string; wholeRun?: boolean }) =>
+      act(close, { runId, note: flags.note, wholeRun: flags.wholeRun }, flags),
+    );
 }

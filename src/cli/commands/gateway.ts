@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { secretPath } from "../../gateway/credentials.ts";
+import type { TimeOfDay } from "../../gateway/digest.ts";
 import { errorBody } from "../../gateway/error-body.ts";
 import type { GatewayOptions } from "../../gateway/gateway.ts";
 import { type GatewayStatus, gatewayStatus, stopGateway } from "../../gateway/instance.ts";
@@ -26,6 +27,7 @@ export function define(command: Command): void {
     .option("--max-runs <n>", "the most runs that it resumes at a time", wholeNumber(1), 64)
     .option("--notify-command <command>", "run this when a run finishes, fails, parks or needs a person")
     .option("--notify-url <url>", `post the same events to this webhook (default: ${WEBHOOK_VARIABLE})`)
+    .option("--digest <time>", "also send the overview each day at this local time, such as 07:30", timeOfDay)
     .addOption(events.default(NOTICE_KINDS, NOTICE_KINDS.join()))
     .option("--json", "print JSON on stdout")
     .action(serve);
@@ -88,6 +90,12 @@ function describe(status: GatewayStatus): string {
 function port(text: string): number {
   if (/^\d{1,5}$/.test(text) && Number(text) < 2 ** 16) return Number(text);
   throw new InvalidArgumentError("Give a port from 0 to 65535.");
+}
+
+function timeOfDay(text: string): TimeOfDay {
+  const [, hour, minute] = /^([01]?\d|2[0-3]):([0-5]\d)$/.exec(text.trim()) ?? [];
+  if (hour) return { hour: Number(hour), minute: Number(minute) };
+  throw new InvalidArgumentError("Give a time on the 24-hour clock, such as 07:30.");
 }
 
 function hostNames(text: string, earlier: string[] = []): string[] {

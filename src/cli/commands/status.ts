@@ -3,6 +3,7 @@ import { withRuns } from "../../runs/open.ts";
 import type { Status } from "../../runs/status.ts";
 import { clip } from "../../system/clip.ts";
 import { withLocalTimes } from "../../system/duration.ts";
+import { invalidInput } from "../../system/errors.ts";
 import { ownCommand } from "../../system/own-command.ts";
 import { counted } from "../../system/wording.ts";
 import { addTemporalFlag, type RunFlags } from "../flags.ts";
@@ -12,12 +13,31 @@ import { colourOf, oneLine, paint, plain } from "../text.ts";
 
 const MOST = { questions: 5, characters: 600 };
 
+type Flags = RunFlags & { since?: string; all?: boolean };
+
 export function define(command: Command): void {
   addTemporalFlag(command)
-    .argument("<runId>")
-    .action(async (id: string, flags: RunFlags) => {
+    .argument("[runId]", "default: all issues and runs")
+    .option("--since <time>", "with no run: show what ended in a span such as 12h, or since a date")
+    .option("-a, --all", "with no run: show every row of a long section (JSON has all)")
+    .action(async (id: string | undefined, flags: Flags) => {
+      if (id === undefined) return showOverview(flags);
+      if (flags.since !== undefined || flags.all) throw invalidInput("--since and --all are for status with no run.");
       print(flags, await withRuns(flags.temporal, (runs) => runs.status(id)), describe);
     });
+}
+
+async function showOverview(flags: Flags): Promise<void> {
+  const [{ perform }, { overview }, { noteLook }, { describeOverview }] = await Promise.all([
+    import("../../operations/context.ts"),
+    import("../../operations/overview.ts"),
+    import("../../operations/overview/looks.ts"),
+    import("../overview-text.ts"),
+  ]);
+  const { since, temporal, json } = flags;
+  print(flags, await perform(overview, { since }, temporal), (result) => describeOverview(result, flags));
+  // What a script reads, the person has not seen.
+  if (process.stdout.isTTY && !json && since === undefined) await noteLook();
 }
 
 function describe(status: Status): string {

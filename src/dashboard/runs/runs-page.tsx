@@ -1,16 +1,15 @@
 // All runs, those that need a person first.
 
-import type { Approval, RunList, RunRow } from "../../operations/api-types.ts";
+import type { Approval, RunRow } from "../../operations/api-types.ts";
 import { hasEnded, RUN_STATUSES } from "../../records/runs.ts";
 import { counted } from "../../system/wording.ts";
 import { useLive } from "../data/live.ts";
 import { navigate, runUrl, useParameter, useTitle, withQuery } from "../data/location.ts";
-import { Markdown } from "../parts/markdown.tsx";
-import { Reply } from "../parts/reply.tsx";
 import { Mark } from "../parts/state.tsx";
 import { Empty, Loaded, Some } from "../parts/text.tsx";
 import { Clock, Countdown, Elapsed } from "../parts/time.tsx";
-import { dotted, folderName, formatCount, plain, type State, toneOf, wordsFor } from "../wording.ts";
+import { dotted, folderName, plain, type State, toneOf, wordsFor } from "../wording.ts";
+import { Question } from "./question.tsx";
 
 const PAGE = 100;
 const DAY_MS = 86_400_000;
@@ -28,18 +27,17 @@ export function RunsPage() {
   const page = Math.max(1, Number.parseInt(useParameter("page") ?? "", 10) || 1);
   const list = useLive("/runs", { status, limit: PAGE, offset: (page - 1) * PAGE });
   const approvals = useLive("/approvals").data?.approvals ?? [];
-  const summary = list.data && !status && page === 1 ? summaryOf(list.data) : undefined;
   return (
     <>
       <header class="page-head">
         <div>
-          <h1>{summary?.headline ?? "Runs"}</h1>
-          <p class="muted">{summary?.detail ?? (list.data ? counted(list.data.total, "run") : "\u00a0")}</p>
+          <h1>Runs</h1>
+          <p class="muted">{list.data ? counted(list.data.total, "run") : "\u00a0"}</p>
         </div>
         <select
           aria-label="Status"
           value={status ?? ""}
-          onChange={(event) => navigate(withQuery("/", { status: event.currentTarget.value || undefined }))}
+          onChange={(event) => navigate(withQuery("/runs", { status: event.currentTarget.value || undefined }))}
         >
           <option value="">All runs</option>
           {RUN_STATUSES.map((each) => (
@@ -60,23 +58,6 @@ export function RunsPage() {
       </Loaded>
     </>
   );
-}
-
-/** Only the first page is at hand, so nothing is counted that may go on beyond it. */
-function summaryOf({ runs, total }: RunList) {
-  if (total === 0) return undefined;
-  const inSection = (title: string) => runs.filter((run) => sectionOf(run) === title);
-  const waiting = inSection("Needs you").length;
-  const subject = waiting === PAGE && total > PAGE ? `At least ${PAGE} runs` : counted(waiting, "run");
-  const headline = waiting === 0 ? "Nothing needs you" : `${subject} ${waiting === 1 ? "needs" : "need"} you`;
-  if (total > PAGE) return { headline, detail: `${formatCount(total)} runs in all` };
-  const underWay = inSection("Under way").length;
-  const ended = (["finished", "failed", "cancelled"] as const).flatMap((status) => {
-    const count = inSection("Ended in the last 24 hours").filter((run) => run.status === status).length;
-    return count > 0 ? `${count} ${status}` : [];
-  });
-  const lately = ended.length > 0 ? `${ended.join(", ")} in the last 24 hours` : "None ended in the last 24 hours";
-  return { headline, detail: dotted(underWay > 0 && `${underWay} under way`, lately) };
 }
 
 function Section({ title, runs, approvals }: { title: string; runs: RunRow[]; approvals: Approval[] }) {
@@ -101,7 +82,7 @@ function Section({ title, runs, approvals }: { title: string; runs: RunRow[]; ap
 function Row({ run }: { run: RunRow }) {
   const { runId, name, status, cwd, error, resumesAt, createdAt, updatedAt } = run;
   const isOrphan = status === "running" && run.pid === undefined && !run.temporal;
-  const state: State = run.needsPerson && status === "running" ? "waiting-approval" : isOrphan ? "no-owner" : status;
+  const state: State = isOrphan ? "no-owner" : run.needsPerson && status === "running" ? "waiting-approval" : status;
   const ended = hasEnded(status);
   return (
     <a class="run-row" href={runUrl(runId)} data-stop>
@@ -128,29 +109,10 @@ function Row({ run }: { run: RunRow }) {
   );
 }
 
-function Question({ runId, nodeId, requestId, reason, until, schema, onApproval }: Approval) {
-  return (
-    <div class="question stack">
-      <div>
-        <Markdown text={reason} />
-        <p class="muted small">
-          Asked by the task {nodeId}
-          {until && (
-            <>
-              {" · "}times out <Countdown to={until} />
-            </>
-          )}
-        </p>
-      </div>
-      <Reply runId={runId} nodeId={nodeId} requestId={requestId} schema={schema} onApproval={onApproval} />
-    </div>
-  );
-}
-
 function NoRuns({ filtered }: { filtered: boolean }) {
   return filtered ? (
     <Empty title="No runs here">
-      <a href="/">See all runs</a>
+      <a href="/runs">See all runs</a>
     </Empty>
   ) : (
     <Empty title="No runs yet">
@@ -162,7 +124,7 @@ function NoRuns({ filtered }: { filtered: boolean }) {
 function Pages({ page, total, status }: { page: number; total: number; status?: string }) {
   const last = Math.ceil(total / PAGE);
   const link = (to: number, label: string) => (
-    <a class="button" href={withQuery("/", { status, page: to })} onClick={() => scrollTo(0, 0)}>
+    <a class="button" href={withQuery("/runs", { status, page: to })} onClick={() => scrollTo(0, 0)}>
       {label}
     </a>
   );

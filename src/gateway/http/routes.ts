@@ -7,6 +7,8 @@ import { listEvents } from "../../operations/events.ts";
 import { close, merge, openPull, revise } from "../../operations/finish.ts";
 import { resumeRun, startRun } from "../../operations/launch.ts";
 import type { Operation } from "../../operations/operation.ts";
+import { markLooked, overview } from "../../operations/overview.ts";
+import { convergeInKnown, getRepository, listRepositories } from "../../operations/repositories.ts";
 import * as actions from "../../operations/run-actions.ts";
 import * as reports from "../../operations/run-reports.ts";
 import { listSeats, refreshSeats, unblockSeat } from "../../operations/seats.ts";
@@ -16,6 +18,9 @@ import { codeBroadcasts, runEvents, type Stream, sessionActivity, snapshotsOf, v
 
 /** By path under `/api`. An operation's arguments are the path's parameters, with the query or else the body. */
 export const READS: { [Path in keyof Reads]: Operation<Reads[Path]> } = {
+  "/overview": overview,
+  "/repositories": listRepositories,
+  "/repositories/defaults": getRepository,
   "/runs": reports.listRuns,
   "/runs/:runId": reports.getRun,
   "/runs/:runId/why": reports.why,
@@ -36,6 +41,7 @@ export const READS: { [Path in keyof Reads]: Operation<Reads[Path]> } = {
 
 /** The reads that can also be asked for as `text/event-stream`. */
 export const STREAMS: Record<string, Stream> = {
+  "/overview": snapshotsOf(overview),
   "/runs": snapshotsOf(reports.listRuns),
   "/runs/:runId/view": viewPatches,
   "/runs/:runId/events": runEvents,
@@ -47,6 +53,8 @@ export const STREAMS: Record<string, Stream> = {
 } satisfies { [Path in keyof Reads]?: Stream };
 
 export const WRITES: { [Path in keyof Writes]: Operation<Writes[Path][1]> } & Record<string, Operation> = {
+  "/overview/looked": markLooked,
+  "/repositories/converge": convergeInKnown,
   "/runs": startRun,
   "/converge": converge,
   "/verify": verify,

@@ -5,6 +5,8 @@ import { listFewEvents } from "../../operations/events.ts";
 import { close, merge, openPull, revise } from "../../operations/finish.ts";
 import { resumeRun, startRun } from "../../operations/launch.ts";
 import type { Operation } from "../../operations/operation.ts";
+import { overview } from "../../operations/overview.ts";
+import { listRepositories } from "../../operations/repositories.ts";
 import * as actions from "../../operations/run-actions.ts";
 import * as reports from "../../operations/run-reports.ts";
 import { listSeats, unblockSeat } from "../../operations/seats.ts";
@@ -12,6 +14,7 @@ import { listWatched } from "../../operations/watch.ts";
 
 /** These change nothing, so a client need not ask its user before each call. */
 export const READ_TOOLS: Record<string, Operation> = {
+  overview,
   list_runs: reports.listRuns,
   get_run: reports.getRun,
   why: reports.why,
@@ -24,6 +27,7 @@ export const READ_TOOLS: Record<string, Operation> = {
   list_approvals: reports.listApprovals,
   list_seats: listSeats,
   list_watched: listWatched,
+  list_repositories: listRepositories,
 };
 
 export const WRITE_TOOLS: Record<string, Operation> = {

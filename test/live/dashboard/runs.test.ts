@@ -16,7 +16,7 @@ const open = useBrowser();
 const PHONE = { viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true };
 const HTML = `<img src=x onerror="document.title='taken'"><b id="planted">bold</b>`;
 
-async function visit(path = "/", options = {}) {
+async function visit(path = "/runs", options = {}) {
   const api = await gateway();
   const page = await open(api.loginUrl.replace("/#", `${path}#`), options);
   return { api, page };
@@ -56,7 +56,6 @@ test("a failover is watched live, and then a task is approved", async () => {
   await shows(row(page, "fix"), "first → second");
 
   await tab(page, "Runs");
-  await heading(page, "1 run needs you");
   await shows(region(page, "Needs you"), "Ship it?");
   await page.getByLabel("Note on ship").fill("Looks right");
   await click(page, "Approve");

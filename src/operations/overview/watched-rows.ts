@@ -1,0 +1,95 @@
+// The rows of watched issues. The watcher has seen the forge, so its word counts for more than that of its runs.
+import { counted } from "../../system/wording.ts";
+import type { State } from "../../watch/facts.ts";
+import type { WatchedIssue, WatchedRepository } from "../../watch/report.ts";
+import type { Fate } from "./by-hand.ts";
+import { type Followed, mergedByHand } from "./issue-rows.ts";
+import type { Standing } from "./run-rows.ts";
+import type { Cause, OverviewRow } from "./types.ts";
+import { repositoryName } from "./wording.ts";
+
+/** `watch --once` on a schedule has no process between its passes. */
+const LONGEST_REST_MS = 3_600_000;
+
+const CAUSES: Record<State, Cause> = {
+  ignored: "closed",
+  queued: "queued",
+  working: "working",
+  waiting: "waiting",
+  question: "question",
+  paused: "waiting",
+  ready: "ready",
+  blocked: "not-merged",
+  failed: "failed",
+  merged: "merged",
+  stopped: "closed",
+};
+
+const isUnwatched = ({ pid, lookedAt }: WatchedRepository) =>
+  pid === undefined && !(Date.now() - Date.parse(lookedAt ?? "") < LONGEST_REST_MS);
+
+/** `followed` is what the runs in this store say of the issue. */
+export function rowOfWatched(
+  repository: WatchedRepository,
+  watched: WatchedIssue,
+  followed: Followed | undefined,
+  fate: Fate | undefined,
+): OverviewRow {
+  const { number, url, title, since, proof, pull, spent } = watched;
+  const { usd = 0, atLeast = spent.costUsd === 0 && spent.tokens > 0 } = followed?.cost ?? {};
+  return {
+    key: url,
+    title,
+    repository: repository.repository,
+    at: since,
+    runId: followed?.reading.run.runId,
+    issue: followed?.issue.id,
+    source: { number, url },
+    proof,
+    pull,
+    cost: { usd: Math.max(usd, spent.costUsd), atLeast },
+    ...(fate?.kind === "merged" && watched.state !== "merged"
+      ? mergedByHand(fate.into)
+      : standingOf(repository, watched, followed)),
+  };
+}
+
+/** It has no Retry or Resume: those would spend beyond the watcher's budget, so its reason says what to do on the forge. */
+function standingOf(repository: WatchedRepository, watched: WatchedIssue, followed?: Followed): Standing {
+  const { state, detail, question, pull, isOverBudget } = watched;
+  const { issue, reading } = followed ?? {};
+  const actions: Standing["actions"] = reading ? ["close"] : [];
+  // An issue cannot be closed under a watcher that waits for its run, but the run can.
+  const { runId, status } = reading?.run ?? {};
+  const run = runId && status && ["question", "paused", "working"].includes(state) ? { runId, status } : undefined;
+  const usual = isOverBudget ? "budget" : CAUSES[state];
+  // With no pull request, what it waits for is another issue.
+  const cause = pull ? usual : state === "waiting" ? "queued" : state === "blocked" ? "failed" : usual;
+  if (cause === "merged" || cause === "closed") return { cause, reason: detail, actions: [] };
+  if (issue?.state === "merged") return { cause: "merged", reason: issue.standing.detail, actions: [] };
+
+  const isStranded = (cause === "working" || cause === "waiting") && isUnwatched(repository);
+  const isAtWork = ["working", "waiting", "queued"].includes(cause) && !isStranded;
+  if (!isAtWork && (issue?.state === "closed" || (reading?.run.status === "cancelled" && cause !== "ready"))) {
+    return { cause: "closed", reason: "It was closed here. The forge still has it.", actions: [] };
+  }
+  if (isStranded) {
+    return {
+      cause: "no-owner",
+      reason: "No watcher is running to see it through. Start: smithers watch",
+      actions,
+      run,
+    };
+  }
+  const reason = (cause === "question" && question) || detail;
+  return isAtWork || cause === "ready" ? { cause, reason, actions: [] } : { cause, reason, actions, run };
+}
+
+export function noticesOn(repository: WatchedRepository): string[] {
+  const { error, issues, kept } = repository;
+  const name = repositoryName(repository.repository);
+  const queued = issues.filter(({ state }) => state === "queued").length;
+  if (error && (kept || !isUnwatched(repository))) return [`The watcher of ${name} is failing: ${error}`];
+  if (queued === 0 || !isUnwatched(repository)) return [];
+  return [`No watcher is running for ${name}, which has ${counted(queued, "issue")} queued.`];
+}
