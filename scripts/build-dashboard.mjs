@@ -5,23 +5,11 @@ import { licencesOf } from "./licences.mjs";
 
 const SOURCE = "src/dashboard";
 /** A later sheet overrides an earlier one. */
-const SHEETS = [
-  "base",
-  "parts",
-  "forms",
-  "markdown",
-  "runs",
-  "home",
-  "run",
-  "timeline",
-  "transcript",
-  "converge",
-  "seats",
-];
+const SHEETS = "base parts forms markdown runs home run timeline transcript converge diff seats".split(" ");
 
 export async function buildDashboard() {
   const { output } = await build({
-    input: { app: `./${SOURCE}/main.tsx` },
+    input: { app: `./${SOURCE}/main.tsx`, highlighter: `./${SOURCE}/converge/diff/highlighter.ts` },
     platform: "browser",
     tsconfig: `${SOURCE}/tsconfig.json`,
     output: { dir: "dist/dashboard", chunkFileNames: "chunks/[name]-[hash].js", minify: true, comments: false },

@@ -1,5 +1,6 @@
 // The frame around every page, and which page a URL shows.
 import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
+import { IssuePage } from "./converge/issue-page.tsx";
 import { token } from "./data/api.ts";
 import { connected } from "./data/live.ts";
 import { useLocation, useTitle } from "./data/location.ts";
@@ -17,7 +18,7 @@ import { switchTheme } from "./theme.ts";
 
 export function App() {
   const { pathname } = useLocation();
-  const [, section = "", runId, tab = ""] = pathname.split("/");
+  const [, section = "", runId, tab = "", issueId] = pathname.split("/");
   const key = useShared(token);
   const main = useRef<HTMLElement>(null);
   // The link that led here is gone, and the keyboard would start again from the top.
@@ -29,7 +30,7 @@ export function App() {
     <>
       <TopBar section={section} />
       <main ref={main} tabIndex={-1} key={key}>
-        <Page key={`${section}/${runId}`} section={section} runId={runId} tab={tab} />
+        <Page key={`${section}/${runId}`} section={section} runId={runId} tab={tab} issueId={issueId} />
       </main>
       <Toast />
       <KeyboardHelp />
@@ -37,9 +38,12 @@ export function App() {
   );
 }
 
-function Page({ section, runId, tab }: { section: string; runId?: string; tab: string }) {
+function Page({ section, runId, tab, issueId }: { section: string; runId?: string; tab: string; issueId?: string }) {
   const [error] = useErrorBoundary();
   if (error) return <Empty title="This page could not be drawn">{String(error)}</Empty>;
+  if (section === "runs" && runId && tab === "issues" && issueId) {
+    return <IssuePage runId={decodeURIComponent(runId)} issueId={decodeURIComponent(issueId)} />;
+  }
   if (section === "runs" && runId) return <RunPage runId={runId} tab={tab} />;
   if (section === "") return <HomePage />;
   if (section === "new") return <NewTaskPage />;

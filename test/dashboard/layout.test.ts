@@ -1,13 +1,12 @@
 // What the dashboard works out before it draws. test/live/dashboard/ has it in a browser.
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { filesOf } from "../../src/dashboard/converge/diff-files.ts";
+import { tokensOf } from "../../src/dashboard/converge/diff/tokens.ts";
 import { messagesOf } from "../../src/dashboard/data/event-stream.ts";
 import { viewAfter } from "../../src/dashboard/data/live-view.ts";
 import { extended, MOST_ENTRIES } from "../../src/dashboard/run/entries.ts";
 import { layOut } from "../../src/dashboard/run/timeline-layout.ts";
 import { rowsOf, treeOf } from "../../src/dashboard/run/tree.ts";
-import { repository } from "../support/converge.ts";
 
 const MINUTE = 60_000;
 const at = (minutes) => new Date(minutes * MINUTE).toISOString();
@@ -100,26 +99,15 @@ test("a transcript joins one agent's pieces, pairs calls with results, and is bo
   expect([long.entries.length, long.dropped]).toEqual([MOST_ENTRIES, 4]);
 });
 
-test("git's diff is read by file and line, also when it is cut short", () => {
-  const repo = repository({ "a b.txt": "one\n-- two\nthree\n", "old.txt": "the same\n", "gone.txt": "bye" });
-  repo.git("mv", "old.txt", 'né"w.txt');
-  repo.git("rm", "--quiet", "gone.txt");
-  repo.commit({ "a b.txt": "one\n++ 2\ndiff --git a/x b/x\nthree\n", "é.bin": "\0" });
-  const diff = repo.git("diff", "HEAD~", "HEAD");
-  const files = filesOf(diff);
-  expect(files.map(({ path, added, removed }) => [path, added, removed])).toEqual([
-    ["a b.txt", 2, 1],
-    ["gone.txt", 0, 1],
-    ['né"w.txt', 0, 0],
-    ["é.bin", 0, 0],
-  ]);
-  expect(files[0].lines.slice(2)).toEqual([
-    { kind: "removed", text: "-- two", before: 2 },
-    { kind: "added", text: "++ 2", after: 2 },
-    { kind: "added", text: "diff --git a/x b/x", after: 3 },
-    { kind: "same", text: "three", before: 3, after: 4 },
-  ]);
-  expect(filesOf(diff.slice(0, diff.indexOf("+ 2")))).toMatchObject([{ added: 1, removed: 1 }]);
+test("highlighting keeps each line's text, whatever the code is", () => {
+  const code = fc.array(fc.constantFrom("/*", "*/", "`", "${", "}", '"', "\n", "\r\n", "<b>", "&lt;", "if ", "é"));
+  fc.assert(
+    fc.property(fc.constantFrom("a.tsx", "b/c.PY", "d.html", "Makefile"), code, (path, pieces) => {
+      const lines = tokensOf(path, pieces.join("")).map((tokens) => tokens.map(([text]) => text).join(""));
+      expect(lines).toEqual(pieces.join("").split("\n"));
+    }),
+  );
+  expect(["notes.unknown", "constructor", "a.__proto__"].map((path) => tokensOf(path, "if"))).toEqual(Array(3));
 });
 
 test("a stream's messages are the same wherever its bytes are split", async () => {

@@ -3,7 +3,7 @@ import { useEffect } from "preact/hooks";
 import { Shared, useShared } from "./shared.ts";
 
 export type Query = Record<string, string | number | undefined>;
-export type RunTab = "" | "rounds" | "diff" | "activity" | "output";
+export type RunTab = "" | "issues" | "tasks" | "activity" | "output";
 
 const current = new Shared(new URL(location.href));
 addEventListener("popstate", () => current.set(new URL(location.href)));

@@ -3,10 +3,9 @@ import type { ComponentChildren, FunctionComponent } from "preact";
 import type { RunView } from "../../operations/api-types.ts";
 import { hasEnded } from "../../records/runs.ts";
 import type { Status } from "../../runs/status.ts";
-import { DiffTab } from "../converge/diff-tab.tsx";
-import { RoundsTab } from "../converge/rounds-tab.tsx";
+import { IssueList } from "../converge/issue-list.tsx";
 import { useRunView } from "../data/live.ts";
-import { type RunTab, runUrl, useTitle } from "../data/location.ts";
+import { type RunTab, runUrl, useParameter, useTitle } from "../data/location.ts";
 import { Badge } from "../parts/state.tsx";
 import { Empty, Loaded } from "../parts/text.tsx";
 import { Clock, Elapsed, Verdict } from "../parts/time.tsx";
@@ -18,9 +17,8 @@ import { Transcript } from "./transcript.tsx";
 import { Why } from "./why.tsx";
 
 const TABS: { path: RunTab; label: string; Tab: FunctionComponent<{ view: RunView }>; ofConvergence?: true }[] = [
-  { path: "", label: "Tasks", Tab: TasksTab },
-  { path: "rounds", label: "Rounds", Tab: RoundsTab, ofConvergence: true },
-  { path: "diff", label: "Diff", Tab: DiffTab, ofConvergence: true },
+  { path: "issues", label: "Issues", Tab: IssueList, ofConvergence: true },
+  { path: "tasks", label: "Tasks", Tab: TasksTab },
   { path: "activity", label: "Activity", Tab: ActivityTab },
   { path: "output", label: "Output", Tab: OutputTab },
 ];
@@ -28,19 +26,21 @@ const TABS: { path: RunTab; label: string; Tab: FunctionComponent<{ view: RunVie
 /** `runId` is as the URL has it. */
 export function RunPage({ runId, tab }: { runId: string; tab: string }) {
   const loading = useRunView(decodeURIComponent(runId));
+  const hasTask = useParameter("task") !== undefined;
   useTitle(loading.data?.view.run.name ?? "Run");
   return (
     <Loaded from={loading}>
       {({ view, isWhole }) => {
         const tabs = TABS.filter(({ ofConvergence }) => view.converges || !ofConvergence);
-        const Tab = tabs.find(({ path }) => path === tab)?.Tab;
+        const open = tab || (view.converges && !hasTask ? "issues" : "tasks");
+        const Tab = tabs.find(({ path }) => path === open)?.Tab;
         return (
           <>
             <Head run={view.run} />
             <Why view={view} />
             <nav class="tabs" aria-label="Views of the run">
               {tabs.map(({ path, label }) => (
-                <a key={path} href={runUrl(view.run.runId, path)} aria-current={path === tab && "page"}>
+                <a key={path} href={runUrl(view.run.runId, path)} aria-current={path === open && "page"}>
                   {label}
                 </a>
               ))}

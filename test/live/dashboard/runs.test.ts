@@ -2,11 +2,9 @@
 import { scriptedAgent } from "smithers-orchestrator/testing";
 import { expect, test, vi } from "vitest";
 import { eventually } from "../../support/cli.ts";
-import { FIX, repository, reviewer, worker } from "../../support/converge.ts";
 import { OK, resume, run, Step } from "../../support/engine.tsx";
 import { gateway } from "../../support/gateway.ts";
 import { exits, project } from "../../support/project.ts";
-import { approve, reject } from "../../support/reviewer.ts";
 import { useBrowser } from "../support/browser.ts";
 
 // Each test has a browser, a gateway and several runs going.
@@ -153,49 +151,6 @@ test("a run that keeps growing says so, and is resumed under the limit that it s
   expect(await page.getByLabel("Added tasks").inputValue()).toBe("6");
   await click(page.getByRole("dialog"), "Resume");
   await eventually(() => p.status() === "finished");
-});
-
-test("a round's evidence and its diff open from the table, each at a URL of its own", async () => {
-  const cheat = `sed -i s/5/-1/ test/add.test.js`;
-  const { runId, issue } = await repository().converge({
-    worker: worker(
-      ["echo '// soon' >> add.js", cheat, `git checkout test; ${FIX}; echo '// <b id="planted">' >> add.js`],
-      {
-        says: HTML,
-      },
-    ),
-    reviewer: reviewer([(prompt) => reject(prompt, "The test was bent"), approve]),
-  });
-  expect(issue.rounds.map(({ outcome }) => outcome)).toEqual(["rejected", "rejected", "accepted"]);
-  const { page } = await visit(`/runs/${runId}`);
-  await tab(page, "Rounds");
-  const evidence = region(page, "Evidence");
-  await page.getByRole("link", { name: "Round 1, node --test: Failed" }).click();
-  await shows(evidence, "1 passed, 1 failed");
-  await page.reload();
-  await shows(evidence, "-1 == 5");
-
-  await page.getByRole("link", { name: "Round 2, Tests and their runners are not weakened: Failed" }).click();
-  await shows(evidence, "The test was bent");
-  await tab(page, "All the evidence of round 2");
-  await shows(evidence, HTML);
-  await tab(page, "See the diff");
-  await shows(region(page, "Diff"), "add(2, 3), -1");
-  await tab(page, "Diff");
-  await shows(page.locator(".line.added"), "a + b");
-  await shows(page.locator(".line.removed"), "a - b");
-  await shows(page.locator(".line.added"), '<b id="planted">');
-  expect(await page.locator("#planted").count()).toBe(0);
-
-  const phone = await open(`${new URL(page.url()).origin}/runs/${runId}`, {
-    ...PHONE,
-    storageState: await page.context().storageState(),
-  });
-  for (const [name, part] of Object.entries({ Rounds: "Evidence", Diff: "Diff", Output: "Input", Tasks: "Task" })) {
-    await tab(phone, name);
-    await region(phone, part).waitFor();
-    expect(await phone.evaluate(() => document.documentElement.scrollWidth), name).toBe(PHONE.viewport.width);
-  }
 });
 
 test("HTML from an agent or a workflow shows as text", async () => {

@@ -1,0 +1,9 @@
+/** The address comes from a forge's answer, so only a web address becomes a link. */
+export function ForgeLink({ url, children }: { url: string; children: string }) {
+  if (!/^https?:\/\//i.test(url)) return <>{children}</>;
+  return (
+    <a href={url} target="_blank" rel="noreferrer">
+      {children}
+    </a>
+  );
+}

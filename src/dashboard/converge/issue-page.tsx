@@ -1,0 +1,77 @@
+// One issue of a convergence: where a person reviews its change and finishes it.
+import type { IssueResult } from "../../converge/report/result.ts";
+import { useLive } from "../data/live.ts";
+import { runUrl, useTitle } from "../data/location.ts";
+import { Markdown } from "../parts/markdown.tsx";
+import { Empty, Fold, Loaded } from "../parts/text.tsx";
+import { plain } from "../wording.ts";
+import { Changes } from "./changes.tsx";
+import { Rounds } from "./evidence/rounds.tsx";
+import { Feedback } from "./feedback.tsx";
+import { ForgeLink } from "./forge-link.tsx";
+import { useReading } from "./reading.ts";
+import { Review } from "./review.tsx";
+import { Standing } from "./standing.tsx";
+
+export interface OfIssue {
+  runId: string;
+  issue: IssueResult;
+}
+
+export function IssuePage({ runId, issueId }: { runId: string; issueId: string }) {
+  const run = useLive("/runs/:runId/converge", { runId });
+  const issue = run.data?.issues.find(({ id }) => id === issueId);
+  useTitle(issue?.title ?? "Issue");
+  return (
+    <Loaded from={run}>
+      {({ runId }) =>
+        issue ? (
+          <Issue key={issue.id} runId={runId} issue={issue} />
+        ) : (
+          <Empty title="This run has no such issue">
+            <a href={runUrl(runId)}>See its issues</a>
+          </Empty>
+        )
+      }
+    </Loaded>
+  );
+}
+
+function Issue(props: OfIssue) {
+  const reading = useReading(props.issue);
+  return (
+    <>
+      <Head {...props} />
+      <Standing {...props} reading={reading} />
+      {reading.round && <Review issue={props.issue} round={reading.round} />}
+      <Changes {...props} reading={reading} />
+      <Feedback {...props} />
+      <Rounds issue={props.issue} shown={reading.round?.round} />
+    </>
+  );
+}
+
+function Head({ runId, issue: { id, title, body, source } }: OfIssue) {
+  const saysMore = body.replace(/^#+ /, "").trim() !== title && body.trim() !== "";
+  return (
+    <header class="issue-head">
+      <p class="muted small">
+        <a href={runUrl(runId)}>Run {runId}</a> · {id}
+        {source && (
+          <>
+            {" · "}
+            <ForgeLink url={source.url}>{`Issue #${source.number}`}</ForgeLink>
+          </>
+        )}
+      </p>
+      <h1>{plain(title)}</h1>
+      {saysMore && (
+        <Fold summary={<span class="muted">What was asked</span>}>
+          <div class="card padded">
+            <Markdown text={body} />
+          </div>
+        </Fold>
+      )}
+    </header>
+  );
+}
