@@ -1,5 +1,6 @@
 import { expect, it, vi } from "vitest";
 import { SmithersSupervisor } from "../../../src/converge/supervisor.ts";
+import { issueFile } from "../../support/backlog.ts";
 import { BUGGY, FIX, IS_FIXED, worker } from "../../support/converge.ts";
 import { morning } from "../../support/finish.ts";
 import { git } from "../../support/forges/git.ts";
@@ -53,4 +54,16 @@ it("publishes no commit but the change's own, and no message that acts on the fo
 it("is refused in a repository with no forge", async () => {
   const p = morning({ a: "" });
   await expect(p.openPull((await p.run()).a)).rejects.toThrow("origin");
+});
+
+it("merges a pull request that was stacked on its dependency's into the real target", async () => {
+  const files = { "issues/a.md": issueFile("a"), "issues/b.md": issueFile("b", "depends_on: [a]") };
+  const forge = await fakeGitHub({ files });
+  vi.stubEnv("GITHUB_TOKEN", forge.token);
+  const options = { reviewer: false, untestedBudgetMs: 0, worker: worker(["touch a", "touch b"]), pr: true };
+  const supervisor = new SmithersSupervisor({ rootDir: await forge.clone(), forge: "github", ...options });
+  const [a, b] = (await supervisor.run("issues", { runId: "run" })).issues;
+  await expect(supervisor.merge("run", { commit: b.commit })).rejects.toThrow("Merge a first");
+  for (const { commit } of [a, b]) await supervisor.merge("run", { commit });
+  expect(await forge.pulls()).toMatchObject([a, b].map(() => ({ state: "merged", base: "main" })));
 });
