@@ -140,7 +140,7 @@ export async function retryIssue(runs: Runs, id: string, issueId: string): Promi
   const history = await historyWithIssues(runs, id, "Leave --issue out.");
   const { runId } = history.run;
   const found = meantBy(issuesIn(history), runId, issueId);
-  const refusal = whyNot("retry", found.issue);
+  const refusal = whyNot("retry", found.issue, history.run.error);
   if (refusal) throw invalidInput(refusal);
   refuseIfPublished(runs, runId);
   const { messages = [], again } = anotherTry([asIfOpen(found, history)], history) ?? {};

@@ -3,7 +3,6 @@ import { z } from "zod";
 import { FORGE_KINDS } from "../forge/forge.ts";
 import { by, operation, runId } from "./operation.ts";
 
-const MOST_COMMENTS = 200;
 /** A page or an agent gets an answer in this time, and then follows the issue. */
 const WAIT_MS = 10_000;
 
@@ -20,7 +19,7 @@ export const revise = operation(
   {
     runId,
     text: z.string().optional().describe("What should change, or the answer. Needed unless there are comments"),
-    comments: z.array(comment).max(MOST_COMMENTS).optional().describe("On lines of the diff"),
+    comments: z.array(comment).optional().describe("On lines of the diff"),
     commit: z
       .string()
       .min(7)

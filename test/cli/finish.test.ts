@@ -1,7 +1,8 @@
+import { rmSync } from "node:fs";
 import { expect, it } from "vitest";
 import { issueFile } from "../support/backlog.ts";
 import { eventually, smithers } from "../support/cli.ts";
-import { FIX, IS_FIXED } from "../support/converge.ts";
+import { FIX, IS_FIXED, repository } from "../support/converge.ts";
 import { project } from "../support/converge-cli.ts";
 import { gateway, stopRunsAfterTest } from "../support/gateway.ts";
 import { exits, whileRunning, project as workflow } from "../support/project.ts";
@@ -46,6 +47,17 @@ it("records a merge whose process died after the branch had moved", async () => 
   expect(p.git("log", "--format=%s", "main")).toBe("Fix add\nA commit\nA commit");
   expect(await merge()).toMatchObject({ code: 0, json: { outcome: "done" } });
   expect(p.git("rev-parse", "main")).toBe(landed);
+});
+
+it("closes a commit that failed its verification, and a run whose folder is gone", async () => {
+  const repo = repository();
+  repo.commit({ "notes.txt": "" });
+  const run = (...args) => smithers([...args, "--json"], { cwd: repo.dir });
+  await exits(1, run("verify", "--base", "HEAD~", "--check", IS_FIXED, "--no-review", "--run-id", "run"));
+  expect((await run("close", "run")).json).toMatchObject({ outcome: "done", issue: expect.any(String) });
+  await eventually(async () => (await run("status", "run")).json.status === "failed");
+  rmSync(repo.dir, { recursive: true });
+  expect((await smithers(["close", "run", "--json"])).json).toMatchObject({ outcome: "done", status: "cancelled" });
 });
 
 it("closes a failed run that has no issues, and keeps its error", async () => {

@@ -78,6 +78,7 @@ test("converge returns a run id, and then gives the verdicts and the diff", asyn
   expect(issue.verdicts.find(({ text }) => text.includes(TEST)).verdict).toBe("pass");
   expect((await call("get_diff", { runId })).diff).toContain("+export const sum = (a, b) => a + b;");
   expect((await call("get_diff", { runId, issue: "ghost" })).error.message).toContain(`The ids are ${issue.id}.`);
+  expect(await call("merge", { runId, commit: issue.commit, waitMs: 100_000 })).toMatchObject({ outcome: "done" });
 });
 
 test("verify judges a commit with no agent", async () => {

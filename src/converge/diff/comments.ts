@@ -6,6 +6,7 @@ import { filesOf } from "../review/diff.ts";
 import { parseFile } from "./files.ts";
 import { type Source, shownBy, textOf } from "./read.ts";
 
+const MOST_COMMENTS = 200;
 const LONGEST_QUOTE = 500;
 
 export type GivenComment = Omit<Comment, "quote" | "side"> & Partial<Pick<Comment, "side">>;
@@ -19,6 +20,7 @@ interface Given {
 
 export async function placeComments(source: Source, given: Given): Promise<Pick<Feedback, "commit" | "comments">> {
   const { issue } = source;
+  if (given.comments.length > MOST_COMMENTS) throw invalidInput(`Send at most ${MOST_COMMENTS} comments at a time.`);
   if (Buffer.byteLength(given.text + given.comments.map(({ text }) => text).join("")) > MOST_BYTES)
     throw invalidInput(`The comments are over ${MOST_BYTES / 1000} kB together. Send fewer, or shorter ones.`);
   const [seen, current] = [shownBy(issue, { commit: given.commit }), shownBy(issue, {})];

@@ -38,7 +38,10 @@ export async function close(runs: Runs, id: string, closing: Closing): Promise<A
   // With its folder gone, a run can record nothing more.
   if (isWhole || (!runs.temporal && !existsSync(cwd))) return closeRun(runs, runId, closing.by);
 
-  const subject = await subjectOf(runs, runId, closing.issue, ({ state }) => state !== "merged" && state !== "closed");
+  const isOpen = ({ state }: IssueResult) => state !== "merged" && state !== "closed";
+  if (closing.issue === undefined && issues.length > 1 && !issues.some(isOpen))
+    return { runId, status, outcome: "done", message: `Each issue of run ${runId} is merged or closed already.` };
+  const subject = await subjectOf(runs, runId, closing.issue, isOpen);
   const done = success(subject.issue);
   if (done) return acted(subject, "done", done);
   const watched = runs.temporal ? undefined : watchedRun(runId);

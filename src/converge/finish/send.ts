@@ -4,6 +4,7 @@ import type { RunHistory } from "../../runs/history.ts";
 import type { GivenAmendment } from "../../runs/requests.ts";
 import type { BriefStatus, Runs } from "../../runs/runs.ts";
 import { SmithersError } from "../../system/errors.ts";
+import { ownCommand } from "../../system/own-command.ts";
 import { redact } from "../../system/secrets.ts";
 import { type Found, historyWithIssues, issuesIn, meantBy, prefixOf, senderOf } from "../find-issue.ts";
 import { CONVERGE_KIND } from "../job.ts";
@@ -100,8 +101,15 @@ async function outcomeOf(subject: Subject, { success, waitMs = Infinity }: Sendi
     const { kind, label, detail } = now.issue.standing;
     const isBusy = kind === "landing" || kind === "working" || kind === "queued";
     if (!isBusy && kind !== "waiting") return acted(now, "blocked", `${issue.id}: ${label}. ${detail}`);
-    if (!isBusy || !isOwned || performance.now() >= giveUpAt)
-      return acted(now, "pending", `${issue.id}: ${label}. ${detail}`);
+    if (isBusy && !isOwned) {
+      const why = ownCommand(temporal, "why", history.run.runId);
+      return acted(
+        now,
+        "pending",
+        `${issue.id} has not ended, and no process is at work on it. Ask again, or see: ${why}`,
+      );
+    }
+    if (!isBusy || performance.now() >= giveUpAt) return acted(now, "pending", `${issue.id}: ${label}. ${detail}`);
   }
 }
 

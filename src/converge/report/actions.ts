@@ -1,4 +1,5 @@
 // What a person can do about an issue now. A page's buttons and an operation's refusals both come from here.
+import type { RunError } from "../../records/runs.ts";
 import { listed } from "../../system/wording.ts";
 import { whyBehind } from "../merge/queue.ts";
 import type { IssueResult } from "./result.ts";
@@ -8,16 +9,17 @@ export type IssueAction = (typeof ACTIONS)[number];
 
 export type Unactioned = Omit<IssueResult, "actions">;
 
-export function actionsOn(issue: Unactioned): IssueAction[] {
-  return ACTIONS.filter((action) => whyNot(action, issue) === undefined);
+export function actionsOn(issue: Unactioned, error?: RunError): IssueAction[] {
+  return ACTIONS.filter((action) => whyNot(action, issue, error) === undefined);
 }
 
-/** The reason and the next step, or undefined if it can be done. */
-export function whyNot(action: IssueAction, issue: Unactioned): string | undefined {
+/** The reason and the next step, or undefined if it can be done. `error` is the run's. */
+export function whyNot(action: IssueAction, issue: Unactioned, error?: RunError): string | undefined {
   const { id, state, standing, merge, verifies } = issue;
   if (state === "merged") return `${id} is already merged into ${merge?.into}.`;
-  if (verifies && (action !== "close" || state !== "failed")) return `This run only verifies a commit.`;
+  if (verifies && (action !== "close" || state !== "failed")) return "This run only verifies a commit.";
   if (standing.kind === "landing") return `${id} is on its way: ${standing.detail} Try again once that has ended.`;
+  if (action === "retry" && state === "stopped" && error?.code === "BUDGET_SPENT") return error.message;
   return RULES[action](issue);
 }
 

@@ -158,7 +158,7 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
     const wasRefused = landing?.kind === "blocked" && !heldOf(rounds.at(-1)) && !isUnsent && !rounds.at(-1)?.pulls;
     const outcome = statusOf(issue, rounds, failure?.reason, run);
     const states = [...tasks, ...rivals].map((task) => task?.state);
-    const pull = pullOf(records, plan, issue, isUnsent ? failure?.reason : undefined);
+    const pull = rounds.at(-1)?.pulls && pullOf(records, plan, issue, isUnsent ? failure?.reason : undefined);
     const behind = standing.phase === "proven" ? standing.unmerged.map((parent) => parent.issue.id) : [];
     const facts: Omit<IssueResult, "standing" | "actions"> = {
       id: issue.id,
@@ -194,7 +194,7 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
     };
     const own = closed ? { ...facts, ...closing(closed) } : facts;
     const described = { ...own, standing: standingOf(own, isHalted(run?.status)) };
-    return { ...described, actions: actionsOn(described) };
+    return { ...described, actions: actionsOn(described, run?.error) };
   });
 }
 
