@@ -54,7 +54,14 @@ export function decide(round: Round, rungs: number): Decision {
     );
     const knownFailures = excused.length > 0 ? Object.fromEntries(excused) : undefined;
     const held = plan.mergeInto && whyHeld(plan, checks.evidence);
-    return { ...judged, best: own, held, knownFailures, next: { kind: "converged" } };
+    return {
+      ...judged,
+      best: own,
+      proof: checks.evidence.strength?.proof,
+      held,
+      knownFailures,
+      next: { kind: "converged" },
+    };
   }
 
   const bestSoFar = earlier.find((each) => each.number === best?.round);

@@ -181,6 +181,8 @@ export interface Decision {
   stall?: string;
   /** The round that the branch shows. */
   best?: { round: number; commit: string; branch: string };
+  /** That of the checks of a round which converged, for a reader that skips the evidence. */
+  proof?: Proof;
   /** Why a converged change is not merged without a person. */
   held?: string;
   /** The tests that were excused, by check. */

@@ -2,20 +2,33 @@ import { z } from "zod";
 import { isoTime } from "../records/runs.ts";
 import { parseDuration } from "../system/duration.ts";
 import { invalidInput } from "../system/errors.ts";
-import { operation } from "./operation.ts";
+import { operation, wholeNumber } from "./operation.ts";
 import { lastVisit, noteLook } from "./overview/looks.ts";
 import { readOverview } from "./overview/read-overview.ts";
+import { SECTIONS } from "./overview/wording.ts";
+
+const since = z
+  .string()
+  .optional()
+  .describe("A span such as 12h or 7d, or an ISO 8601 date or time. Default: when the user last looked");
 
 export const overview = operation(
   "Says how all issues and runs stand: what needs the user, what is ready to merge, what was merged since they last " +
     "looked, what is at work and what is queued, with proofs, pull requests and costs. Start here.",
-  {
-    since: z
-      .string()
-      .optional()
-      .describe("A span such as 12h or 7d, or an ISO 8601 date or time. Default: when the user last looked"),
-  },
+  { since },
   ({ runs }, { since }) => readOverview(runs, since === undefined ? lastVisit() : momentOf(since)),
+);
+
+/** A thousand rows would fill an agent's context. */
+export const briefOverview = operation(
+  overview.description,
+  { since, limit: wholeNumber.default(25).describe("The most rows of each section. `counts` has their full numbers") },
+  async (context, { since, limit }) => {
+    const whole = await overview.run(context, { since });
+    const counts = Object.fromEntries(SECTIONS.map(([name]) => [name, whole[name].length]));
+    for (const [name] of SECTIONS) whole[name].splice(limit);
+    return { counts, ...whole };
+  },
 );
 
 export const markLooked = operation("Notes that the user has just looked at the overview.", {}, async () => {

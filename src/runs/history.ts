@@ -18,13 +18,16 @@ export type Wanted = (nodeId: string, tasks: RunHistory["tasks"]) => boolean;
 
 /** Undefined, at little cost, unless a task of that kind has finished. */
 export function historyOf(db: Database, runId: string, taskKind: string, wanted?: Wanted): RunHistory | undefined {
-  return readRun(db, runId, ({ id, num, status, error, resumesAt }) => {
-    const marked = finishedOfKind(db, num, taskKind).map(({ nodeId }) => nodeId);
+  return readRun(db, runId, ({ id, num, kind, status, error, resumesAt }) => {
+    // A plain workflow seldom has one, and to list a long run takes several times as long as to search it.
+    if (kind === undefined && finishedOfKind(db, num, taskKind).length === 0) return undefined;
+    const listed = listTasks(db, num);
+    const marked = listed.flatMap((task) => (task.kind === taskKind && task.state === "finished" ? task.nodeId : []));
     if (marked.length === 0) return undefined;
     const attempts = loadAttempts(db, num);
     const tasks: RunHistory["tasks"] = new Map();
     const seqs = new Map<string, number>();
-    for (const { seq, nodeId, state, reason } of listTasks(db, num)) {
+    for (const { seq, nodeId, state, reason } of listed) {
       tasks.set(nodeId, { nodeId, state, reason, attempts: attempts.get(seq), output: undefined });
       seqs.set(nodeId, seq);
     }

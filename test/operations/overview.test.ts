@@ -2,8 +2,10 @@ import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { SmithersSupervisor } from "../../src/converge/supervisor.ts";
 import { lastVisit, noteLook } from "../../src/operations/overview/looks.ts";
+import { briefOverview } from "../../src/operations/overview.ts";
 import { convergeInKnown, getRepository, listRepositories } from "../../src/operations/repositories.ts";
 import { listRuns } from "../../src/operations/run-reports.ts";
+import { withDatabase } from "../../src/store/database.ts";
 import { backlog } from "../support/backlog.ts";
 import { eventually, smithers } from "../support/cli.ts";
 import { repository, worker } from "../support/converge.ts";
@@ -39,6 +41,13 @@ test("an issue has one row over two nights, which follows what the person does w
   expect(first.row("Add a")).toMatchObject({ runId: "first", issue: "a", repository: repo.dir, proof: "tested" });
   expect(first.row("Add d").actions).toEqual(["retry", "close"]);
   expect(first.cost).toEqual({ usd: 2, atLeast: false });
+
+  expect(await read.call(briefOverview, { limit: 1 })).toMatchObject({ counts: { ready: 3 }, ready: [{}] });
+  // As an earlier release stored its verdicts.
+  await withDatabase((db) =>
+    db.run("UPDATE tasks SET output = json_remove(output, '$.proof') WHERE node_id GLOB '*/verdict'"),
+  );
+  expect((await (await overviews())()).row("Add a").proof).toBe("tested");
 
   // The second night's agent reports no cost.
   const { by } = await repo.night({ maxRounds: 1 }, { runId: "second" });

@@ -174,8 +174,7 @@ export function issuesOf(id: string, lookUp: Lookup, run?: RunFacts): IssueResul
       provenIn: last === 1 ? earlier?.runId : undefined,
       feedback: feedbackOn(records, plan, issue, rounds),
       ...(plan.verifies && { verifies: true }),
-      proof:
-        outcome.status === "converged" || plan.verifies ? rounds.at(-1)?.checks?.evidence.strength?.proof : undefined,
+      proof: outcome.status === "converged" || plan.verifies ? proofOf(rounds.at(-1)) : undefined,
       branch: (earlier?.hasBranch === false && last === 1 ? undefined : best?.branch) ?? null,
       commit: merged?.commit ?? best?.commit ?? (plan.verifies ? (rounds[0]?.start.from ?? null) : null),
       base: merged?.batch?.base ?? rounds[(best?.round ?? 1) - 1]?.start.base ?? plan.base,
@@ -203,6 +202,8 @@ function closing(closed: Closed) {
   const reason = `It was closed by ${closed.by}${closed.note ? `: ${closed.note}` : "."}`;
   return { closed, reason, state: "closed", question: undefined, waitsFor: undefined, failedTask: undefined } as const;
 }
+
+const proofOf = (round?: RoundRecord) => round?.checks?.evidence.strength?.proof ?? round?.verdict?.proof;
 
 function dueStep(plan: Plan, round: RoundRecord | undefined, { isDue }: Standing): Step | undefined {
   if (!round) return undefined;

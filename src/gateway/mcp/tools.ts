@@ -5,7 +5,7 @@ import { listFewEvents } from "../../operations/events.ts";
 import { close, merge, openPull, revise } from "../../operations/finish.ts";
 import { resumeRun, startRun } from "../../operations/launch.ts";
 import type { Operation } from "../../operations/operation.ts";
-import { overview } from "../../operations/overview.ts";
+import { briefOverview } from "../../operations/overview.ts";
 import { listRepositories } from "../../operations/repositories.ts";
 import * as actions from "../../operations/run-actions.ts";
 import * as reports from "../../operations/run-reports.ts";
@@ -14,7 +14,7 @@ import { listWatched } from "../../operations/watch.ts";
 
 /** These change nothing, so a client need not ask its user before each call. */
 export const READ_TOOLS: Record<string, Operation> = {
-  overview,
+  overview: briefOverview,
   list_runs: reports.listRuns,
   get_run: reports.getRun,
   why: reports.why,

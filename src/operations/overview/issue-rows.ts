@@ -41,8 +41,8 @@ export function followIssues(readings: readonly Reading[]): Followed[] {
 }
 
 function timeOf({ issue, reading: { run } }: Attempted): number {
-  const closedAt = issue.closed && Date.parse(issue.closed.at);
-  return closedAt ?? issue.activeAt ?? Date.parse(run.createdAt);
+  const actedAt = issue.closed?.at ?? issue.merge?.at ?? run.createdAt;
+  return Math.max(issue.activeAt ?? 0, Date.parse(actedAt));
 }
 
 const isCalledOff = ({ issue, reading }: Attempted) => reading.run.status === "cancelled" && isUnderWay(issue);
@@ -56,10 +56,10 @@ function outranks(one: Attempted, other: Attempted): boolean {
 /** The change that a person may since have merged or thrown away. */
 export function changeOf({ issue, reading: { run } }: Attempted): OpenChange | undefined {
   const { state, base, commit, branch, into, isShared } = issue;
-  if (!commit || !branch || commit === base || !["proven", "failed", "stopped", "asking"].includes(state)) return;
+  if (!commit || !branch || commit === base || !["proven", "failed", "stopped"].includes(state)) return;
   if (issue.standing.kind === "landing") return undefined;
-  // Only a proven change is settled by the loss of its branch.
-  const isOwn = state === "proven" && !isShared && !run.temporal;
+  // Only a proven change is settled by the loss of its branch, and not one that lives on elsewhere.
+  const isOwn = state === "proven" && !issue.pull?.sent && !isShared && !run.temporal;
   return { base, commit, into, after: Date.parse(run.createdAt), branch: isOwn ? branch : undefined };
 }
 

@@ -37,7 +37,7 @@ export async function readOverview(runs: Runs, sinceMs: number): Promise<Overvie
 
   const unwatched = [...followed.values()].filter(({ key }) => !rows.has(key));
   const shown = new Map<Reading, IssueSummary[]>(readings.map((reading) => [reading, []]));
-  for (const { reading, issue } of unwatched) shown.get(reading)?.push(issue);
+  for (const each of unwatched) if (!fates.get(each)) shown.get(each.reading)?.push(each.issue);
   for (const each of unwatched) rows.set(each.key, rowOfIssue(each, shown.get(each.reading) ?? [], fates.get(each)));
   for (const [reading, issues] of shown) {
     const row = !watchersRuns.has(reading.run.runId) && (await unlessRemoved(rowOfRun(reading, issues, since)));

@@ -39,7 +39,7 @@ export function haltOf({ run, blockers, isAbandoned }: Reading): Standing | unde
   };
 }
 
-/** `shown` are those of its issues that no other run has taken over. */
+/** `shown` are those of its issues that no other run has taken over, and no person has settled with git. */
 export async function rowOfRun(reading: Reading, shown: IssueSummary[], since: string) {
   const { run, issues } = reading;
   const standing = await standingOf(reading, shown, since);

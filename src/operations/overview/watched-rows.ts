@@ -48,7 +48,7 @@ export function rowOfWatched(
     proof,
     pull,
     cost: { usd: Math.max(usd, spent.costUsd), atLeast },
-    ...(fate?.kind === "merged" && watched.state !== "merged"
+    ...(pull && fate?.kind === "merged" && watched.state !== "merged"
       ? mergedByHand(fate.into)
       : standingOf(repository, watched, followed)),
   };
