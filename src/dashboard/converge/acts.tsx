@@ -1,9 +1,9 @@
 // The buttons that finish an issue. The gateway says which apply, and what came of each.
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { counted } from "../../system/wording.ts";
 import { post } from "../data/api.ts";
-import { closeDialog, Dialog, Form, useAction, type Work } from "../parts/actions.tsx";
+import { closeDialog, Dialog, Form, useAction } from "../parts/actions.tsx";
 import { plain, shortHash } from "../wording.ts";
 import { useComments } from "./comments.tsx";
 import type { OfIssue } from "./issue-page.tsx";
@@ -11,19 +11,19 @@ import { goTo } from "./issue-view.ts";
 import type { Reading } from "./reading.ts";
 import { PROOFS } from "./words.ts";
 
+type Answer = { outcome: string; message: string };
+
 /** Fixed when its dialog opens, so that what is confirmed is what was shown. */
 interface Confirmation {
   title: string;
   confirm: string;
   body: ComponentChildren;
-  work(data: FormData): Promise<string>;
+  work(data: FormData): Promise<Answer>;
 }
 
 type Act = [label: string, onClick: (() => void) | undefined];
 
 const MOVED = "If the branch has moved on, the change is put on top of it and proven again first.";
-
-const messageOf = ({ message }: { message: string }) => message;
 
 /** The first of `buttons` is the next thing to do. The outcome outlives a button, which is gone once its act begins. */
 export function useActs({ runId, issue, reading }: OfIssue & { reading: Reading }) {
@@ -31,9 +31,17 @@ export function useActs({ runId, issue, reading }: OfIssue & { reading: Reading 
   const { busy, error, act } = useAction();
   const [asked, ask] = useState<Confirmation>();
   const { comments } = useComments({ runId, issue });
-  const run = (work: Work) => {
+  const stands = useRef(issue.standing);
+  stands.current = issue.standing;
+  const [unsettled, setUnsettled] = useState<{ message: string; kind: string }>();
+  const run = (work: () => Promise<Answer>) => {
     goTo("standing");
-    act(work);
+    setUnsettled(undefined);
+    act(async () => {
+      const { outcome, message } = await work();
+      if (outcome === "pending") setUnsettled({ message, kind: stands.current.kind });
+      return message;
+    });
   };
   const commit = reading.onScreen === issue.commit ? reading.onScreen : undefined;
 
@@ -49,7 +57,7 @@ export function useActs({ runId, issue, reading }: OfIssue & { reading: Reading 
         {comments.length > 0 && <p class="note waiting">You have not sent {counted(comments.length, "comment")}.</p>}
       </>
     );
-    const work = () => post(`/runs/:runId/${route}`, { issue: id, commit }, runId).then(messageOf);
+    const work = () => post(`/runs/:runId/${route}`, { issue: id, commit }, runId);
     return () => ask({ title: title(shortHash(commit)), confirm, body, work });
   }
   const close = () =>
@@ -62,12 +70,9 @@ export function useActs({ runId, issue, reading }: OfIssue & { reading: Reading 
           <input name="note" />
         </label>
       ),
-      work: (data) =>
-        post("/runs/:runId/close", { issue: id, note: `${data.get("note")}`.trim() || undefined }, runId).then(
-          messageOf,
-        ),
+      work: (data) => post("/runs/:runId/close", { issue: id, note: `${data.get("note")}`.trim() || undefined }, runId),
     });
-  const retry = () => run(() => post("/runs/:runId/retry", { issue: id }, runId).then(messageOf));
+  const retry = () => run(() => post("/runs/:runId/retry", { issue: id }, runId));
   const showNewest = () => {
     reading.showNewest();
     goTo("changes");
@@ -124,5 +129,7 @@ export function useActs({ runId, issue, reading }: OfIssue & { reading: Reading 
       </Form>
     </Dialog>
   );
-  return { buttons, dialog, error };
+  // What is still to happen is said until the issue stands otherwise.
+  const pending = unsettled?.kind === issue.standing.kind ? unsettled.message : undefined;
+  return { buttons, dialog, error, pending };
 }

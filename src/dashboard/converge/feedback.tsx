@@ -5,7 +5,7 @@ import { lastWithheldOf } from "../../converge/report/withheld.ts";
 import { counted } from "../../system/wording.ts";
 import { post, Refusal } from "../data/api.ts";
 import { useDraft } from "../data/drafts.ts";
-import { announceFailure, Form, useAction } from "../parts/actions.tsx";
+import { Form, useAction } from "../parts/actions.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { Problem, Text } from "../parts/text.tsx";
 import { Clock } from "../parts/time.tsx";
@@ -15,8 +15,8 @@ import type { OfIssue } from "./issue-page.tsx";
 import { goTo } from "./issue-view.ts";
 
 export function Feedback({ runId, issue }: OfIssue) {
-  const { feedback = [], actions, rounds } = issue;
-  const takesMore = actions.includes("revise") && !actions.includes("answer");
+  const { feedback = [], actions } = issue;
+  const takesMore = actions.includes("revise");
   if (feedback.length === 0 && !takesMore) return null;
   return (
     <section class="stack" aria-label="Comments">
@@ -25,7 +25,7 @@ export function Feedback({ runId, issue }: OfIssue) {
         {feedback.map((each) => (
           <Given {...each} />
         ))}
-        {takesMore && <Revision runId={runId} issue={issue} hasChange={rounds.length > 0} />}
+        {takesMore && <Revision runId={runId} issue={issue} />}
       </div>
     </section>
   );
@@ -77,7 +77,7 @@ function OnLine({ children, quote, text, ...place }: Omit<Comment, "commit"> & {
 const asText = (comment: Comment) =>
   `On ${nameOf(comment)} in commit ${shortHash(comment.commit)}:\n> ${comment.quote.trim()}\n\n${comment.text}`;
 
-function Revision({ runId, issue, hasChange }: OfIssue & { hasChange: boolean }) {
+function Revision({ runId, issue }: OfIssue) {
   const [whole, setWhole] = useDraft(`revision:${runId}:${issue.id}`);
   const { comments, write, clear } = useComments({ runId, issue });
   const { busy, error, act } = useAction();
@@ -114,9 +114,7 @@ function Revision({ runId, issue, hasChange }: OfIssue & { hasChange: boolean })
         id="revision"
         class="tall"
         aria-label="Comment on the whole change"
-        placeholder={
-          hasChange ? "What should change? You can also comment on a line of the diff." : "What should the worker know?"
-        }
+        placeholder="What should change? You can also comment on a line of the diff."
         value={whole}
         readOnly={busy}
         onInput={(event) => setWhole(event.currentTarget.value)}
@@ -141,14 +139,14 @@ export function Question({ runId, issue, children }: OfIssue & { children: Compo
   const { id, question = "", rounds } = issue;
   // An answer that was typed to one question must not stand under the next.
   const [text, setText] = useDraft(`answer:${runId}:${id}:${rounds.at(-1)?.round}`);
-  const { busy, act } = useAction();
+  const { busy, error, act } = useAction();
   const send = (data: FormData) =>
     act(async () => {
       const { message } = await post("/runs/:runId/revise", { issue: id, text, dropTests: droppedIn(data) }, runId);
       setText("");
       goTo("standing");
       return message;
-    }).then((refusal) => refusal && announceFailure(refusal));
+    });
   return (
     <Form class="stack worker-question" onSubmit={send}>
       <Markdown text={question} />
@@ -162,6 +160,7 @@ export function Question({ runId, issue, children }: OfIssue & { children: Compo
         onInput={(event) => setText(event.currentTarget.value)}
       />
       <WrongTests issue={issue} />
+      <Problem>{error}</Problem>
       <div class="buttons">
         <button type="submit" class="button primary" aria-disabled={busy}>
           Answer

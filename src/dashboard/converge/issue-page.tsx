@@ -2,13 +2,13 @@
 import type { IssueResult } from "../../converge/report/result.ts";
 import { useLive } from "../data/live.ts";
 import { runUrl, useTitle } from "../data/location.ts";
+import { ForgeLink } from "../parts/forge-link.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { Empty, Fold, Loaded } from "../parts/text.tsx";
 import { plain } from "../wording.ts";
 import { Changes } from "./changes.tsx";
 import { Rounds } from "./evidence/rounds.tsx";
 import { Feedback } from "./feedback.tsx";
-import { ForgeLink } from "./forge-link.tsx";
 import { useReading } from "./reading.ts";
 import { Review } from "./review.tsx";
 import { Standing } from "./standing.tsx";

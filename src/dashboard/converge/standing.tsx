@@ -4,12 +4,12 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { IssueResult } from "../../converge/report/result.ts";
 import { counted } from "../../system/wording.ts";
 import { runUrl } from "../data/location.ts";
+import { ForgeLink } from "../parts/forge-link.tsx";
 import { Mark } from "../parts/state.tsx";
 import { Problem } from "../parts/text.tsx";
 import { dotted, formatSpend, formatTokens, plain, shortHash, toneOf } from "../wording.ts";
 import { useActs } from "./acts.tsx";
 import { Question } from "./feedback.tsx";
-import { ForgeLink } from "./forge-link.tsx";
 import type { OfIssue } from "./issue-page.tsx";
 import { NextUp } from "./next-up.tsx";
 import type { Reading } from "./reading.ts";
@@ -20,7 +20,7 @@ const OFF_YOUR_HANDS: IssueResult["standing"]["kind"][] = ["merged", "closed", "
 
 export function Standing({ runId, issue, reading }: OfIssue & { reading: Reading }) {
   const { standing, actions, current, failedTask } = issue;
-  const { buttons, dialog, error } = useActs({ runId, issue, reading });
+  const { buttons, dialog, error, pending } = useActs({ runId, issue, reading });
   const [head, isAbove] = useIsAbove();
   const mark = markOf(issue);
   const isAsking = actions.includes("answer");
@@ -53,10 +53,13 @@ export function Standing({ runId, issue, reading }: OfIssue & { reading: Reading
             </Question>
           )}
           <NotNewest {...reading} />
+          {pending && <WithCode muted>{pending}</WithCode>}
           <Problem>{error}</Problem>
         </div>
         <Facts {...issue} />
-        {(OFF_YOUR_HANDS.includes(standing.kind) || standing.kind !== opened.current || issue.pull?.sent) && <NextUp runId={runId} issue={issue} />}
+        {(OFF_YOUR_HANDS.includes(standing.kind) || standing.kind !== opened.current || issue.pull?.sent) && (
+          <NextUp runId={runId} issue={issue} />
+        )}
       </section>
       {isAbove && (
         <aside class="standing-bar" aria-label="Standing, in short">

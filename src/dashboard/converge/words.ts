@@ -23,7 +23,7 @@ const STANDINGS: Record<IssueResult["standing"]["kind"], State> = {
 export const markOf = ({ standing }: IssueResult) => STANDINGS[standing.kind];
 
 export const PROOFS: Record<Proof, { name: string; meaning: string }> = {
-  tested: { name: "Tested", meaning: "A test fails without this change, and passes with it." },
+  tested: { name: "Tested", meaning: "A test or check fails without this change, and passes with it." },
   exercised: { name: "Exercised", meaning: "The checks run this code, but none fails without the change." },
   reviewed: { name: "Not tested", meaning: "No check was seen to run this change." },
 };

@@ -1,10 +1,11 @@
 // One issue or run of the overview, with the act that it needs.
-import type { Proof } from "../../converge/options.ts";
 import type { Cause, OverviewRow } from "../../operations/overview/types.ts";
 import { CAUSES, describeCost, repositoryName } from "../../operations/overview/wording.ts";
 import { withLocalTimes } from "../../system/duration.ts";
+import { PROOFS } from "../converge/words.ts";
 import { post } from "../data/api.ts";
 import { ActionButton, AskFirst } from "../parts/actions.tsx";
+import { ForgeLink } from "../parts/forge-link.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { Mark } from "../parts/state.tsx";
 import { Clock } from "../parts/time.tsx";
@@ -32,12 +33,6 @@ const LOOKS: Record<Cause, State> = {
   closed: "cancelled",
 };
 
-const PROOFS: Record<Proof, string> = {
-  tested: "A test fails without the change, and passes with it",
-  exercised: "The checks run the changed code",
-  reviewed: "No check shows that it works: only a reviewer has judged it",
-};
-
 /** What a person does on the issue's own page, where the change is shown. */
 const NEXT: Partial<Record<Cause, string>> = { question: "Answer", ready: "Review", "not-merged": "Review" };
 
@@ -58,14 +53,14 @@ export function Row({ row }: { row: OverviewRow }) {
         {!requests && <Why row={row} />}
         <p class="item-facts muted small">
           <span title={repository}>{plain(repositoryName(repository))}</span>
-          {source && <OnForge to={source.url}>{`#${source.number}`}</OnForge>}
+          {source && <ForgeLink url={source.url}>{`#${source.number}`}</ForgeLink>}
           {issue === undefined && runId && <span>run {plain(runId)}</span>}
           {proof && (
-            <span class={`proof-${proof}`} title={PROOFS[proof]}>
+            <span class={`proof-${proof}`} title={PROOFS[proof].meaning}>
               Proof: {proof}
             </span>
           )}
-          {pull && <OnForge to={pull.url}>{`Pull request #${pull.number}`}</OnForge>}
+          {pull && <ForgeLink url={pull.url}>{`Pull request #${pull.number}`}</ForgeLink>}
           {describeCost(cost) && <span>{describeCost(cost)}</span>}
           {branch && <span class="wide-only">{plain(branch)}</span>}
           {section !== "queued" && section !== "working" && (
@@ -108,16 +103,6 @@ function Why({ row: { cause, reason } }: { row: OverviewRow }) {
 }
 
 const ELSEWHERE = { target: "_blank", rel: "noreferrer" };
-
-/** The address is the forge's word, and may be anything. */
-function OnForge({ to, children }: { to: string; children: string }) {
-  if (!/^https?:\/\//.test(to)) return <span>{children}</span>;
-  return (
-    <a href={to} {...ELSEWHERE}>
-      {children}
-    </a>
-  );
-}
 
 function Acts({ row, runId }: { row: OverviewRow; runId: string }) {
   const { actions, run, title } = row;

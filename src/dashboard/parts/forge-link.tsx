@@ -1,6 +1,6 @@
 /** The address comes from a forge's answer, so only a web address becomes a link. */
 export function ForgeLink({ url, children }: { url: string; children: string }) {
-  if (!/^https?:\/\//i.test(url)) return <>{children}</>;
+  if (!/^https?:\/\//i.test(url)) return <span>{children}</span>;
   return (
     <a href={url} target="_blank" rel="noreferrer">
       {children}
