@@ -29,6 +29,8 @@ describe("what a page hides is removed", () => {
     ],
     ["what Gitea's definitions hide", "Seen\n: ```js SECRET\n  <!-- SECRET -->\n\na\n: <!-- SECRET"],
     ["what follows a fence", "Seen\n```js SECRET\nb\n```"],
+    ["a word in the place of a language", "Seen\n```SECRET\nb\n```\n\n~~~ SECRET.js\n~~~\n\n```js,SECRET\n```"],
+    ["a comment in a diagram", "Seen\n```mermaid\ngraph TD\n  %% SECRET\n  a --> b\n```"],
     ["a comment after backticks that are no fence", "Seen\n\n\u200B```\n<!-- SECRET -->\n\n    ```\n<!-- SECRET -->"],
     ["a comment after a fence that its quote has ended", "Seen\n> ```\n<!-- SECRET -->"],
     ["a comment in a fence within HTML", "Seen\n<div>\n```\n<!-- SECRET -->\n```"],
@@ -38,7 +40,7 @@ describe("what a page hides is removed", () => {
     ],
   ])("%s", (_, text) => {
     expect(withoutHidden(text)).toContain("Seen");
-    expect(withoutHidden(text)).not.toContain("SECRET");
+    expect(withoutHidden(text)).not.toMatch(/SECRET/i);
   });
 
   it("characters that show as nothing, however they are written", () => {
@@ -57,6 +59,10 @@ describe("what a page hides is removed", () => {
     "A note[^1] and [a link][b].\n\n[^1]: The note.\n\n[b]: https://a.test",
   ])("but what it shows stays: %s", (text) => {
     expect(withoutHidden(text)).toBe(text);
+  });
+
+  it("code in an unknown language does not become a shell's", () => {
+    expect(withoutHidden("```hoon\nrm a\n```\n```Bash\nls\n```")).toBe("```code\nrm a\n```\n```bash\nls\n```");
   });
 
   it("a template's comment does not turn the code below it into HTML", () => {

@@ -1,5 +1,6 @@
 // A maintainer vouches for what the forge's page shows, and a model reads what its API gives. This removes the difference.
 // Code is shown as it is written, so it is kept. Where forges could disagree on whether something is code, it is not.
+import { languageIn } from "./languages.ts";
 
 const INVISIBLE = /\p{Default_Ignorable_Code_Point}|[^\P{Cc}\n\t]|[\uFFF9-\uFFFB]/gu;
 /** To remove one thing can uncover another. Only a text that was made to do so needs more passes. */
@@ -106,8 +107,9 @@ class Reader {
       if (closes) break;
     }
     this.#at = end;
-    // Of what follows the fence, only the language has any effect on the page.
-    return lead + fence + (/^\s*([\w+#.-]{1,16})(?!\S)/.exec(info)?.[1] ?? "") + this.text.slice(start, end);
+    const [language, code] = [languageIn(info), this.text.slice(start, end)];
+    // A diagram is drawn, and its comments are not.
+    return lead + fence + language + (language === "mermaid" ? code.replace(/%%.*/g, "") : code);
   }
 
   /** Only a list that starts at 1 can break into a paragraph, and nothing that is indented by four can. */
