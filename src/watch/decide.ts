@@ -61,7 +61,7 @@ function begin(facts: Facts, memo: Memo, { kind: _, ...wanted }: Extract<Wanted,
     const next = "To accept it as it is now, a writer can remove the label and put it on again.";
     return rest(
       "blocked",
-      `The issue's author has no write access, and the issue has changed since it was labelled. ${next}`,
+      `The issue's author has no write access, and the issue may have changed since it was labelled. ${next}`,
     );
   }
   return backOff(facts, memo.crashes) ?? withRoom(facts, (allowed) => ({ kind: "begin", ...wanted, allowed }));

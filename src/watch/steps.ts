@@ -1,5 +1,4 @@
 // Carries out a step. Most change only the memo, which the next step that saves takes to the forge.
-import type { Forge, ForgeIssue } from "../forge/forge.ts";
 import { clip } from "../system/clip.ts";
 import { charged } from "./budget.ts";
 import { Overtaken } from "./context.ts";
@@ -7,6 +6,7 @@ import type { Step } from "./facts.ts";
 import { answer, begin, resume } from "./launch.ts";
 import { type Memo, NOTHING, QUESTION_KEY, withHeard } from "./memo.ts";
 import { replyTo } from "./notes.ts";
+import { isAsLabelled } from "./outsider.ts";
 import { publish } from "./publish.ts";
 import type { Reading } from "./read.ts";
 import { readRun } from "./run-facts.ts";
@@ -50,13 +50,14 @@ async function accept(tracked: Tracked, { facts, pull, labelledAt = 0 }: Reading
   const { issue, memo: before, entry } = tracked;
   const { forge, options } = tracked.pass;
   const isOutsiders = !(await forge.canWrite(issue.author)) || (await forge.isBot(issue.author));
-  const isUnseen = isOutsiders && (await mayBeEditedSince(forge, issue, labelledAt));
+  const labelling = facts.labelling?.id ?? "";
+  const isUnseen = isOutsiders && !(await isAsLabelled(tracked, { id: labelling, at: labelledAt }));
   entry.frozen = isOutsiders && !isUnseen ? { title: issue.title, body: issue.body } : undefined;
   const step = before ? before.step + 1 : 1;
   const kept = facts.pull?.state === "merged" ? undefined : before;
   entry.memo = {
     label: options.label,
-    labelling: facts.labelling?.id ?? "",
+    labelling,
     frozen: isUnseen ? "" : entry.frozen && textKeyOf(entry.frozen),
     branch: kept?.branch ?? pull?.branch ?? `smithers/issue-${issue.number}${before ? `-${step}` : ""}`,
     pull: kept?.pull ?? pull?.number,
@@ -69,15 +70,6 @@ async function accept(tracked: Tracked, { facts, pull, labelledAt = 0 }: Reading
     spent: NOTHING,
     today: before?.today,
   };
-}
-
-/** By someone with no write access. */
-async function mayBeEditedSince(forge: Forge, issue: ForgeIssue, labelledAt: number): Promise<boolean> {
-  // The label itself sets `updatedAt`. A later comment does not explain a change, since it may cover an edit before it.
-  if (issue.updatedAt > labelledAt && (await forge.hidesEdits(issue))) return true;
-  const edit = await forge.lastEdit(issue);
-  // Within the same second, the edit may have been the later.
-  return !!edit && edit.at >= labelledAt && !(edit.by && (await forge.canWrite(edit.by)));
 }
 
 /** Ends the run if it has not ended, and counts what it spent. */
