@@ -6,9 +6,11 @@ import { refused, unavailable } from "./failure.ts";
 import type { Forge, ForgeOptions, PushOutcome } from "./forge.ts";
 import type { Transport } from "./http/transport.ts";
 import { basicLogin } from "./token.ts";
+import { turnsOn } from "./turns.ts";
 
 /** Keeps what was fetched last, so that the next fetch brings only what is new. */
 const FETCHED = "refs/smithers-fetched";
+const HEADS = "refs/heads/";
 const DENIED = /returned error: 40[134]|could not read Username|Authentication failed|repository '.*' not found/i;
 const UNTRUSTED = /certificate (verification failed|problem)/i;
 
@@ -27,9 +29,11 @@ const SETTINGS = {
 export function branchesOf(
   url: string,
   transport: Transport,
-  { cwd, signal }: ForgeOptions,
-): Pick<Forge, "branches" | "fetch" | "push"> {
+  options: ForgeOptions,
+): Pick<Forge, "branches" | "fetch" | "push" | "inTurn"> {
   const { token } = transport;
+  const { cwd, signal } = options;
+  let lastFetched: string | undefined;
 
   function run(args: string[]): Promise<GitResult> {
     const header = `http.${url}.extraHeader`;
@@ -48,34 +52,35 @@ export function branchesOf(
   }
 
   async function tipsOf(pattern: string): Promise<Map<string, string>> {
-    const listed = await run(["ls-remote", url, `refs/heads/${pattern}`]);
+    const listed = await run(["ls-remote", url, pattern]);
     if (!listed.ok) throw failure("read", listed);
-    const refs = [...listed.stdout.toString().matchAll(/^(\w+)\trefs\/heads\/(.+)$/gm)];
-    return new Map(refs.map(([, commit = "", branch = ""]) => [branch, commit]));
+    const refs = [...listed.stdout.toString().matchAll(/^(\w+)\t(.+)$/gm)];
+    return new Map(refs.map(([, commit = "", ref = ""]) => [ref, commit]));
   }
 
-  const tipOf = async (branch: string) => (await tipsOf(branch)).get(branch);
+  const tipOf = async (ref: string) => (await tipsOf(ref)).get(ref);
   /** For a read, which does no harm if it is repeated. */
   const withRetries = <T>(read: () => Promise<T>) => transport.once(async () => undefined, read);
 
   async function fetch(branch: string): Promise<string | undefined> {
-    const tip = await tipOf(branch);
-    if (!tip) return undefined;
+    const tip = await tipOf(HEADS + branch);
+    if (!tip || tip === lastFetched) return tip;
     // By its id, so that two fetches at once have no ref to quarrel over, and none of the user's refs moves.
     const quiet = ["--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc"];
     const fetched = await run(["fetch", ...quiet, url, tip]);
     if (!fetched.ok) throw failure("fetch from", fetched);
     await tryGit(cwd, [...NO_HOOKS, "update-ref", FETCHED, tip]);
+    lastFetched = tip;
     return tip;
   }
 
-  async function send(commit: string, branch: string, expected = ""): Promise<PushOutcome> {
+  async function send(ref: string, expected: string, commit: string): Promise<PushOutcome> {
     // With hooks off, nothing else would upload these.
-    if (await askGit(cwd, ["grep", "-l", "filter=lfs", commit, "--", ":(top,glob)**/.gitattributes"])) {
+    const attributes = ["grep", "-l", "filter=lfs", commit, "--", ":(top,glob)**/.gitattributes"];
+    if (commit && (await askGit(cwd, attributes))) {
       const uploaded = await run(["lfs", "push", url, commit]);
       if (!uploaded.ok) return { kind: "refused", reason: `git lfs push failed: ${redact(uploaded.stderr)}` };
     }
-    const ref = `refs/heads/${branch}`;
     const flags = [
       "--porcelain",
       "--no-follow-tags",
@@ -89,24 +94,28 @@ export function branchesOf(
     const rejection = /^!\t.*\t\[(?:remote )?rejected\] \((.*)\)$/m.exec(pushed.stdout.toString())?.[1];
     if (rejection === undefined) throw failure("push to", pushed);
     const said = pushed.stderr.match(/(?<=^remote: ).*\S/gm) ?? [];
-    return (
-      (await look(commit, branch, expected)) ?? { kind: "refused", reason: redact([rejection, ...said].join("\n")) }
-    );
+    return (await look(ref, expected, commit)) ?? { kind: "refused", reason: redact([rejection, ...said].join("\n")) };
   }
 
-  async function look(commit: string, branch: string, expected = ""): Promise<PushOutcome | undefined> {
-    const tip = (await withRetries(() => tipOf(branch))) ?? "";
+  async function look(ref: string, expected: string, commit: string): Promise<PushOutcome | undefined> {
+    const tip = (await withRetries(() => tipOf(ref))) ?? "";
     if (tip === commit) return { kind: "pushed" };
     return tip === expected ? undefined : { kind: "moved" };
   }
 
+  const move = (ref: string, expected: string, commit: string) =>
+    transport.once(
+      () => look(ref, expected, commit),
+      () => send(ref, expected, commit),
+    );
+
   return {
-    branches: async (prefix) => [...(await withRetries(() => tipsOf(`${prefix}*`))).keys()],
+    async branches(prefix) {
+      const tips = await withRetries(() => tipsOf(`${HEADS}${prefix}*`));
+      return [...tips.keys()].map((ref) => ref.slice(HEADS.length));
+    },
     fetch: (branch) => withRetries(() => fetch(branch)),
-    push: (commit, branch, expected) =>
-      transport.once(
-        () => look(commit, branch, expected),
-        () => send(commit, branch, expected),
-      ),
+    push: (commit, branch, expected = "") => move(HEADS + branch, expected, commit),
+    inTurn: turnsOn({ move, tipOf: (ref) => withRetries(() => tipOf(ref)) }, options),
   };
 }

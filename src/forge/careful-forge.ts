@@ -1,5 +1,6 @@
 // The promises of `Forge`, kept once for every adapter.
 import { createHmac } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import { withoutKeys } from "../system/secrets.ts";
 import { type Adapter, saidIn, sameName, type WholePull } from "./adapter.ts";
 import { branchesOf } from "./branches.ts";
@@ -56,7 +57,7 @@ export function carefulForge(adapter: Adapter, { kind, site }: Place, options: F
     return [...byNumber.values()].sort((a, b) => a.number - b.number).map(shownIssue);
   }
 
-  async function putComment(on: Subject, text: string, mark: Mark): Promise<Comment> {
+  async function putComment(on: Subject, text: string, mark: Mark, over?: Pick<Mark, "data">): Promise<Comment> {
     const body = fit(commentOf(text, mark));
     let ours: Comment | undefined;
     const look = async () => {
@@ -64,7 +65,8 @@ export function carefulForge(adapter: Adapter, { kind, site }: Place, options: F
       // Two watchers that looked at the same moment have both written. Each keeps the older one.
       for (const { id } of twins) await unless([404], adapter.deleteComment(on, id));
       ours = first;
-      return first && sameText(first.body, body) ? first : undefined;
+      const isAnothers = first && over && !isDeepStrictEqual(markOf(first)?.data, over.data);
+      return first && (isAnothers || sameText(first.body, body)) ? first : undefined;
     };
     const act = async () => {
       if (ours) return adapter.editComment(on, ours.id, body);

@@ -179,7 +179,7 @@ export interface Forge {
   labelling(issue: ForgeIssue, label: string): Promise<Labelling | undefined>;
   /** Undefined if it was never edited. */
   lastEdit(issue: ForgeIssue): Promise<Edit | undefined>;
-  /** Whether `lastEdit` misses edits to the body, as on Gitea unless the repository is public. They do move `updatedAt`. */
+  /** Whether `lastEdit` misses edits to the body, as on Gitea unless the repository is public. */
   hidesEdits(issue: ForgeIssue): Promise<boolean>;
   /** The issues of this repository, open or closed, that the forge says block this one. */
   blockers(issue: ForgeIssue): Promise<number[]>;
@@ -190,8 +190,11 @@ export interface Forge {
 
   /** An issue's, oldest first, whoever wrote them. */
   comments(issue: number): Promise<Comment[]>;
-  /** Writes our comment with this key, edits it if it says something else, and otherwise does nothing. */
-  putComment(on: Subject, text: string, mark: Mark): Promise<Comment>;
+  /**
+   * Writes our comment with this key, edits it if it says something else, and otherwise does nothing. With `over`, one
+   * that hides other data than that is left as it is. Gives the comment that stands, which may be another process's.
+   */
+  putComment(on: Subject, text: string, mark: Mark, over?: Pick<Mark, "data">): Promise<Comment>;
 
   /** The open pull request from this branch of the repository itself, never a fork's or an outsider's, or else the newest. */
   findPull(branch: string): Promise<Pull | undefined>;
@@ -223,4 +226,6 @@ export interface Forge {
    * A branch that is at `commit` already counts as pushed.
    */
   push(commit: string, branch: string, expected: string | undefined): Promise<PushOutcome>;
+  /** Does brief work while nobody else, on any machine, does under this name. `holder` is the same after a crash. */
+  inTurn<T>(name: string, holder: string, work: () => Promise<T>): Promise<T>;
 }

@@ -1,4 +1,5 @@
 // Takes what a run has proven to the forge. Every write here can be repeated, since the memo records them only afterwards.
+import { refuseRival } from "../converge/forge/proposed.ts";
 import { pullText } from "../converge/forge/pull-text.ts";
 import { type Plan, planSchema } from "../converge/plan/schema.ts";
 import type { IssueResult } from "../converge/report/result.ts";
@@ -31,6 +32,7 @@ export async function publish(tracked: Tracked, memo: Memo, work: Work, reading:
   // The cost is that of all the issue's runs, whose tokens are counted as one number.
   const usage = { inputTokens: memo.spent.tokens || undefined, costUsd: memo.spent.costUsd || undefined };
   const text = await pullText(forge, repository, { ...result, commit: head, usage });
+  if (!reading.pull) await refuseRival(forge, issue.number, memo.branch);
   const pull = reading.pull ?? (await forge.openPull({ ...text, branch: memo.branch, target: forge.defaultBranch }));
   if (reading.pull) await forge.editPull(pull.number, { body: text.body, closes: text.closes });
   tracked.change({ pull: pull.number });

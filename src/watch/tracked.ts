@@ -91,11 +91,14 @@ export class Tracked {
     if (!memo || this.claim === "theirs") return;
     const text = statusText(entry, memo, pass.options.cwd);
     const data: unknown = JSON.parse(JSON.stringify(redact({ ...memo, text: fingerprint(text) })));
-    if (isDeepStrictEqual(data, this.#hidden)) return;
+    // A watcher that lost the race for the first comment may have been killed before it deleted its own.
+    const hasTwin = this.comments.filter(({ mark }) => mark?.key === STATUS_KEY).length > 1;
+    if (isDeepStrictEqual(data, this.#hidden) && !hasTwin) return;
     entry.isUnposted = true;
-    await this.confirm();
     saveRecord(pass.record);
-    await pass.forge.putComment({ issue: issue.number }, text, { key: STATUS_KEY, data });
+    const mark = { key: STATUS_KEY, data };
+    const standing = await pass.forge.putComment({ issue: issue.number }, text, mark, { data: this.#hidden });
+    if (!isDeepStrictEqual(standing.mark?.data, data)) throw new Overtaken();
     entry.isUnposted = undefined;
     this.#hidden = data;
     this.hasChanged = true;

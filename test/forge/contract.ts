@@ -107,6 +107,8 @@ export function keepsTheContract(open) {
     const mark = { key: "status", data: { round: 2 } };
     expect(await forge.putComment({ issue }, "@owner\r\n/close", mark)).toMatchObject({ mark });
     const other = await openForge({ cwd });
+    for (const data of [undefined, { round: 1 }])
+      expect(await other.putComment({ issue }, "Late", { key: "status", data: 3 }, { data })).toMatchObject({ mark });
     await Promise.all([forge, other].map((each) => each.putComment({ issue }, "Which?", { key: "question" })));
 
     expect((await forge.comments(issue)).map((each) => each.mark)).toEqual([undefined, mark, { key: "question" }]);
@@ -145,6 +147,19 @@ export function keepsTheContract(open) {
       .flatMap((folder) => readdirSync(folder, { recursive: true, withFileTypes: true }))
       .flatMap((entry) => (entry.isFile() ? readFileSync(join(entry.parentPath, entry.name), "utf8") : []));
     expect(texts.filter((text) => text.includes(world.token) || text.includes("GIT_CONFIG_VALUE"))).toEqual([]);
+  });
+
+  test("two checkouts take turns, and leave no ref behind", async () => {
+    const { world, forge } = await connect();
+    const other = await openForge({ cwd: await world.clone() });
+    const turns = () => world.git("for-each-ref", "--format=%(objectname)", "refs/smithers-turns");
+    const seen = [];
+    const work = async () => seen.push(await turns(), await world.branches().then(turns));
+    await Promise.all([forge.inTurn("a", "one", work), other.inTurn("a", "two", work)]);
+    const [first, , second] = seen;
+    expect(seen).toEqual([first, first, second, second]);
+    expect(new Set([first, second, await turns()]).size).toBe(3);
+    expect(await turns()).toBe("");
   });
 
   test("a pull request is opened once, fits, and is not opened again once it is closed", async () => {

@@ -7,3 +7,12 @@ export async function proposedFor(forge: Forge, issue: number, branches: readonl
   const pulls = await Promise.all(own.map((branch) => forge.findPull(branch)));
   return pulls.flatMap((pull) => (pull?.state === "open" ? pull : []));
 }
+
+/** Another run may have proposed a change for the issue since the work on `branch` began. */
+export async function refuseRival(forge: Forge, issue: number, branch: string): Promise<void> {
+  const others = (await forge.branches("smithers/")).filter((each) => each !== branch);
+  const [rival] = await proposedFor(forge, issue, others);
+  if (!rival) return;
+  const next = `This change is on the branch ${branch}. To propose it instead, close that one and try again.`;
+  throw new Error(`#${issue} has a pull request already: ${rival.url}. ${next}`);
+}

@@ -1,12 +1,9 @@
 // `--pr`: a proven round goes to the forge. Each step looks before it acts, so a task that is run again repeats nothing.
-import { join } from "node:path";
 import type { Forge, Pull } from "../../forge/forge.ts";
 import { openForge } from "../../forge/open.ts";
 import { withRuns } from "../../runs/open.ts";
 import { SmithersError } from "../../system/errors.ts";
-import { withLock } from "../../system/folder-lock.ts";
-import { homeFolder } from "../../system/home.ts";
-import { fingerprint, redact } from "../../system/secrets.ts";
+import { redact } from "../../system/secrets.ts";
 import type { TaskRun } from "../../workflow/components.ts";
 import type { Context } from "../context.ts";
 import type { Issue } from "../issues/issue.ts";
@@ -14,7 +11,8 @@ import { PLAN_KIND } from "../job.ts";
 import type { Plan } from "../plan/schema.ts";
 import type { Records } from "../record-reader.ts";
 import { type IssueResult, issuesOf } from "../report/result.ts";
-import { proposedFor } from "./proposed.ts";
+import { idOfIssue } from "./issue.ts";
+import { refuseRival } from "./proposed.ts";
 import { type Published, publishedOf } from "./published.ts";
 import { pullText } from "./pull-text.ts";
 
@@ -50,25 +48,17 @@ export async function publish(context: Context, records: Records, issue: Issue, 
   const [only, another] = parents;
   const wanted = { ...text, branch, target: only && !another ? only.branch : target };
   const pull =
-    found ?? (await (issue.source && !redo ? openAlone(forge, issue.source, wanted, run) : forge.openPull(wanted)));
+    found ?? (await (issue.source && !redo ? openAlone(forge, issue.source.number, wanted) : forge.openPull(wanted)));
   // A person may have written in it since, so only a new change replaces its text.
   if (found && !result.provenIn) await forge.editPull(pull.number, { body: text.body, closes: text.closes });
   return { number: pull.number, url: pull.url, state: pull.state, branch, target: pull.target };
 }
 
-/** Another run may have proposed a change for the issue since this one began. Those on one machine take turns to look. */
-function openAlone(
-  forge: Forge,
-  { number, url }: NonNullable<Issue["source"]>,
-  wanted: Parameters<Forge["openPull"]>[0],
-  { abortSignal }: TaskRun,
-): Promise<Pull> {
-  return withLock(join(homeFolder("proposing"), fingerprint(url)), { abortSignal }, async () => {
-    const others = (await forge.branches("smithers/")).filter((branch) => branch !== wanted.branch);
-    const [rival] = await proposedFor(forge, number, others);
-    if (!rival) return forge.openPull(wanted);
-    const next = `This change is on the branch ${wanted.branch}. To propose it instead, close that one and try again.`;
-    throw new Error(`#${number} has a pull request already: ${rival.url}. ${next}`);
+/** Runs take turns to look and to open, so the later sees the earlier's pull request. */
+function openAlone(forge: Forge, issue: number, wanted: Parameters<Forge["openPull"]>[0]): Promise<Pull> {
+  return forge.inTurn(idOfIssue(issue), wanted.branch, async () => {
+    await refuseRival(forge, issue, wanted.branch);
+    return forge.openPull(wanted);
   });
 }
 

@@ -106,15 +106,28 @@ it("dependent files are stacked, and a second night opens nothing and calls no m
   expect([agent.calls.length, forge.requests.filter(({ write }) => write)]).toEqual([2, []]);
 });
 
-it("two runs for one issue at once open one pull request, and --redo opens a second", async () => {
+it("two machines that work on one issue at once open one pull request, and --redo opens a second", async () => {
   const { forge, converge } = await setUp();
   const number = await forge.owner.open({ title: "Fix add" });
   const agent = worker(async () => {
     await eventually(() => agent.calls.length >= 2);
     return FIX;
   });
+  // The first to open one is held up until the other has asked for its turn, or has come to open one too.
+  const isOpening = ({ method, path }) => method === "POST" && path.endsWith("/pulls");
+  const asksForTurn = ({ bytes, write }) => !write && bytes.includes("command=ls-refs");
+  forge.onWrite({
+    async before(request) {
+      if (!isOpening(request)) return;
+      await eventually(async () => Object.keys(await forge.branches()).length > 2);
+      const from = forge.requests.length;
+      await eventually(
+        () => forge.requests.filter(isOpening).length > 1 || forge.requests.slice(from).filter(asksForTurn).length > 3,
+      );
+    },
+  });
   const take = (options) => converge(`#${number}`, { worker: agent, ...options });
-  const ended = await Promise.all([take(), take()]);
+  const ended = await Promise.all([take(), take({ rootDir: await forge.clone() })]);
   const [pull, ...more] = await forge.pulls();
   expect(more).toEqual([]);
   expect(ended.flatMap(({ issues }) => issues[0].pull.problem ?? [])).toEqual([
