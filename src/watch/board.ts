@@ -41,9 +41,18 @@ export class Board {
 
   /** The pull request that `converge --pr` has opened for an issue. */
   async proposed({ issue: { number } }: Tracked): Promise<Pull | undefined> {
-    const { forge } = this.pass;
-    this.#branches ??= forge.branches("smithers/");
-    return (await proposedFor(forge, number, await this.#branches)).find(({ closes }) => closes === number);
+    const pulls = await proposedFor(this.pass.forge, number, await this.branches());
+    return pulls.find(({ closes }) => closes === number);
+  }
+
+  /** Ours, as the forge had them when it was first asked. */
+  branches(): Promise<string[]> {
+    this.#branches ??= this.pass.forge.branches("smithers/");
+    return this.#branches;
+  }
+
+  forgetBranches(): void {
+    this.#branches = undefined;
   }
 
   async whyWaiting({ issue }: Tracked) {

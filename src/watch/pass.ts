@@ -153,6 +153,7 @@ async function tend(tracked: Tracked, board: Board, outcome: Outcome): Promise<n
       tracked.issue = (await forge.issue(number)) ?? tracked.issue;
       await tracked.confirm();
       pass.tip = await tipOf(pass);
+      board.forgetBranches();
       isFresh = true;
       continue;
     }

@@ -56,7 +56,7 @@ export async function read(tracked: Tracked, board: Board): Promise<Reading> {
   const notes = await notesOf(forge, memo, tracked.comments, feedback);
   facts.notes = notes.unheard;
   facts.objectors = memo.revised && (await notes.objectors(memo.revised.since));
-  facts.head = isQueued ? undefined : await headOf(tracked, memo.branch, pull);
+  facts.head = isQueued ? undefined : await headOf(tracked, board, memo.branch, pull);
   facts.frozen = memo.frozen === undefined ? undefined : tracked.text ? "kept" : "changed";
   facts.digest = tracked.text && digestOf(tracked.text.title, tracked.text.body);
   facts.allowance = allowanceOf(memo, board.day(tracked), options);
@@ -70,8 +70,10 @@ export const hasLabel = (labels: readonly string[], label: string) =>
   labels.some((each) => each.toLowerCase() === label.toLowerCase());
 
 /** A pull request lags behind its branch, so git is asked unless it shows the commit that we expect and have. */
-async function headOf({ pass, memo }: Tracked, branch: string, pull?: Pull): Promise<string | undefined> {
+async function headOf({ pass, memo }: Tracked, board: Board, branch: string, pull?: Pull): Promise<string | undefined> {
   const expected = memo?.work ? memo.work.head : memo?.proven?.head;
+  // One listing serves all the issues that have no branch yet.
+  if (!pull && !expected && !(await board.branches()).includes(branch)) return undefined;
   const isHere = async (commit: string) => (await pass.repository.try(["cat-file", "-e", commit])).ok;
   return pull && pull.head === expected && (await isHere(expected)) ? expected : pass.forge.fetch(branch);
 }

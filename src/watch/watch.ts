@@ -17,7 +17,8 @@ import type { WatchOptions } from "./options.ts";
 import { makePass, type Outcome, tipOf } from "./pass.ts";
 import { folderOf, openRecord, saveRecord, type Watched } from "./record.ts";
 
-const POLL_MS = 200;
+const POLL_MS = 100;
+const LEAST_PAUSE_MS = 25;
 /** While tokens are being spent, one request this often finds an issue that has been closed or has lost its label. */
 const GLANCE_MS = 5_000;
 /** With `once`, the longest that it waits for the clock or the forge, with nothing at work. */
@@ -90,8 +91,9 @@ async function keepWatching(watcher: Watcher, watched: Watched, once: boolean): 
       fruitless = hasChanged ? 0 : fruitless + 1;
       if (hasChanged || atWork.length > 0) lastBusy = now;
       const intervalMs = options.intervalMs * Math.max(1, outcome.issues.length / ISSUES_PER_INTERVAL);
-      const least = now + Math.min(POLL_MS * 2 ** fruitless, intervalMs);
-      const dueAt = Math.max(hasChanged ? now : outcome.againAt, least);
+      const least = now + Math.min(LEAST_PAUSE_MS * 2 ** fruitless, intervalMs);
+      // While runs are at work, the end of one or the interval brings the next pass soon enough.
+      const dueAt = Math.max(hasChanged && atWork.length === 0 ? now : outcome.againAt, least);
       if (once && atWork.length === 0 && dueAt > lastBusy + PATIENCE_MS + options.ciQuietMs) return errors;
       await pause(watcher, outcome, Math.min(dueAt, now + intervalMs));
     } catch (error) {
@@ -125,15 +127,15 @@ function lockedPass(watcher: Watcher, watched: Watched): Promise<Outcome> {
 async function pause({ runs, forge, options, signal }: Watcher, { atWork, issues }: Outcome, until: number) {
   const numbers = (list: ForgeIssue[]) => list.map(({ number }) => number).join();
   // A pause is short, and is followed by a look at the wall clock: a long timer would miss a machine's sleep.
-  for (let glancedAt = Date.now(); Date.now() < until; ) {
-    await sleep(POLL_MS, undefined, { signal });
+  for (let now = Date.now(), glancedAt = now; now < until; now = Date.now()) {
+    await sleep(Math.min(POLL_MS, until - now), undefined, { signal });
     if (atWork.length === 0) continue;
     const { overview } = await runs.index();
     if (atWork.some((id) => overview(id)?.pid === undefined)) return;
     if (Date.now() - glancedAt < GLANCE_MS) continue;
     glancedAt = Date.now();
-    const now = await forge.issues(options.label).catch(() => issues);
-    if (numbers(now) !== numbers(issues)) return;
+    const latest = await forge.issues(options.label).catch(() => issues);
+    if (numbers(latest) !== numbers(issues)) return;
   }
 }
 

@@ -14,3 +14,5 @@ export const isBuiltIn = (kind: string | undefined): kind is `smithers:${string}
 export function workflowFile(workflow: string, folder = "."): string {
   return isBuiltIn(workflow) ? ownFile(`${builtIns()[workflow]}.js`) : resolve(folder, workflow);
 }
+
+export const isBuiltInFile = (path: string) => Object.keys(builtIns()).some((kind) => workflowFile(kind) === path);

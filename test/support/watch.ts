@@ -1,7 +1,11 @@
 // `smithers watch` as a real process, on a test's forge, with a scripted worker and reviewer behind real accounts.
+import { createHmac } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect } from "vitest";
+import { expect, onTestFinished, vi } from "vitest";
+import { digestOf } from "../../src/converge/issues/tracking.ts";
+import { markText } from "../../src/forge/text/mark.ts";
+import { NOTHING, STATUS_KEY, sealOf } from "../../src/watch/memo.ts";
 import { start } from "./cli.ts";
 import { project } from "./converge-cli.ts";
 import { scratch } from "./scratch.ts";
@@ -18,8 +22,13 @@ export const issue = (name, more = "") => ({
 
 export const doesIt = (prompt) => `echo '// done' > ${/The file (\w+\.js) is missing/.exec(prompt)[1]}`;
 
-/** `work(prompt)` gives the worker's shell command, or a reply of the model's. `prompts` are those that it was given. */
-export async function watching(forge, work = doesIt) {
+/**
+ * `work(prompt)` gives the worker's shell command, or a reply of the model's. `prompts` are those that it was given.
+ * A sandbox is slow, so there is one only on request.
+ */
+export async function watching(forge, work = doesIt, { sandbox = false } = {}) {
+  if (!sandbox) vi.stubEnv("SMITHERS_SANDBOX", "off");
+  onTestFinished(() => void vi.unstubAllEnvs());
   const prompts = [];
   const { judge } = await project(async ({ messages }) => {
     if (messages.at(-1).role === "tool") return "Done.";
@@ -45,6 +54,22 @@ export async function watching(forge, work = doesIt) {
     SMITHERS_HOME: scratch({ "accounts.json": readFileSync(join(process.env.SMITHERS_HOME, "accounts.json"), "utf8") }),
   });
   return { cwd, prompts, judge, smithers, watch, once, emptyStore };
+}
+
+/** Opens `issue(name)` with the pull request and the status comment that a watcher leaves, and spares a test that run. */
+export async function proposed(forge, name) {
+  const { title, body, labels } = issue(name);
+  const number = await forge.owner.open({ title, body, labels });
+  const branch = `smithers/issue-${number}`;
+  const head = await forge.bot.push(branch, { [`${name}.js`]: "// done\n" });
+  const pull = await forge.bot.openPull({ branch, title, body: `Closes #${number}.` });
+  const proof = { head, on: await forge.git("rev-parse", "main"), digest: digestOf(title, body), proof: "tested" };
+  const sign = (text) => createHmac("sha256", forge.token).update(text).digest("base64url");
+  const proven = { ...proof, seal: sealOf({ url: `${forge.url}/${forge.path}`, sign }, number, proof) };
+  const blank = { labelling: "", step: 1, repairs: [], questions: 0, heard: { ids: [], until: 0 }, spent: NOTHING };
+  const data = { ...blank, label: labels[0], branch, pull, proven };
+  await forge.bot.comment(number, markText({ key: STATUS_KEY, data }));
+  return { number, branch, pull, commit: head };
 }
 
 export const states = (issues) => issues.map(({ state }) => state);

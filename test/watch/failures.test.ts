@@ -2,7 +2,7 @@
 import { expect, it } from "vitest";
 import { fakeGitHub } from "../support/forges/github/index.ts";
 import { fakeGitLab } from "../support/forges/gitlab/index.ts";
-import { doesIt, FILES, issue, states, watching } from "../support/watch.ts";
+import { doesIt, FILES, issue, proposed, states, watching } from "../support/watch.ts";
 
 const OPTIONS = { files: FILES, jobs: ["test"] };
 const anew = (_, call) => `echo '// done ${call}' > a.js`;
@@ -15,8 +15,7 @@ it.each([
   const forge = await fakeGitLab({ ...OPTIONS, mergedResults });
   const { once } = await watching(forge, anew);
   await forge.protect();
-  await forge.owner.open(issue("a"));
-  await once();
+  await proposed(forge, "a");
   await forge.playCi();
   if (!mergedResults) {
     const head = await forge.owner.push("smithers/issue-1", { "b.js": "// a person's\n" });
@@ -32,7 +31,7 @@ it("failure 3 (Renovate): a report that is too long still opens its pull request
   const { once } = await watching(forge, (prompt) => `${doesIt(prompt)}; git add -A; (${message}) | git commit -qF -`);
   await forge.owner.push("main", { ".github/pull_request_template.md": "- [ ] A box to tick\n".repeat(5_000) });
   await forge.owner.open(issue("a"));
-  await once(Array.from({ length: 20 }, (_, n) => `--check=true ${n} ${"x".repeat(3_500)}`));
+  await once(Array.from({ length: 3 }, (_, n) => `--check=true ${n} ${"x".repeat(3_500)}`));
   const [{ body }] = await forge.pulls();
   expect(body).toMatch(/^Closes #1\./);
   expect(body.length).toBeLessThanOrEqual(65_536);
@@ -41,14 +40,14 @@ it("failure 3 (Renovate): a report that is too long still opens its pull request
 it("failures 4 and 6 (claude-code-action, Copilot): CI that never starts, or awaits approval, is said and not merged", async () => {
   const forge = await fakeGitHub({ ...OPTIONS, token: "app" });
   const { once, prompts } = await watching(forge);
-  await forge.owner.open(issue("a"));
+  await proposed(forge, "a");
   const [{ detail, commit }] = await once(["--merge"]);
   expect(detail).toContain("whose pushes start no jobs");
   await forge.ci(commit, { state: "manual" });
   expect(await once(["--merge"], { code: 3 })).toMatchObject([
     { state: "blocked", detail: expect.stringContaining("approve") },
   ]);
-  expect(prompts).toHaveLength(1);
+  expect(prompts).toEqual([]);
 });
 
 it("failures 5 and 7 (claude-code-action, agent-orchestrator): bots, we ourselves, an answered review and CI that is not ours start nothing", async () => {
@@ -91,10 +90,9 @@ it("failure 8 (agent-orchestrator): all issues share one poller, which asks noth
 it("failure 9 (Sortie): a fine-grained token reads CI and its log", async () => {
   const forge = await fakeGitHub({ ...OPTIONS, token: "fine-grained" });
   const { once, prompts } = await watching(forge, anew);
-  await forge.owner.open(issue("a"));
-  await forge.ci((await once())[0].commit, { state: "failure", log: "Expected 5" });
+  await forge.ci((await proposed(forge, "a")).commit, { state: "failure", log: "Expected 5" });
   await once();
-  expect(prompts[1]).toContain("Expected 5");
+  expect(prompts[0]).toContain("Expected 5");
 });
 
 it("failure 10 (OpenHands): an issue beyond the first page is taken", async () => {

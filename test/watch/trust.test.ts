@@ -2,7 +2,7 @@
 import { expect, it } from "vitest";
 import { markIn, markText } from "../../src/forge/text/mark.ts";
 import { fakeGitHub } from "../support/forges/github/index.ts";
-import { doesIt, FILES, issue, states, watching } from "../support/watch.ts";
+import { doesIt, FILES, issue, proposed, states, watching } from "../support/watch.ts";
 
 const ONE_AT_A_TIME = ["--daily-attempts=1"];
 
@@ -38,9 +38,7 @@ it("an edit between the label and the first pass needs a fresh label", async () 
 it("a proof counts for a merge only under our seal, so a new token or an edited comment has it made again", async () => {
   const forge = await fakeGitHub({ files: FILES });
   const { once, prompts } = await watching(forge, doesIt);
-  await forge.owner.open(issue("a"));
-  const [{ commit }] = await once();
-  const [{ branch }] = await forge.pulls();
+  const { commit, branch } = await proposed(forge, "a");
   const broken = await forge.owner.push(branch, { "a.js": "// broken\n" });
   await forge.playCi();
   // As a writer could, in the comment itself.
@@ -56,7 +54,7 @@ it("a proof counts for a merge only under our seal, so a new token or an edited 
   await once(["--merge"]);
   const [pull] = await forge.pulls();
   expect(pull.state).toBe("open");
-  expect(prompts).toHaveLength(2);
+  expect(prompts).toHaveLength(1);
   expect(await forge.git("rev-parse", `${pull.head}^`)).toBe(broken);
 });
 

@@ -7,13 +7,13 @@ import { eventually } from "../support/cli.ts";
 import { git } from "../support/forges/git.ts";
 import { fakeGitHub } from "../support/forges/github/index.ts";
 import { gateway, stopRunsAfterTest } from "../support/gateway.ts";
-import { doesIt, FILES, issue, states, watching } from "../support/watch.ts";
+import { doesIt, FILES, issue, proposed, states, watching } from "../support/watch.ts";
 
 const HANG = { hang: true };
 
 it("works from the forge's target whatever the checkout holds, and proves on it again before the merge", async () => {
   const forge = await fakeGitHub({ files: FILES });
-  const { once, cwd, prompts, emptyStore } = await watching(forge);
+  const { once, cwd, prompts, emptyStore } = await watching(forge, doesIt, { sandbox: true });
   await forge.owner.push("main", { ".smithers/config.toml": 'agents = ["worker"]\nchecks = ["test -f README.md"]\n' });
   writeFileSync(join(cwd, ".smithers/config.toml"), 'checks = ["false"]\n');
   const checkout = () => Promise.all([git(cwd, ["status", "--short"]), git(cwd, ["show-ref", "--heads", "--head"])]);
@@ -41,20 +41,21 @@ it("counts repairs and the day's budget from the forge alone", async () => {
   const forge = await fakeGitHub({ files: FILES });
   const { once, prompts, emptyStore } = await watching(forge, (_, call) => `echo '// done ${call}' > a.js`);
   const red = () => forge.playCi(({ branch }) => branch !== "main" && { state: "failure", log: "Expected 5" });
-  await forge.owner.open(issue("a"));
-  for (let pass = 0; pass < 4; pass++) {
+  await proposed(forge, "a");
+  await red();
+  for (let repair = 0; repair < 3; repair++) {
     await once([], { env: emptyStore() });
     await red();
   }
   const [spent] = await once([], { env: emptyStore(), code: 1 });
   expect(spent.detail).toContain("3 repairs have not helped");
-  expect(prompts.map((prompt) => prompt.includes("Expected 5"))).toEqual([false, true, true, true]);
+  expect(prompts.map((prompt) => prompt.includes("Expected 5"))).toEqual([true, true, true]);
 
   await forge.owner.close(spent.number);
   await forge.owner.open(issue("b"));
-  const issues = await once(["--daily-attempts=4"], { env: emptyStore(), code: 3 });
-  expect(issues.at(-1).detail).toContain("day's budget of 4 calls");
-  expect(prompts).toHaveLength(4);
+  const issues = await once(["--daily-attempts=3"], { env: emptyStore(), code: 3 });
+  expect(issues.at(-1).detail).toContain("day's budget of 3 calls");
+  expect(prompts).toHaveLength(3);
 });
 
 it("a failure, a quota wall and a cycle hold up no other issue, and none is tried again by itself", async () => {
@@ -136,30 +137,41 @@ it("sees through the pull request that converge --pr has opened, and opens no se
   expect(prompts).toHaveLength(1);
 });
 
+it("opens no pull request beside one that was opened while it worked", async () => {
+  const forge = await fakeGitHub({ files: FILES });
+  const { watch } = await watching(forge, async (prompt) => {
+    await forge.owner.push("smithers/issue-1-a1b2", { "a.js": "// done\n" });
+    await forge.owner.openPull({ branch: "smithers/issue-1-a1b2", title: "Write a" });
+    return doesIt(prompt);
+  });
+  await forge.owner.open(issue("a"));
+  const { stderr } = await watch(["--once"]).done;
+  expect(stderr).toContain("blocked: #1 has a pull request already");
+  expect(await forge.pulls()).toHaveLength(1);
+});
+
 it("an issue that asks for more after its proof is not merged until it has that too", async () => {
   const forge = await fakeGitHub({ files: FILES });
-  const { once } = await watching(forge, (prompt, call) => (call === 1 ? doesIt(prompt) : "echo '// more' >> a.js"));
-  const number = await forge.owner.open(issue("a"));
-  const [first] = await once();
+  const { once } = await watching(forge, () => "echo '// more' >> a.js");
+  const { number, commit } = await proposed(forge, "a");
   await forge.playCi();
   await forge.owner.edit(number, { body: `${issue("a").body}- \`grep -q more a.js\`\n` });
   const [second] = await once(["--merge"]);
   expect(second.state).toBe("waiting");
-  expect(await forge.git("rev-parse", `${second.commit}^`)).toBe(first.commit);
+  expect(await forge.git("rev-parse", `${second.commit}^`)).toBe(commit);
   expect(await forge.read(second.commit, "a.js")).toContain("more");
 });
 
 it("a request for changes that the worker turns down holds the merge until its writer approves", async () => {
   const forge = await fakeGitHub({ files: FILES });
-  const { once, emptyStore } = await watching(forge, (prompt, call) => (call === 1 ? doesIt(prompt) : "true"));
-  await forge.owner.open(issue("a"));
-  const [{ pull, commit }] = await once();
+  const { once, emptyStore } = await watching(forge, () => "true");
+  const { pull, commit } = await proposed(forge, "a");
   await forge.playCi();
-  await forge.owner.review(pull.number, { verdict: "request-changes", body: "Rename it" });
+  await forge.owner.review(pull, { verdict: "request-changes", body: "Rename it" });
   expect(await once(["--merge"], { code: 3 })).toMatchObject([
     { state: "blocked", commit, detail: expect.stringContaining("feedback from owner") },
   ]);
-  await forge.owner.review(pull.number, { verdict: "approve" });
+  await forge.owner.review(pull, { verdict: "approve" });
   expect(states(await once(["--merge"], { env: emptyStore() }))).toEqual(["merged"]);
 });
 

@@ -28,7 +28,9 @@ export function tokenTrail(forge) {
   const look = (who) => `{ env; git config --list; } >> ${dir}/${who}`;
 
   return {
-    flags: ["--writable", dir, "--check", look("check")],
+    flags: ["--writable", dir],
+    /** The flags for a check that writes down what it was given. */
+    check: ["--check", look("check")],
     /** The command with which a worker writes down what it was given. */
     look: look("worker"),
 

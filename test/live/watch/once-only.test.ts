@@ -1,6 +1,6 @@
 // Whatever happens to the watchers, an issue gets one pull request, one of each comment, and one merge.
 import { once } from "node:events";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { start } from "../../support/cli.ts";
 import { DROP } from "../../support/forges/tap.ts";
 import { FILES, issue, watching } from "../../support/watch.ts";
@@ -16,7 +16,6 @@ function work(prompt) {
 }
 
 async function project(open) {
-  vi.stubEnv("SMITHERS_SANDBOX", "off");
   const forge = await open({ files: FILES, jobs: ["test"] });
   await forge.protect({ checks: ["test"] });
   await forge.owner.open(issue("a"));
@@ -64,12 +63,14 @@ function identityOf({ method, path, git, bytes, json }, kind) {
   return kind === "github" || what.includes("is done") ? what : `${method} the status`;
 }
 
-onEveryForge((open) => {
-  test("a SIGKILL before and after each write repeats nothing", { timeout: 900_000 }, async () => {
+onEveryForge((open, kind) => {
+  test("a SIGKILL at each write repeats nothing", { timeout: 900_000 }, async () => {
     const { forge, watch, prompts } = await project(open);
     const killedAt = new Set();
     let watcher = null;
-    const killOnce = (moment) => async (request) => {
+    const killOnce = (moment) => async (request, answer) => {
+      // A merge that the forge puts off has written nothing.
+      if (answer?.status >= 400) return;
       const point = `${moment} ${identityOf(request, forge.kind)}`;
       if (killedAt.has(point)) return;
       killedAt.add(point);
@@ -77,7 +78,9 @@ onEveryForge((open) => {
       await once(watcher.child, "exit");
       return DROP;
     };
-    forge.onWrite({ before: killOnce("before"), after: killOnce("after") });
+    // A write that is never made is the same on every forge.
+    const moments = forge.kind === "github" ? ["before", "after"] : ["after"];
+    forge.onWrite(Object.fromEntries(moments.map((moment) => [moment, killOnce(moment)])));
 
     await expectOneOfEach(forge, async function pass() {
       watcher = watch(FLAGS);
@@ -94,14 +97,16 @@ onEveryForge((open) => {
       /is done/,
       /\/merge /,
     ];
-    for (const moment of ["before", "after"]) {
+    for (const moment of moments) {
       const points = [...killedAt].filter((point) => point.startsWith(moment)).join("\n");
       for (const kind of kinds) expect(points).toMatch(kind);
     }
   });
 
-  test("nor do two watchers on one store, and a third on its own", { timeout: 900_000 }, async () => {
-    const { forge, watch, emptyStore } = await project(open);
+  // What each forge does with two comments at once is in test/forge/contract.ts.
+  if (kind !== "gitea") return;
+  test("two watchers on one store, and a third on its own, repeat nothing", { timeout: 900_000 }, async () => {
+    const { forge, watch, prompts, emptyStore } = await project(open);
     const elsewhere = { cwd: await forge.clone(), env: { ...forge.env, ...emptyStore() } };
     // The worst start: each store has looked, and found no comment, before either writes.
     let release = null;
@@ -113,6 +118,7 @@ onEveryForge((open) => {
       },
     });
 
+    let steps = 0;
     await expectOneOfEach(forge, async () => {
       const third = start(
         ["watch", ...FLAGS, ...forge.flags, "--no-review", "--untested-budget=0", "--ci-quiet=0s"],
@@ -120,6 +126,12 @@ onEveryForge((open) => {
       );
       const ended = await Promise.all([watch(FLAGS), watch(FLAGS), third].map(({ done }) => done));
       for (const { code, stderr } of ended) expect([0, 3], stderr).toContain(code);
+      // The store whose comment came second has deleted it, and has started nothing.
+      if (++steps === 1)
+        expect([forge.requests.filter(({ method }) => method === "DELETE").length > 0, prompts.length]).toEqual([
+          true,
+          1,
+        ]);
       return ended.map(({ stderr }) => stderr).join("\n");
     });
   });
