@@ -36,6 +36,9 @@ function github(require) {
 function gitlab(require) {
   const document = gitlabFile ? require("yaml").parse(readFileSync(gitlabFile, "utf8")) : require("./gitlab.json");
   const errata = gitlabFile ? ERRATA.openApi : ERRATA.gitbeaker;
+  // The API gives a list of notes in each discussion.
+  const discussion = gitlabFile && document.components.schemas.APIEntitiesDiscussion.properties;
+  if (discussion?.notes?.$ref) discussion.notes = { type: "array", items: discussion.notes };
   const rest = openApi(document, require, errata);
   // Neither source says which fields may be null.
   const known = (json) =>
