@@ -132,7 +132,17 @@ export async function retryIssues(runs: Runs, id: string, nodeId?: string): Prom
   const all = issuesIn(history);
   const owner = all.find((each) => nodeId?.startsWith(prefixOf(each)));
   const amendment = nodeId === undefined ? anotherTry(all, history) : owner && againFrom(nodeId, owner, history);
+  if (!amendment && nodeId === undefined) runs.refuseIfFutile(whyNothingToRetry(all, history, runs.temporal));
   return amendment && runs.amend(history.run.runId, { ...amendment, afresh: true });
+}
+
+/** The engine would only run the task that says that an issue is not done, which would say so again. */
+function whyNothingToRetry(all: Found[], { run, tasks }: RunHistory, temporal?: string): string | undefined {
+  if (run.status !== "failed" || run.error?.nodeId !== "proven") return undefined;
+  const [blocked] = all.flatMap(({ issue }) => (!issue.closed && issue.failedTask) || []);
+  if (blocked && tasks.get(blocked)?.state === "failed") return undefined;
+  const next = blocked ? `To try a merge again: ${ownCommand(temporal, "retry-task", run.runId, blocked)}` : "";
+  return `No issue of run ${run.runId} needs more rounds, so there is nothing to retry. ${next}`.trim();
 }
 
 /** Takes one issue up again that has failed, was stopped or was closed. A closed one goes on from where it stood. */

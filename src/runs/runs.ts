@@ -159,7 +159,7 @@ export abstract class Runs {
   /** With no `nodeId`, it is for whatever failed or is parked. */
   async retry(id: string, nodeId?: string, iteration?: Iteration, by?: string) {
     const { retry } = await import("./requests.ts");
-    if (nodeId === undefined) await this.#refuseIfFutile(id, whyNotRetry);
+    if (nodeId === undefined) this.refuseIfFutile(await this.read(id, whyNotRetry));
     return this.#request(id, by, (db, run) => retry(db, run, nodeId, iteration));
   }
 
@@ -188,10 +188,15 @@ export abstract class Runs {
     const { runId, status } = await this.read(job.runId, (_, run) => briefStatusOf(run));
     // A run that has failed still takes its file's new path, for a retry to use.
     const isOver = status === "finished" || (hasEnded(status) && job.file !== undefined);
-    if (!isOver) await this.#refuseIfFutile(runId, (db, run) => whyNotResume(db, run, job.settings.budget));
+    if (!isOver) this.refuseIfFutile(await this.read(runId, (db, run) => whyNotResume(db, run, job.settings.budget)));
     const delivery = await this.goOn({ kind: "resume", ...job, signature: sign(by, this.driver.via) });
     const done = isOver ? `Run ${runId} has ended, so there is nothing to resume.` : "Resumed.";
     return receiptOf(delivery, { noun: "resume", done, isRepeat: isOver });
+  }
+
+  /** Throws the reason why an action would get nowhere, unless the `Driver` stays with the run to show that. */
+  refuseIfFutile(reason: string | undefined): void {
+    if (reason !== undefined && !this.driver.stays) throw invalidInput(reason);
   }
 
   async #request(id: string, by: string | undefined, make: Reader<Request>, words?: Wording): Promise<Receipt> {
@@ -203,10 +208,5 @@ export abstract class Runs {
     const receipt = receiptOf(delivery, wording);
     if (!delivery.launched) this.driver.onRequest?.(receipt);
     return receipt;
-  }
-
-  async #refuseIfFutile(id: string, whyNot: Reader<string | undefined>): Promise<void> {
-    const reason = this.driver.stays ? undefined : await this.read(id, whyNot);
-    if (reason !== undefined) throw invalidInput(reason);
   }
 }

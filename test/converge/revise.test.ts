@@ -231,6 +231,7 @@ describe("a retry", () => {
     const p = backlog(["a", "b", "c"], {}, { merge: true });
     p.write({ a: "mine\n" });
     const before = await p.run();
+    await expect(p.retry()).rejects.toThrow("To try a merge again: smithers retry-task run converge/a/1/merge");
     const after = await p.retry("converge/a/1/work");
     expect(p.prompts()).toHaveLength(4);
     expect(after.issues.slice(1)).toEqual(before.issues.slice(1));

@@ -39,7 +39,9 @@ export function RaiseBudget({ runId, suggested = {} }: { runId: string; suggeste
   return (
     <AskFirst label="Resume" title="Resume with a larger budget" confirm="Resume" work={resume}>
       <p class="muted">A limit includes what the run has used so far. One that you leave empty stays as it is.</p>
-      <Fields runId={runId} typed={typed} onInput={(name, text) => setDraft({ ...draft, [name]: text })} />
+      <div class="limits">
+        <Fields runId={runId} typed={typed} onInput={(name, text) => setDraft({ ...draft, [name]: text })} />
+      </div>
     </AskFirst>
   );
 }

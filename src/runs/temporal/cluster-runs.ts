@@ -27,13 +27,10 @@ import { Replica } from "./replica.ts";
 import { RunLog } from "./run-log.ts";
 import { settingsFor } from "./settings.ts";
 import { refuseSecondReply, submitRequest, submitRun } from "./submit.ts";
+import { OVERDUE_MS, vacancyOf } from "./vacancy.ts";
 
 const TICK_MS = 250;
 const TRANSCRIPT_POLL_MS = 1_500;
-/** A worker looks for new runs every two seconds, and a dead one's work is offered to others after five. */
-const OVERDUE_MS = 10_000;
-/** In Temporal's `PendingActivityState` and `PendingWorkflowTaskState`. */
-const SCHEDULED = 1;
 
 /** A run that has been set going, and the first of its events that comes of that. */
 export interface Launched {
@@ -252,29 +249,8 @@ export class ClusterRuns extends Runs {
     if (replica.log.closed || replica.cache.position < replica.log.parts.length) replica.absorb();
   }
 
-  /** Why no worker is taking the run's turns, if none is. With `sure`, workers have first had time to find it. */
   vacancyOf(replica: Replica, sure = false): Promise<string | undefined> {
-    return this.#guarded(async () => {
-      const found = replica.isLive || sure ? await this.cluster.describe(replica.run.id) : undefined;
-      if (found?.status.name !== "RUNNING") return undefined;
-      const { project, code } = memoOf(found);
-      const { pendingWorkflowTask: task, pendingActivities } = found.raw;
-      const overdue = (since: { seconds?: unknown } | null | undefined, times = 1) =>
-        Date.now() - Number(since?.seconds ?? 0) * 1000 > times * OVERDUE_MS;
-      const stuck = task?.state === SCHEDULED && overdue(task.originalScheduledTime);
-      if (stuck || (await this.cluster.workersOn(project)).length === 0) {
-        return `No worker is running for its project, whose queue is ${project}.`;
-      }
-      const turn = pendingActivities?.find(
-        ({ activityType, state }) => activityType?.name === "plan" && state === SCHEDULED,
-      );
-      if (turn?.lastFailure?.applicationFailureInfo && (turn.attempt ?? 0) > 3) {
-        return `No worker can plan it. The last that tried said: ${turn.lastFailure.message}`;
-      }
-      const unserved = !sure && (await this.cluster.workersOn(code.queue)).length === 0;
-      if (!unserved && !(turn && overdue(turn.scheduledTime, 2))) return undefined;
-      return `No worker has loaded this version of ${code.file}. Update their checkouts, or resume the run from one that is as theirs.`;
-    });
+    return this.#guarded(() => vacancyOf(this.cluster, replica, sure));
   }
 
   close(): Promise<void> {

@@ -30,9 +30,9 @@ test("a form has a real field for each part of an answer, asks for what is missi
   const p = project(`<HumanTask id="ask" output={outputs.plan} prompt="How?" /><Do id="go" needsApproval />`, {
     schemas,
   });
-  const [running, { page }] = [p.up(), await visit("/runs", PHONE)];
+  const running = p.up();
   await eventually(() => p.status() === "waiting-approval");
-  await page.goto(new URL("/runs/run", page.url()).href);
+  const { page } = await visit("/runs/run", PHONE);
   await textbox(page, "reason").fill("hello");
   await page.getByLabel("team").selectOption("api");
   await page.getByLabel("asia").check();
@@ -67,7 +67,6 @@ test("a form has a real field for each part of an answer, asks for what is missi
   expect(await page.getByLabel("Note on go").inputValue()).toBe("Looks right");
   await page.getByRole("link", { name: "Activity" }).click();
   await shows(page.getByRole("log"), /\S answered "ask": {"title":"Ship"/);
-  await page.evaluate(() => new Promise((done) => setTimeout(done, 1_000)));
   await click(page, "Approve");
   await exits(0, running);
   await shows(page.getByRole("log"), /\S approved "go": Looks right/);
