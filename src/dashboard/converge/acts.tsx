@@ -25,7 +25,7 @@ type Act = [label: string, onClick: (() => void) | undefined];
 
 const MOVED = "If the branch has moved on, the change is put on top of it and proven again first.";
 
-/** The first of `buttons` is the next thing to do. The outcome outlives a button, which is gone once its act begins. */
+/** `next` repeats the button that leads on, if one does. The outcome outlives a button, which is gone once its act begins. */
 export function useActs({ runId, issue, reading }: OfIssue & { reading: Reading }) {
   const { id, actions, target, proof, pull } = issue;
   const { busy, error, act } = useAction();
@@ -91,23 +91,19 @@ export function useActs({ runId, issue, reading }: OfIssue & { reading: Reading 
     actions.includes("retry") && [issue.state === "closed" ? "Reopen" : "Retry", retry],
     actions.includes("close") && ["Close", close],
   ];
-  const buttons = acts
-    .filter((each) => each !== false)
-    .map(([label, onClick], at) => (
-      <button
-        key={label}
-        type="button"
-        class={
-          at === 0 && label !== "Close" && label !== "Reopen" && !actions.includes("answer")
-            ? "button primary"
-            : "button"
-        }
-        aria-disabled={busy || !onClick}
-        onClick={busy ? undefined : onClick}
-      >
-        {label}
-      </button>
-    ));
+  const offered = acts.filter((each) => each !== false);
+  const hasNext = !["Close", "Reopen"].includes(offered[0]?.[0] ?? "Close") && !actions.includes("answer");
+  const buttonFor = ([label, onClick]: Act, at: number) => (
+    <button
+      key={label}
+      type="button"
+      class={at === 0 && hasNext ? "button primary" : "button"}
+      aria-disabled={busy || !onClick}
+      onClick={busy ? undefined : onClick}
+    >
+      {label}
+    </button>
+  );
   const dialog = asked && (
     <Dialog title={asked.title} onClose={() => ask(undefined)}>
       <Form
@@ -131,5 +127,6 @@ export function useActs({ runId, issue, reading }: OfIssue & { reading: Reading 
   );
   // What is still to happen is said until the issue stands otherwise.
   const pending = unsettled?.kind === issue.standing.kind ? unsettled.message : undefined;
-  return { buttons, dialog, error, pending };
+  const next = hasNext && offered.slice(0, 1).map(buttonFor);
+  return { buttons: offered.map(buttonFor), next, dialog, error, pending };
 }

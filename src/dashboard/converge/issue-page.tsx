@@ -51,7 +51,7 @@ function Issue(props: OfIssue) {
   );
 }
 
-function Head({ runId, issue: { id, title, body, source } }: OfIssue) {
+function Head({ runId, issue: { id, title, body, source, rounds } }: OfIssue) {
   const saysMore = body.replace(/^#+ /, "").trim() !== title && body.trim() !== "";
   return (
     <header class="issue-head">
@@ -66,7 +66,7 @@ function Head({ runId, issue: { id, title, body, source } }: OfIssue) {
       </p>
       <h1>{plain(title)}</h1>
       {saysMore && (
-        <Fold summary={<span class="muted">What was asked</span>}>
+        <Fold summary={<span class="muted">What was asked</span>} open={rounds.length === 0}>
           <div class="card padded">
             <Markdown text={body} />
           </div>

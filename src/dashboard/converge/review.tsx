@@ -19,10 +19,12 @@ export function Review({ issue, round }: { issue: IssueResult; round: RoundResul
   const said = verdicts.filter(
     ({ by, verdict, constraint }) => by === "reviewer" && verdict !== "not-judged" && !SUMMARIES.includes(constraint),
   );
+  // The top of the page says why the last round of a failed issue failed.
+  const isSaid = issue.state === "failed" && round.round === issue.rounds.at(-1)?.round;
   const open = findings.filter(({ status }) => status === "open");
   return (
     <>
-      {failed.length > 0 && (
+      {failed.length > 0 && !isSaid && (
         <section class="stack" aria-labelledby="failed">
           <h2 id="failed">What failed in round {round.round}</h2>
           <div class="card padded stack rulings">

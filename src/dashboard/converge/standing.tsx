@@ -20,7 +20,7 @@ const OFF_YOUR_HANDS: IssueResult["standing"]["kind"][] = ["merged", "closed", "
 
 export function Standing({ runId, issue, reading }: OfIssue & { reading: Reading }) {
   const { standing, actions, current, failedTask } = issue;
-  const { buttons, dialog, error, pending } = useActs({ runId, issue, reading });
+  const { buttons, next, dialog, error, pending } = useActs({ runId, issue, reading });
   const [head, isAbove] = useIsAbove();
   const mark = markOf(issue);
   const isAsking = actions.includes("answer");
@@ -66,7 +66,7 @@ export function Standing({ runId, issue, reading }: OfIssue & { reading: Reading
           <Mark state={mark} silent />
           <strong>{standing.label}</strong>
           <span class="muted wide-only">{plain(issue.title)}</span>
-          {!isAsking && buttons[0]}
+          {next}
         </aside>
       )}
       {dialog}
@@ -102,7 +102,7 @@ function NotNewest({ round, newest, isOutdated }: Reading) {
   );
 }
 
-function Facts({ proof, commit, branch, usage, partlyPriced, pull, rounds, bestRound }: IssueResult) {
+function Facts({ proof, commit, branch, usage, partlyPriced, pull, rounds, bestRound, verifies }: IssueResult) {
   const { untested = [], flags = [] } = rounds.find(({ round }) => round === bestRound)?.evidence.supervisor ?? {};
   const doubts = dotted(
     untested.length > 0 && counted(untested.length, "untested part"),
@@ -121,9 +121,14 @@ function Facts({ proof, commit, branch, usage, partlyPriced, pull, rounds, bestR
           <code>{shortHash(commit)}</code>
         </Fact>
       )}
-      <Fact name="Cost" more={dotted(counted(rounds.length, "round"), tokens > 0 && `${formatTokens(tokens)} tokens`)}>
-        {usage.costUsd === undefined ? "Unknown" : formatSpend(usage.costUsd, partlyPriced)}
-      </Fact>
+      {(!verifies || rounds.some(({ reviewer }) => reviewer)) && (
+        <Fact
+          name="Cost"
+          more={dotted(counted(rounds.length, "round"), tokens > 0 && `${formatTokens(tokens)} tokens`)}
+        >
+          {usage.costUsd === undefined ? "Unknown" : formatSpend(usage.costUsd, partlyPriced)}
+        </Fact>
+      )}
       {pull?.url && (
         <Fact name="Pull request" more={dotted(pull.state, `into ${pull.target}`)}>
           <ForgeLink url={pull.url}>{`#${pull.number}`}</ForgeLink>

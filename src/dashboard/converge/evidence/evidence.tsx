@@ -81,7 +81,7 @@ function WholeRound({ verdicts, findings, stall, conflicts, evidence, batchOf }:
       {supervisor ? (
         <Supervised {...supervisor} />
       ) : batchOf ? (
-        <Part title={`Checked again in a batch of ${batchOf}`}>
+        <Part title={batchOf > 1 ? `Checked again in a batch of ${batchOf}` : "Checked again before it was merged"}>
           {verdicts.map((verdict) => (
             <Ruling {...verdict} />
           ))}

@@ -60,8 +60,9 @@ function Matrix({ issue, open, constraint }: { issue: IssueResult; open: number;
                 <span class={kind === "check" ? "clamped mono" : "clamped"}>{plain(text)}</span>
                 <span class="muted small">{KINDS[kind]}</span>
               </th>
-              {issue.rounds.map(({ round, verdicts }) => {
-                const state = verdicts.find((each) => each.constraint === id)?.verdict ?? "pending";
+              {issue.rounds.map(({ round, verdicts, outcome }) => {
+                const state =
+                  verdicts.find((each) => each.constraint === id)?.verdict ?? (outcome ? "not-judged" : "pending");
                 return (
                   <td>
                     <a
