@@ -79,11 +79,11 @@ const PROJECTS = {
     lacks: () => !existsSync(`${DEBIANS_JARS}/org/apache/maven/surefire`) && "Debian's Maven plugins are not installed",
     files: {
       ".mvn/maven.config": "--settings\n.mvn/settings.xml\n",
-      // A JVM that lives for two seconds spends most of them on optimising.
+      // A JVM that lives for two seconds spends most of them on starting and optimising, so there is only one.
       ".mvn/jvm.config": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC\n",
       ".mvn/settings.xml": `<settings><mirrors><mirror><id>debian</id><mirrorOf>*</mirrorOf><url>file://${DEBIANS_JARS}</url></mirror></mirrors></settings>`,
       "pom.xml": `<project><modelVersion>4.0.0</modelVersion><groupId>shop</groupId><artifactId>calc</artifactId><version>1</version>
-<properties><maven.compiler.release>11</maven.compiler.release></properties>
+<properties><maven.compiler.release>11</maven.compiler.release><forkCount>0</forkCount></properties>
 <dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version></dependency></dependencies>
 <build><plugins>${plugin("compiler", "3.10.1")}${plugin("resources", "3.3.0")}${plugin("surefire", "2.22.3")}</plugins></build></project>`,
       "src/test/java/AddTest.java":
