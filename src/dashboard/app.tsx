@@ -44,6 +44,9 @@ function Page({ section, runId, tab, issueId }: { section: string; runId?: strin
   if (section === "runs" && runId && tab === "issues" && issueId) {
     return <IssuePage runId={decodeURIComponent(runId)} issueId={decodeURIComponent(issueId)} />;
   }
+  if (section === "runs" && runId && (tab === "diff" || tab === "rounds")) {
+    return <IssuePage runId={decodeURIComponent(runId)} part={tab === "diff" ? "changes" : tab} />;
+  }
   if (section === "runs" && runId) return <RunPage runId={runId} tab={tab} />;
   if (section === "") return <HomePage />;
   if (section === "new") return <NewTaskPage />;

@@ -1,4 +1,5 @@
 // One issue of a convergence: where a person reviews its change and finishes it.
+import { useEffect, useRef } from "preact/hooks";
 import type { IssueResult } from "../../converge/report/result.ts";
 import { useLive } from "../data/live.ts";
 import { runUrl, useTitle } from "../data/location.ts";
@@ -9,6 +10,7 @@ import { plain } from "../wording.ts";
 import { Changes } from "./changes.tsx";
 import { Rounds } from "./evidence/rounds.tsx";
 import { Feedback } from "./feedback.tsx";
+import { goTo, type Part, useIssueView } from "./issue-view.ts";
 import { useReading } from "./reading.ts";
 import { Review } from "./review.tsx";
 import { Standing } from "./standing.tsx";
@@ -18,15 +20,17 @@ export interface OfIssue {
   issue: IssueResult;
 }
 
-export function IssuePage({ runId, issueId }: { runId: string; issueId: string }) {
+/** It opens at `part`, or else at its top. */
+export function IssuePage({ runId, issueId, part }: { runId: string; issueId?: string; part?: Part }) {
+  const { view } = useIssueView();
   const run = useLive("/runs/:runId/converge", { runId });
-  const issue = run.data?.issues.find(({ id }) => id === issueId);
+  const issue = run.data?.issues.find(({ id }) => id === (issueId ?? view.issue ?? id));
   useTitle(issue?.title ?? "Issue");
   return (
     <Loaded from={run}>
       {({ runId }) =>
         issue ? (
-          <Issue key={issue.id} runId={runId} issue={issue} />
+          <Issue key={issue.id} runId={runId} issue={issue} part={part} />
         ) : (
           <Empty title="This run has no such issue">
             <a href={runUrl(runId)}>See its issues</a>
@@ -37,8 +41,15 @@ export function IssuePage({ runId, issueId }: { runId: string; issueId: string }
   );
 }
 
-function Issue(props: OfIssue) {
+function Issue({ part, ...props }: OfIssue & { part?: Part }) {
   const reading = useReading(props.issue);
+  // The diff is drawn last, and moves what is below it.
+  const isDrawn = reading.onScreen !== undefined;
+  const hasArrived = useRef(false);
+  useEffect(() => {
+    if (part && !hasArrived.current) goTo(part);
+    hasArrived.current ||= isDrawn;
+  }, [part, isDrawn]);
   return (
     <>
       <Head {...props} />

@@ -2,6 +2,8 @@
 import { type Query, useLocation, withQuery } from "../data/location.ts";
 
 export interface IssueView {
+  /** If the path names none. Default: the first. */
+  issue?: string;
   /** The round whose diff is shown. Default: the change that was the newest when the page was opened. */
   round?: number;
   /** Two candidates, in place of a round. */
@@ -18,6 +20,7 @@ export function useIssueView() {
   const { pathname, searchParams } = useLocation();
   const number = (name: string) => Number(searchParams.get(name)) || undefined;
   const view = {
+    issue: searchParams.get("issue") ?? undefined,
     round: number("round"),
     left: number("left"),
     right: number("right"),
@@ -29,11 +32,13 @@ export function useIssueView() {
   return { view, urlWith, diffUrl };
 }
 
+export type Part = "standing" | "changes" | "revision" | "rounds";
+
 /** Takes the eye and the keyboard to a part of the page, once it has been drawn again. */
-export function goTo(id: "standing" | "changes" | "revision"): void {
+export function goTo(id: Part): void {
   requestAnimationFrame(() => {
     const part = document.getElementById(id);
-    part?.scrollIntoView({ block: id === "changes" ? "start" : "center" });
+    part?.scrollIntoView({ block: id === "changes" || id === "rounds" ? "start" : "center" });
     part?.focus({ preventScroll: true });
   });
 }

@@ -197,6 +197,12 @@ test("candidates are compared, comments reach the worker, and only the commit th
   await stands(page, "Merged");
   expect(p.git("rev-parse", "main")).toBe(third);
   await shows(standing, "Nothing else needs you");
+
+  await page.goto(new URL("/runs/run/diff?round=2", page.url()).href);
+  await shows(diff, "// the sum");
+  expect(await diff.getByText("// elsewhere").count()).toBe(0);
+  await page.goto(new URL(`/runs/run/rounds?issue=${id}&round=1`, page.url()).href);
+  await page.locator("#rounds:focus").waitFor();
 });
 
 test("a night's issues say how each truly stands, and are answered, retried, merged and closed on a phone", async () => {

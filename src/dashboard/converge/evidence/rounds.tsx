@@ -20,7 +20,9 @@ export function Rounds({ issue, shown }: { issue: IssueResult; shown?: number })
   const hasTable = issue.rounds.length > 1 || round.verdicts.length > 0;
   return (
     <section class="stack" aria-label="Rounds">
-      <h2>Rounds and their evidence</h2>
+      <h2 id="rounds" tabIndex={-1}>
+        Rounds and their evidence
+      </h2>
       <div class={hasTable ? "split even" : undefined}>
         {hasTable && <Matrix issue={issue} open={round.round} constraint={constraint} />}
         <Evidence key={round.round} round={round} constraint={constraint} />
