@@ -14,6 +14,8 @@ export interface Amendment<Task, Sent = Message> {
   afresh?: boolean;
   /** A run that was paused or cancelled, or had failed, runs only the tasks whose ids begin so, and is then as it was. */
   only?: string;
+  /** No agent is expected to work for it, so a process that lacks the run's keys may resume the run. */
+  needsNoKey?: boolean;
 }
 
 /** A message for an agent at work. */

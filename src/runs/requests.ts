@@ -55,7 +55,15 @@ export function amend(db: Database, run: RunSummary, given: GivenAmendment, send
     throw invalidInput(`The message is over ${LARGEST_MESSAGE / 1e6} MB. Put the data in a file, and give its path.`);
   const again = given.again?.map((nodeId) => seqOf(db, run, nodeId));
   const outdated = given.outdated === undefined ? undefined : seqOf(db, run, given.outdated);
-  return { kind: "amend", messages, again, outdated, only: given.only, afresh: given.afresh || hasEnded(run.status) };
+  return {
+    kind: "amend",
+    messages,
+    again,
+    outdated,
+    only: given.only,
+    needsNoKey: given.needsNoKey,
+    afresh: given.afresh || hasEnded(run.status),
+  };
 }
 
 function seqOf(db: Database, run: RunSummary, nodeId: string, iteration?: Iteration): number {

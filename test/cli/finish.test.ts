@@ -5,7 +5,9 @@ import { eventually, smithers } from "../support/cli.ts";
 import { FIX, IS_FIXED, repository } from "../support/converge.ts";
 import { project } from "../support/converge-cli.ts";
 import { gateway, stopRunsAfterTest } from "../support/gateway.ts";
+import { modelServer } from "../support/model-server.ts";
 import { exits, whileRunning, project as workflow } from "../support/project.ts";
+import { writeFiles } from "../support/scratch.ts";
 
 const FLAGS = ["--agent", "worker", "--no-review", "--untested-budget", "0", "--run-id", "run"];
 
@@ -34,6 +36,18 @@ it("merges and closes in a cancelled run, and sets no other issue going", async 
   await eventually(async () => (await server.get("/runs/run")).body.status === "cancelled");
   expect((await issues()).map(({ state }) => state)).toEqual(["merged", "closed", "stopped"]);
   expect(p.worker.requests).toHaveLength(4);
+});
+
+it("merges through a gateway that lacks the worker's key", async () => {
+  const model = await modelServer([{ shell: FIX }, "Done."]);
+  const repo = repository();
+  const account = { label: "worker", provider: "anthropic-api", apiKeyEnv: "WORKER_API_KEY", baseUrl: model.url };
+  writeFiles(process.env.SMITHERS_HOME, { "accounts.json": JSON.stringify({ version: 1, accounts: [account] }) });
+  const options = { cwd: repo.dir, env: { WORKER_API_KEY: "made-up-worker-key" } };
+  const { json } = await exits(0, smithers(["converge", "Fix add", "--check", IS_FIXED, ...FLAGS, "--json"], options));
+  const server = await gateway([], { cwd: repo.dir });
+  const { body } = await server.post("/runs/run/merge", { commit: json.issues[0].commit, waitMs: 100_000 });
+  expect(body).toMatchObject({ outcome: "done" });
 });
 
 it("records a merge whose process died after the branch had moved", async () => {

@@ -1,6 +1,7 @@
 // Gives a run an order about one issue, and says what came of it.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { RunHistory } from "../../runs/history.ts";
+import type { Receipt } from "../../runs/receipt.ts";
 import type { GivenAmendment } from "../../runs/requests.ts";
 import type { BriefStatus, Runs } from "../../runs/runs.ts";
 import { SmithersError } from "../../system/errors.ts";
@@ -10,6 +11,7 @@ import { type Found, historyWithIssues, issuesIn, meantBy, prefixOf, senderOf } 
 import { CONVERGE_KIND } from "../job.ts";
 import type { Order } from "../orders.ts";
 import type { IssueResult } from "../report/result.ts";
+import { isHalted } from "../report/state.ts";
 
 const POLL_MS = 200;
 const MOST_TRIES = 50;
@@ -69,7 +71,9 @@ export async function send(subject: Subject, order: Order, sending: Sending): Pr
   // Two people who have seen the same thing give one order.
   const key = `${order.order}-${records.messages(plan, issue).length}`;
   const messages = [{ topic, value: order, by: senderOf(sending.by), key }];
-  await amend(subject, { messages, again: sending.again, ...(await reachOf(subject)) });
+  const wording = { noun: "request", done: "Sent." };
+  const receipt = await amend(subject, { messages, again: sending.again, wording, ...(await reachOf(subject)) });
+  if (receipt.outcome === "pending") return acted(subject, "pending", receipt.message);
 
   // A process that has just taken the run over may not have stored the order yet.
   for (let tries = 1; ; tries++, await sleep(POLL_MS)) {
@@ -77,8 +81,7 @@ export async function send(subject: Subject, order: Order, sending: Sending): Pr
     const now = await readAgain(subject);
     if (now.records.messages(plan, issue).some((each) => each.key === key)) return outcomeOf(now, sending);
     if (pid !== undefined && tries < MOST_TRIES) continue;
-    const who = runs.temporal ? "a worker" : pid ? `process ${pid}` : "the program that started it";
-    return acted(now, "pending", `Recorded. It is carried out once ${who} goes on with run ${history.run.runId}.`);
+    return acted(now, "pending", `The request is kept, and takes effect once run ${history.run.runId} goes on.`);
   }
 }
 
@@ -126,15 +129,15 @@ async function reachOf(subject: Subject): Promise<GivenAmendment> {
   const isUnfinished = ({ state, current }: IssueResult) =>
     state === "stopped" || (!!current && (state !== "asking" || status !== "failed"));
   const hasOthers = all.some((each) => each.topic !== topic && isUnfinished(each.issue));
-  return { outdated: convergence, only: hasOthers ? only : undefined };
+  return { outdated: convergence, only: hasOthers ? only : undefined, needsNoKey: !hasOthers || isHalted(status) };
 }
 
 /** While a run writes its result, which takes a moment, it refuses what would outdate that. */
-async function amend(subject: Subject, amendment: GivenAmendment): Promise<void> {
+async function amend(subject: Subject, amendment: GivenAmendment): Promise<Receipt> {
   const { runs, history, convergence } = subject;
   for (let tries = 1; ; tries++, await sleep(POLL_MS)) {
     try {
-      return void (await runs.amend(history.run.runId, amendment));
+      return await runs.amend(history.run.runId, amendment);
     } catch (error) {
       if (!amendment.outdated || tries === MOST_TRIES || !SmithersError.is(error, "INVALID_INPUT")) throw error;
       const { tasks, run } = (await readAgain(subject)).history;

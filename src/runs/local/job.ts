@@ -56,6 +56,8 @@ export interface ResumeJob extends AnyJob {
   fence?: number;
   /** A daemon asks for it, so the run keeps its own seats. Otherwise it takes those of this process. */
   unattended?: boolean;
+  /** No agent is expected to work, so the daemon need not have the run's keys. */
+  needsNoKey?: boolean;
 }
 
 export type JobOptions = Omit<DriveOptions, "settings" | "signal">;
@@ -101,13 +103,14 @@ async function drive(db: Database, job: Job, options: DriveOptions): Promise<Run
     // This process's own claim has raised the number by one.
     checkUnclaimed(run, job.fence === undefined ? undefined : job.fence + 1);
     const path = enter(run, file);
-    if (job.unattended) takeSeatsOf(db, run, seats);
+    if (job.unattended && !job.needsNoKey) refuseIfKeysLack(db, run, seats);
+    if (job.unattended && run.origin.seats) adoptSeats(process.env, run.origin.seats);
     return loadWorkflow(path);
   };
   // Asked before the claim too, which would void the number that a rival holds.
   checkUnclaimed(found, job.fence);
   const origin = { ...builtIn, ...(file && { file }), ...(!job.unattended && { seats }) };
-  const absentKeys = job.unattended ? missingKeys(db, found, seats.keys).others : [];
+  const absentKeys = job.unattended ? Object.values(missingKeys(db, found, seats.keys)).flat() : [];
   const { request, signature } = job;
   return resumeRun(db, job.runId, load, { ...options, request, signature, origin, absentKeys });
 }
@@ -121,12 +124,11 @@ function ownCopyOf({ kind, origin }: RunSummary): Pick<RunOrigin, "file" | "exec
   return { file: workflowFile(kind), executable: originOf(".").executable };
 }
 
-function takeSeatsOf(db: Database, run: RunRecord, own: SeatEnvironment): void {
+function refuseIfKeysLack(db: Database, run: RunRecord, own: SeatEnvironment): void {
   const { needed } = missingKeys(db, run, own.keys);
   if (needed.length > 0) {
     throw invalidInput(`Run ${run.id} cannot go on here. ${whoResumes(run, needed)}`);
   }
-  if (run.origin.seats) adoptSeats(process.env, run.origin.seats);
 }
 
 /** Makes this process like the one that started the run, and returns the file to load. */

@@ -80,7 +80,8 @@ export class LocalRuns extends Runs {
     const [db, { onSlowOwner }] = [this.#db, this.driver];
     const run = findRun(db, id);
     const request = submit(db, run, asked);
-    const job = { kind: "resume", runId: run.id, request, settings: { noWait: false } } as const;
+    const needsNoKey = asked.kind === "amend" && asked.needsNoKey;
+    const job = { kind: "resume", runId: run.id, request, needsNoKey, settings: { noWait: false } } as const;
     for (let patienceMs = onSlowOwner ? SLOW_OWNER_MS : OWNER_PATIENCE_MS; ; ) {
       const fate = await delivery(db, run.id, request, patienceMs);
       if (fate === "unanswered" && onSlowOwner) {
@@ -106,6 +107,7 @@ export class LocalRuns extends Runs {
   /** Undefined if this process can resume the run. */
   async #whoElseResumes(run: RunSummary, job: ResumeJob): Promise<string | undefined> {
     if (!run.origin.file) return whoResumes(run, []);
+    if (job.needsNoKey) return undefined;
     const prepared = this.driver.prepare?.(job, run.settings);
     if (prepared?.kind !== "resume" || !prepared.unattended) return undefined;
     const { seatEnvironmentOf } = await import("./seat-environment.ts");
