@@ -24,6 +24,7 @@ export async function faultsOf(page, name) {
   await page.locator("h1, .empty, .problem").first().waitFor();
   await page.locator(".loading").first().waitFor({ state: "detached" });
   if (await page.evaluate(() => !window.axe)) await page.evaluate(axe.source);
+  await page.evaluate(() => scrollTo(0, 0));
   const { width } = page.viewportSize();
   const screen = width === SCREENS.phone.viewport.width ? "phone" : "desktop";
 

@@ -14,7 +14,6 @@ const usageFor = (text) => ({
 const worker = (workerKind) => ({
   workerKind,
   id: workerKind,
-  model: workerKind,
   async generate({ rootDir, taskContext, onEvent, abortSignal }) {
     const [, id, round] = taskContext.nodeId.split("/");
     const { title, rounds = [], heard, by, says, isHeld } = ISSUES[id];
