@@ -61,15 +61,15 @@ export const formatSpend = (usd: number, partlyPriced?: boolean) =>
   `${partlyPriced ? "at least " : ""}${formatCost(usd)}`;
 
 /** `12.4K tokens · $0.31`, less what is not known. */
-export const formatUsage = (...usages: (Usage | undefined)[]) => formatAttempts(usages.map((usage) => ({ usage })));
+export function formatUsage({ inputTokens = 0, outputTokens = 0, costUsd = 0 }: Usage = {}, partlyPriced = false) {
+  const tokens = inputTokens + outputTokens;
+  return dotted(tokens > 0 && `${formatTokens(tokens)} tokens`, costUsd > 0 && formatSpend(costUsd, partlyPriced));
+}
 
 export function formatAttempts(attempts: readonly Spender[]): string {
   const sum = (figure: keyof Usage) => attempts.reduce((total, { usage }) => total + (usage?.[figure] ?? 0), 0);
-  const [tokens, cost] = [sum("inputTokens") + sum("outputTokens"), sum("costUsd")];
-  return dotted(
-    tokens > 0 && `${formatTokens(tokens)} tokens`,
-    cost > 0 && formatSpend(cost, attempts.some(isUnpriced)),
-  );
+  const usage = { inputTokens: sum("inputTokens"), outputTokens: sum("outputTokens"), costUsd: sum("costUsd") };
+  return formatUsage(usage, attempts.some(isUnpriced));
 }
 
 export const dotted = (...parts: (string | false | null | undefined)[]) => parts.filter(Boolean).join(" · ");

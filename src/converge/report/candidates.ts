@@ -1,6 +1,7 @@
 // How each candidate of an issue's first round has done, so that a person can compare them.
 import type { Usage } from "../../agents/contract.ts";
 import { addUsage } from "../../agents/usage.ts";
+import { isUnpriced, type Spender } from "../../records/spend.ts";
 import { linesChanged } from "../candidates/evidence.ts";
 import { CANDIDATE_STEPS, candidatesOf } from "../candidates/record.ts";
 import { decide } from "../decide.ts";
@@ -24,6 +25,8 @@ export interface CandidateResult extends Partial<Omit<RoundResult, "outcome">> {
   linesChanged?: number;
   question?: string;
   usage: Usage;
+  /** Some agent reported no cost, so `usage.costUsd` is too low. */
+  partlyPriced?: boolean;
 }
 
 export interface Contest {
@@ -52,7 +55,7 @@ export function contestOf(
     const round = { ...roundOf(own, plan, issue, 1), merge: undefined };
     const verdict = round.review && decide(round, 1);
     const attempts = steps.flatMap(({ task }) => task.attempts ?? []);
-    const spent: { usage?: Usage }[] = attempts.length > 0 ? attempts : [round.work ?? {}];
+    const spent: Spender[] = attempts.length > 0 ? attempts : [{ usage: round.work?.usage }];
     const work = taskOf("work");
     const { engine = "", model, seat } = work?.attempts?.at(-1) ?? {};
     const place = choice?.reasons.findIndex((each) => each.candidate === candidate) ?? -1;
@@ -68,6 +71,7 @@ export function contestOf(
       linesChanged: round.checks && linesChanged(round),
       question: round.work?.question,
       usage: spent.reduce<Usage>((sum, { usage }) => addUsage(sum, usage), {}),
+      partlyPriced: spent.some(isUnpriced),
     };
   });
   for (const step of ["rank", "choose"] as const) {

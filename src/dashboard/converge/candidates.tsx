@@ -64,7 +64,13 @@ function Candidate({
             Candidate {candidate} <Badge state={state}>{words}</Badge>
           </h3>
           <p class="muted small">
-            {plain(dotted(worker && describeAgent(worker), proof && PROOFS[proof].name, formatUsage(usage)))}
+            {plain(
+              dotted(
+                worker && describeAgent(worker),
+                proof && PROOFS[proof].name,
+                formatUsage(usage, result.partlyPriced),
+              ),
+            )}
           </p>
         </div>
         {reason && <WithCode>{reason}</WithCode>}
