@@ -1,6 +1,7 @@
 import type { Usage } from "../agents/contract.ts";
 import type { Budget } from "../records/runs.ts";
 import type { ModelTotals } from "../store/tasks.ts";
+import { counted } from "../system/wording.ts";
 import type { TaskNode } from "../workflow/tree.ts";
 
 export const tokensOf = (usage: Usage | undefined) => (usage?.inputTokens ?? 0) + (usage?.outputTokens ?? 0);
@@ -53,7 +54,8 @@ export class Spending {
   get closed(): string | undefined {
     const { attempts = Infinity } = this.budget;
     return (
-      this.exhausted ?? (this.attempts >= attempts ? spent(`${attempts} attempts`, "--budget-attempts") : undefined)
+      this.exhausted ??
+      (this.attempts >= attempts ? spent(counted(attempts, "attempt"), "--budget-attempts") : undefined)
     );
   }
 }
