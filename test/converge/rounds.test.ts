@@ -121,7 +121,7 @@ it("stops at its budget with the best branch kept", async () => {
   const repo = repository();
   const { status, issue } = await repo.converge({ worker: worker([wrong(1), FIX]) }, { budget: { attempts: 1 } });
   expect([status, issue.status]).toEqual(["paused", "not-converged"]);
-  expect(issue.reason).toContain("budget of 1 attempts is spent");
+  expect(issue.reason).toContain("budget of 1 attempt is spent");
   expect(repo.git("show", `${issue.branch}:add.js`)).toContain("try 1");
 });
 
