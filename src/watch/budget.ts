@@ -14,7 +14,10 @@ const each = (value: (measure: Measure) => number): Spend => ({
   tokens: value("tokens"),
   attempts: value("attempts"),
 });
-export const sum = (spends: readonly Spend[]) => each((measure) => spends.reduce((n, one) => n + one[measure], 0));
+export const sum = (spends: readonly Spend[]): Spend => ({
+  ...each((measure) => spends.reduce((n, one) => n + one[measure], 0)),
+  ...(spends.some(({ partlyPriced }) => partlyPriced) && { partlyPriced: true }),
+});
 const less = (a: Partial<Spend>, b: Spend) => each((measure) => Math.max(0, (a[measure] ?? 0) - b[measure]));
 
 /** In UTC, on which every machine agrees. */
@@ -28,8 +31,9 @@ export const reservedBy = ({ allowed, spent }: Work) => less(allowed, spent);
 /** The memo, once its run is known to have spent this much in all. */
 export function charged(memo: Memo, total: Spend, now: number): Memo {
   const { work } = memo;
-  const more = less(total, work?.spent ?? total);
-  if (!work || MEASURES.every((measure) => more[measure] === 0)) return memo;
+  const more = { ...total, ...less(total, work?.spent ?? total) };
+  const isSame = MEASURES.every((measure) => more[measure] === 0) && (work?.spent.partlyPriced || !total.partlyPriced);
+  if (!work || isSame) return memo;
   const today = { day: dayOf(now), spent: sum([spentOn(memo, now), more]) };
   return { ...memo, work: { ...work, spent: sum([work.spent, more]) }, spent: sum([memo.spent, more]), today };
 }
@@ -69,7 +73,7 @@ export function allowanceOf(memo: Memo, day: Day, { perIssue, perDay, maxConcurr
   if (lacking(free)) return { kind: "reserved" };
   const share = (measure: Measure) => Math.ceil((perDay[measure] ?? Infinity) / maxConcurrency);
   const more = each((measure) => Math.min(ofIssue[measure], free[measure], share(measure)));
-  const { tokens, ...allowed } = sum([memo.work?.spent ?? NOTHING, more]);
+  const { tokens, partlyPriced: _, ...allowed } = sum([memo.work?.spent ?? NOTHING, more]);
   return { kind: "granted", allowed: Number.isFinite(tokens) ? { ...allowed, tokens } : allowed };
 }
 

@@ -9,7 +9,13 @@ const MOST_HEARD = 80;
 
 const count = z.int().min(0);
 const commit = z.string().regex(/^[0-9a-f]{40,64}$/);
-const spend = z.object({ costUsd: z.number().min(0), tokens: z.number().min(0), attempts: count });
+const spend = z.object({
+  costUsd: z.number().min(0),
+  tokens: z.number().min(0),
+  attempts: count,
+  /** An agent reported no price, so the real cost is higher. */
+  partlyPriced: z.literal(true).optional(),
+});
 export type Spend = z.infer<typeof spend>;
 export const NOTHING: Spend = { costUsd: 0, tokens: 0, attempts: 0 };
 

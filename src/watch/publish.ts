@@ -31,7 +31,12 @@ export async function publish(tracked: Tracked, memo: Memo, work: Work, reading:
 
   // The cost is that of all the issue's runs, whose tokens are counted as one number.
   const usage = { inputTokens: memo.spent.tokens || undefined, costUsd: memo.spent.costUsd || undefined };
-  const text = await pullText(forge, repository, { ...result, commit: head, usage });
+  const text = await pullText(forge, repository, {
+    ...result,
+    commit: head,
+    usage,
+    partlyPriced: !!memo.spent.partlyPriced,
+  });
   if (!reading.pull) await refuseRival(forge, issue.number, memo.branch);
   const pull = reading.pull ?? (await forge.openPull({ ...text, branch: memo.branch, target: forge.defaultBranch }));
   if (reading.pull) await forge.editPull(pull.number, { body: text.body, closes: text.closes });

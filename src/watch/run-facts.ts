@@ -27,6 +27,7 @@ export async function readRun({ runs, memory }: Watcher, id: string, work: Work)
     costUsd: total(({ costUsd, pricedUsd }) => pricedUsd ?? costUsd),
     tokens: total(({ tokens }) => tokens),
     attempts: total(({ attempts }) => attempts),
+    ...(run.spent.partlyPriced && { partlyPriced: true }),
   };
   const { costUsd, attempts, tokens = Infinity } = work.allowed;
   const isSpent = spent.costUsd + ROUNDING >= costUsd || spent.attempts >= attempts || spent.tokens >= tokens;

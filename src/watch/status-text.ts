@@ -32,11 +32,14 @@ export function statusText({ state, detail, pull }: Entry, { proven, spent }: Me
   return `**Smithers ${HEADLINES[state]}.** ${forThePublic(detail, cwd)}\n\n${facts.filter(Boolean).join("\n")}`.trim();
 }
 
-export function spendText({ costUsd, attempts }: Spend): string {
-  return `${costUsd > 0 ? `${dollars(costUsd)}, in ` : ""}${counted(attempts, "call")} to agents`;
+export function spendText(spent: Spend): string {
+  return `${spent.costUsd > 0 ? `${costText(spent)}, in ` : ""}${counted(spent.attempts, "call")} to agents`;
 }
 
-export const dollars = (amount: number) => (amount < 0.01 ? "under $0.01" : `$${amount.toFixed(2)}`);
+export function costText({ costUsd, partlyPriced }: Spend): string {
+  if (partlyPriced) return `at least $${costUsd.toFixed(costUsd < 0.01 ? 4 : 2)}`;
+  return costUsd < 0.01 ? "under $0.01" : `$${costUsd.toFixed(2)}`;
+}
 
 /** A reason may quote a log, or name this machine's folders. */
 export const forThePublic = (text: string, cwd: string) => clip(redact(withoutPlaces(text, cwd)), LONGEST_REASON);

@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { allowanceOf, charged, spentOn } from "../../src/watch/budget.ts";
 import { isHeard, NOTHING, withHeard } from "../../src/watch/memo.ts";
+import { spendText } from "../../src/watch/status-text.ts";
 
 const BUDGETS = { perIssue: { costUsd: 20, attempts: 40 }, perDay: { costUsd: 100, attempts: 200 }, maxConcurrency: 4 };
 const spend = (costUsd, attempts = 0, tokens = 0) => ({ costUsd, attempts, tokens });
@@ -28,6 +29,14 @@ it("what a run spends is counted once, on the day that it is seen", () => {
   expect(spentOn(first, tuesday)).toEqual(NOTHING);
   const second = charged(first, spend(5, 3), tuesday);
   expect([second.spent, spentOn(second, tuesday)]).toEqual([spend(6, 4), spend(3, 1)]);
+});
+
+it("once an agent has reported no price, the issue's cost is said to be a floor", () => {
+  const first = charged({ spent: NOTHING, work: { spent: NOTHING } }, spend(5, 2), 0);
+  expect(spendText(first.spent)).toBe("$5.00, in 2 calls to agents");
+  const unpriced = charged(first, { ...spend(5, 2), partlyPriced: true }, 0);
+  const nextRun = charged({ ...unpriced, work: { spent: NOTHING } }, spend(0.1, 1), 0);
+  expect(spendText(nextRun.spent)).toBe("at least $5.10, in 3 calls to agents");
 });
 
 it("any number of comments is remembered in a bounded memo", () => {

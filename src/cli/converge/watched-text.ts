@@ -2,7 +2,7 @@
 import { codeOf } from "../../system/errors.ts";
 import type { State } from "../../watch/facts.ts";
 import type { WatchedIssue, WatchedRepository } from "../../watch/report.ts";
-import { dollars, spendText } from "../../watch/status-text.ts";
+import { costText, spendText } from "../../watch/status-text.ts";
 import { EXIT, exitCodeOfError } from "../exit.ts";
 import { table } from "../table.ts";
 import { type Colour, oneLine } from "../text.ts";
@@ -23,7 +23,7 @@ export function watchedText({ repository, label, kept, error, spentToday, issues
     { text: state, colour: COLOURS[state] ?? "dim" },
     pull && `#${pull.number}`,
     proof,
-    spent.costUsd > 0 ? dollars(spent.costUsd) : undefined,
+    spent.costUsd > 0 ? costText(spent) : undefined,
     detail,
   ]);
   return [

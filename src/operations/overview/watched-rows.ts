@@ -36,7 +36,7 @@ export function rowOfWatched(
   fate: Fate | undefined,
 ): OverviewRow {
   const { number, url, title, since, proof, pull, spent } = watched;
-  const { usd = 0, atLeast = spent.costUsd === 0 && spent.tokens > 0 } = followed?.cost ?? {};
+  const { usd = 0, atLeast = false } = followed?.cost ?? {};
   return {
     key: url,
     title,
@@ -47,7 +47,7 @@ export function rowOfWatched(
     source: { number, url },
     proof,
     pull,
-    cost: { usd: Math.max(usd, spent.costUsd), atLeast },
+    cost: { usd: Math.max(usd, spent.costUsd), atLeast: atLeast || !!spent.partlyPriced },
     ...(pull && fate?.kind === "merged" && watched.state !== "merged"
       ? mergedByHand(fate.into)
       : standingOf(repository, watched, followed)),
