@@ -7,8 +7,8 @@ import { isUnpriced, type Spender } from "../records/spend.ts";
 import type { Blocker } from "../runs/why.ts";
 
 /** Each has a colour and a shape. */
-export type Tone = "good" | "busy" | "waiting" | "person" | "bad" | "quiet" | "idle";
-export type State = RunStatus | TaskState | Outcome | Blocker["kind"] | Verdict["verdict"];
+export type Tone = "good" | "ready" | "busy" | "waiting" | "person" | "bad" | "quiet" | "idle";
+export type State = RunStatus | TaskState | Outcome | Blocker["kind"] | Verdict["verdict"] | "ready";
 
 const STATES: Record<State, [Tone, string]> = {
   running: ["busy", "Running"],
@@ -38,6 +38,7 @@ const STATES: Record<State, [Tone, string]> = {
   overloaded: ["bad", "Overloaded"],
   context: ["bad", "Context too long"],
   other: ["bad", "Failed"],
+  ready: ["ready", "Ready to merge"],
   pass: ["good", "Passed"],
   fail: ["bad", "Failed"],
   "not-judged": ["quiet", "Not judged"],

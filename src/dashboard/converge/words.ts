@@ -10,7 +10,7 @@ const STANDINGS: Record<IssueResult["standing"]["kind"], State> = {
   landing: "running",
   waiting: "waiting",
   asking: "waiting-approval",
-  ready: "waiting-approval",
+  ready: "ready",
   stopped: "paused",
   blocked: "fail",
   failed: "fail",

@@ -23,7 +23,7 @@ const LOOKS: Record<Cause, State> = {
   "no-owner": "paused",
   "not-merged": "paused",
   failed: "failed",
-  ready: "pass",
+  ready: "ready",
   merged: "finished",
   working: "running",
   waiting: "waiting",

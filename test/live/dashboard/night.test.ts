@@ -169,6 +169,12 @@ const VIEWS = {
   "not-found": ["/nowhere", "no such page"],
 };
 
+/** Runs in the page. To load it again would also load axe again. */
+function goTo(path) {
+  history.pushState(null, "", path);
+  dispatchEvent(new PopStateEvent("popstate"));
+}
+
 test("no view has a serious fault of accessibility, at either width, in light or dark", async () => {
   const unused = await gateway();
   const night = await morning();
@@ -188,7 +194,7 @@ test("no view has a serious fault of accessibility, at either width, in light or
     const page = await open(night.urlOf(), { ...screen, reducedMotion: "reduce" });
     await link(page, "Overview").waitFor();
     for (const [name, [path, text, ...dialogs]] of Object.entries(VIEWS)) {
-      await page.goto(night.api.url + path);
+      await page.evaluate(goTo, path);
       await page.getByText(text).first().waitFor();
       await audit(page, name);
       expect(await page.evaluate(() => document.getAnimations().length), name).toBe(0);
@@ -200,6 +206,10 @@ test("no view has a serious fault of accessibility, at either width, in light or
         await button(page, label).and(page.locator(":focus")).waitFor();
       }
     }
+    await page.evaluate(goTo, VIEWS.ready[0]);
+    await button(page, "Comment on line 13 of src/price.js").click();
+    await page.keyboard.type("Is it 100, or over 100?");
+    await audit(page, "commenting");
   }
   expect(faults).toEqual([]);
 });

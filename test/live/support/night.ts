@@ -89,7 +89,12 @@ async function addReviewer(home) {
   const { url } = await modelServer(({ messages }) => {
     const prompt = messages.findLast(({ text }) => text.includes("# Constraints")).text;
     const isWrong = prompt.includes("year % 4") && !prompt.includes("year % 400");
-    return { json: isWrong ? reject(prompt, "1900 and 2100 are not leap years") : approve(prompt) };
+    if (isWrong) return { json: reject(prompt, "1900 and 2100 are not leap years") };
+    const { reasons = [] } = Object.values(ISSUES).find(({ title }) => prompt.includes(title)) ?? {};
+    const { verdicts, ...rest } = approve(prompt);
+    return {
+      json: { ...rest, verdicts: verdicts.map((each, at) => ({ ...each, reason: reasons[at] ?? each.reason })) },
+    };
   });
   const accounts = [{ label: "gemini", provider: "gemini-api", apiKey: "made-up-key", baseUrl: url }];
   writeFiles(home, { "accounts.json": JSON.stringify({ version: 1, accounts }) });

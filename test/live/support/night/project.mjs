@@ -95,7 +95,7 @@ const pdf = (attempt) =>
 
 /**
  * By run, and then by id. `rounds` has the files that the worker writes in each round, and the last is repeated. `heard`
- * is what it writes once a person has spoken, and `by` what a particular worker writes.
+ * is what it writes once a person has spoken, and `by` what a particular worker writes. `reasons` are the reviewer's.
  */
 export const RUNS = {
   nightly: {
@@ -165,6 +165,10 @@ export const RUNS = {
           "the discount starts at 100": "assert.equal(linePrice({ unitCents: 50, quantity: 100 }), 4500);",
         }),
       },
+      reasons: [
+        "From 100 units a line costs a tenth less, unless the terms give a bulkRate.",
+        "Below 100 units the price is still the unit price times the quantity.",
+      ],
       says: `## What changed
 
 \`linePrice\` takes **10% off** from 100 units, or the \`bulkRate\` of the customer's terms.
