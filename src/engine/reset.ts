@@ -29,8 +29,27 @@ export function whyIrreversible(planner: Planner, targets: readonly TaskRecord[]
   const kept = planner.state.tasks.filter(reasonOf);
   if (kept.length === 0) return undefined;
   const reaches = byIteration(targets).map((peers) => reachOf(peers, tree));
-  const lost = kept.find((task) => alone.includes(task) || reaches.some(({ hasTask }) => hasTask(task)));
+  const isReset = (task: TaskRecord) => alone.includes(task) || reaches.some(({ hasTask }) => hasTask(task));
+  let lost = kept.find(isReset);
+  if (!lost && targets.length > 0) {
+    const after = treeWithout(planner, planner.state.tasks.filter(isReset));
+    lost = kept.find((task) => !after.tasks.has(task.nodeId) && reaches.some(({ affected }) => affected(task, true)));
+  }
   return lost && `That would take back "${lost.nodeId}", so nothing was done. ${reasonOf(lost)}`;
+}
+
+/** Only a render shows which tasks are there because of an output. The records end as they were. */
+function treeWithout(planner: Planner, records: readonly TaskRecord[]): Tree {
+  const outputs = new Map(records.map((record) => [record, record.output]));
+  try {
+    for (const record of records) record.output = undefined;
+    planner.state.reindex();
+    return planner.render();
+  } finally {
+    for (const [record, output] of outputs) record.output = output;
+    planner.state.reindex();
+    planner.render();
+  }
 }
 
 /** Tasks in the same iteration of the same loops. */

@@ -1,10 +1,10 @@
 // What an action says came of it, and what a run says of its cost and its times.
-import { Approval, approvalDecisionSchema, Timer } from "smithers-orchestrator";
+import { Approval, approvalDecisionSchema, Parallel, Timer } from "smithers-orchestrator";
 import { quotaWall, scriptedAgent } from "smithers-orchestrator/testing";
 import { expect, onTestFinished, test } from "vitest";
 import { openRuns } from "../../src/runs/open.ts";
 import { formatClock, withLocalTimes } from "../../src/system/duration.ts";
-import { HOUR, hang, OK, resume, run, Step, start } from "../support/engine.tsx";
+import { HOUR, hang, OK, outputs, resume, run, Step, start } from "../support/engine.tsx";
 
 async function open() {
   const runs = await openRuns(undefined);
@@ -57,6 +57,20 @@ test("no retry takes back a task that is irreversible, though one of a later tas
     expect.stringContaining('retried "tell"'),
   ]);
   expect(events.filter(({ state }) => state === "finished").map(({ nodeId }) => nodeId)).toEqual(["tell"]);
+});
+
+test("nor one that is there only because of the retried task's output", async () => {
+  const workflow = (ctx) => (
+    <Parallel>
+      <Step id="build" />
+      {ctx.outputMaybe(outputs.step, { nodeId: "build" }) && <Step id="deploy" irreversible="It is live." />}
+    </Parallel>
+  );
+  const [runs, first] = [await open(), await run(workflow)];
+  await runs.retry(first.runId, "build");
+  const { notices, events, status } = await resume(workflow, first);
+  expect(notices).toEqual(['That would take back "deploy", so nothing was done. It is live.']);
+  expect([status, events.filter(({ state }) => state === "finished")]).toEqual(["finished", []]);
 });
 
 const priced = (model, costUsd) => ({ id: model, model, generate: async () => ({ output: OK, usage: { costUsd } }) });
