@@ -54,18 +54,20 @@ function keepCommands(path: string, keys: readonly string[]): LooseSetting {
   const read = () => (statsOf(path)?.isFile() ? readFileSync(path, "utf8") : undefined);
   let mounted = identityOf(path);
   let kept = read();
+  // It only grows. Otherwise two sandboxes could each keep putting back what the other has set aside.
+  const known = new Set(commandsIn(kept ?? "{}", keys));
   return {
     path,
     putBack() {
       const [stats, text] = [statsOf(path), read()];
       const commands = text === undefined ? undefined : commandsIn(text, keys);
-      const known = commandsIn(kept ?? "{}", keys) ?? [];
       // Until the mounted file has gone, and in replacing it, only someone outside can have written.
       const isUsers = mounted !== undefined;
       if (identityOf(path) !== mounted) mounted = undefined;
       if (!stats || (stats.isFile() && !commands)) return undefined;
-      if (isUsers || commands?.every((command) => known.includes(command))) {
+      if (isUsers || commands?.every((command) => known.has(command))) {
         kept = text;
+        for (const command of commands ?? []) known.add(command);
         return undefined;
       }
       const aside = setAside(path);
