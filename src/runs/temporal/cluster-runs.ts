@@ -15,21 +15,19 @@ import { overviewOf, type RunOverview } from "../overview.ts";
 import type { Delivery } from "../receipt.ts";
 import { type BriefStatus, briefStatusOf, type EventQuery, type Reader, Runs } from "../runs.ts";
 import { statusOf } from "../status.ts";
-import { recordsOf } from "../tasks.ts";
 import { type Blocker, explain } from "../why.ts";
 import { Cluster, memoOf } from "./cluster.ts";
 import { EventReader } from "./cluster-events.ts";
+import { steerOnCluster } from "./cluster-steer.ts";
 import { launchOf } from "./follow.ts";
 import { codeOfFile, locate, projectAt } from "./project.ts";
 import type { Memo, RunRequest, WorkflowVersion } from "./protocol.ts";
-import { recentRuns } from "./recent.ts";
-import { Replica } from "./replica.ts";
-import { RunLog } from "./run-log.ts";
+import type { Replica } from "./replica.ts";
+import { Replicas } from "./replicas.ts";
 import { settingsFor } from "./settings.ts";
 import { refuseSecondReply, submitRequest, submitRun } from "./submit.ts";
 import { OVERDUE_MS, vacancyOf } from "./vacancy.ts";
 
-const TICK_MS = 250;
 const TRANSCRIPT_POLL_MS = 1_500;
 
 /** A run that has been set going, and the first of its events that comes of that. */
@@ -42,13 +40,14 @@ export interface Launched {
 
 /** The runs in one namespace of a Temporal server. Reports need no worker. */
 export class ClusterRuns extends Runs {
-  readonly #replicas = recentRuns<Replica>();
+  readonly #replicas: Replicas;
 
   private constructor(
     private readonly cluster: Cluster,
     driver: Driver,
   ) {
     super(driver, cluster.settings.address);
+    this.#replicas = new Replicas(cluster);
   }
 
   static async connect(address: string, driver: Driver): Promise<ClusterRuns> {
@@ -183,23 +182,9 @@ export class ClusterRuns extends Runs {
 
   protected async tell(id: string, message: Steering, nodeId?: string): Promise<BriefStatus> {
     const replica = await this.find(id);
-    const { db, run, cache } = replica;
-    const meant = nodeId === undefined ? undefined : recordsOf(db, run, nodeId).at(-1)?.seq;
-    const tasks = [...cache.active].flatMap(([task, { rung }]) => (rung && (meant ?? +task) === +task ? +task : []));
     const { project } = await this.#memoOf(replica);
-    const machines = new Set(tasks.map((task) => cache.active.get(task)?.machine));
-    // An attempt that has only just begun has yet to say where it is.
-    const workers = (await this.cluster.workersOn(project)).filter(
-      ({ machine }) => machines.has(machine) || machines.has(undefined),
-    );
-    const about = { run: { id: run.id, tag: run.tag }, tasks, ...message };
-    const answers = await this.#guarded(() =>
-      Promise.all(workers.map((worker) => this.cluster.ask(project, [worker], "steer", about))),
-    );
-    const heard = answers.filter((answer) => !!answer);
-    if (heard.some(({ refusal }) => refusal === undefined)) return briefStatusOf(run);
-    const none = `No agent is at work in run ${run.id}. See: ${ownCommand(this.temporal, "why", run.id)}`;
-    throw invalidInput(heard[0]?.refusal ?? none);
+    await this.#guarded(() => steerOnCluster(this.cluster, replica, project, message, nodeId));
+    return briefStatusOf(replica.run);
   }
 
   protected async end(id: string, signature: Signature): Promise<BriefStatus> {
@@ -226,27 +211,11 @@ export class ClusterRuns extends Runs {
 
   /** Finds a run by its id or a prefix, and brings it up to the present. */
   find(id: string): Promise<Replica> {
-    return this.#guarded(async () => {
-      const replica = this.#replicas.get(id) ?? (await this.#open(id));
-      await replica.log.refresh().catch((error) => {
-        this.#replicas.delete(replica.run.id);
-        throw error;
-      });
-      replica.absorb();
-      this.#replicas.set(replica.run.id, replica);
-      return replica;
-    });
+    return this.#guarded(() => this.#replicas.find(id));
   }
 
-  /** Returns once there is news of the run, or after a moment. A server that is away is no news. */
-  async awaitNews(replica: Replica): Promise<void> {
-    const pause = sleep(TICK_MS);
-    const reading = replica.log.closed ? pause.then(() => replica.log.refresh()) : replica.log.next();
-    await Promise.race([reading, pause]).catch((error) => {
-      if (!SmithersError.is(this.cluster.explain(error), "TEMPORAL_UNAVAILABLE")) throw error;
-      return pause;
-    });
-    if (replica.log.closed || replica.cache.position < replica.log.parts.length) replica.absorb();
+  awaitNews(replica: Replica): Promise<void> {
+    return this.#replicas.awaitNews(replica);
   }
 
   vacancyOf(replica: Replica, sure = false): Promise<string | undefined> {
@@ -276,20 +245,6 @@ export class ClusterRuns extends Runs {
 
   #memoOf({ log }: Replica): Promise<Memo> {
     return this.#guarded(async () => memoOf(await log.refresh()));
-  }
-
-  async #open(id: string): Promise<Replica> {
-    // Only the letters of an id may reach the server's query language.
-    const plausible = /^[\p{L}\p{N}_.:@+=-]{1,128}$/u.test(id);
-    const exact = plausible && (await RunLog.open(this.cluster, id));
-    if (exact) return new Replica(exact, this.cluster.settings.address);
-    const listed = plausible ? await this.cluster.list(`WorkflowId STARTS_WITH '${id}'`) : [];
-    const [first, ...more] = listed.map(({ run }) => run.id).filter((each) => each !== id && each.startsWith(id));
-    if (first && more.length === 0) return this.#replicas.get(first) ?? this.#open(first);
-    const message = first
-      ? `Several runs start with "${id}": ${[first, ...more].sort().slice(0, 6).join(", ")}. Give more of the id.`
-      : `There is no run "${id}". List the runs with: ${ownCommand(this.temporal, "ps")}`;
-    throw new SmithersError("RUN_NOT_FOUND", message);
   }
 
   /** No one process runs it. */
