@@ -3,10 +3,11 @@ import type { DiffFile, DiffLine, DiffMark } from "../../converge/diff/files.ts"
 import type { DiffQuery, DiffResult } from "../../converge/diff/read.ts";
 import { perform } from "../../operations/context.ts";
 import { getDiff } from "../../operations/diff.ts";
+import { visible } from "../../system/visible.ts";
 import { counted } from "../../system/wording.ts";
 import { addTemporalFlag, type RunFlags, wholeNumber } from "../flags.ts";
 import { print } from "../print.ts";
-import { type Colour, oneLine, paint, plain } from "../text.ts";
+import { type Colour, oneLine, paint } from "../text.ts";
 
 const LOOKS: Record<DiffLine["kind"], [sign: string, colour?: Colour]> = {
   added: ["+", "green"],
@@ -51,7 +52,7 @@ function fileText({ path, oldPath, status, binary, cut, lines, marks }: DiffFile
     const [sign, colour] = LOOKS[kind];
     const number = paint("dim", String(after ?? before ?? "").padStart(width));
     const ending = marks.filter((mark) => own.length > 0 && mark.endLine === after && unplaced.delete(mark));
-    return [`${number} ${paint(colour, sign + plain(text))}`, ...ending.map(markText)];
+    return [`${number} ${paint(colour, sign + visible(text).replace(/\r$/, ""))}`, ...ending.map(markText)];
   });
   const title = paint("bold", oneLine(notes.length > 0 ? `${path} (${notes.join(", ")})` : path));
   return [title, ...body, ...[...unplaced].map(markText), ...(cut ? [paint("yellow", cut)] : [])].join("\n");

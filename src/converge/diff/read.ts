@@ -31,9 +31,9 @@ export interface DiffResult {
   base: string;
   /** It is the change that the issue's branch holds, or that was merged. */
   isCurrent: boolean;
-  /** As git prints it. */
+  /** As git prints it, even where `files` are cut. */
   diff: string;
-  /** Some file is not whole. */
+  /** Only the start of `diff` is left. */
   cut: boolean;
   added: number;
   removed: number;
@@ -103,14 +103,12 @@ export async function readDiff(source: Source, query: DiffQuery): Promise<DiffRe
   const isWanted = ({ path }: { path: string }) => path === (query.path ?? path);
 
   let left = ROOM.all;
-  let diff = "";
-  const files = all.filter(isWanted).map((each): DiffFile => {
+  const wanted = all.filter(isWanted);
+  const files = wanted.map((each): DiffFile => {
     const room = Math.min(left, query.path === undefined ? ROOM.file : ROOM.all);
     const file = parseFile(each, marks.get(each.path) ?? [], room);
-    const kept = each.text.length > room ? each.text.slice(0, each.text.lastIndexOf("\n", room) + 1) : each.text;
-    diff += kept;
-    left -= kept.length;
-    if (kept !== each.text) return { ...file, cut: whyCut(file, query.path === undefined) };
+    left -= Math.min(room, each.text.length);
+    if (each.text.length > room) return { ...file, cut: whyCut(file, query.path === undefined) };
     return !isWhole && each === all.at(-1) ? { ...file, cut: NO_COMMIT } : file;
   });
   const known = new Set(files.flatMap(({ path, oldPath }) => [path, oldPath]));
@@ -129,8 +127,8 @@ export async function readDiff(source: Source, query: DiffQuery): Promise<DiffRe
     commit,
     base,
     isCurrent: commit === issue.commit || commit === best?.commit,
-    diff,
-    cut: !isWhole || files.some(({ cut }) => cut),
+    diff: wanted.map((each) => each.text).join(""),
+    cut: !isWhole,
     added: total("added"),
     removed: total("removed"),
     files,

@@ -18,7 +18,8 @@ it("shows the code of a long change whose source holds a NUL, with real names, a
   const { issue } = await repo.converge({ checks: [IS_FIXED], worker: worker(step.join("; ")) }, AS_RUN);
   const diff = await ask(getDiff);
   const files = Object.fromEntries(diff.files.map((file) => [file.path, file]));
-  expect(diff).toMatchObject({ commit: issue.commit, base: issue.base, isCurrent: true, cut: true, added: 80_003 });
+  expect(diff).toMatchObject({ commit: issue.commit, base: issue.base, isCurrent: true, cut: false, added: 80_003 });
+  expect(diff.diff.includes("\n+80000\n")).toBe(true);
   expect(files).toMatchObject({
     "thé.md": { oldPath: "café.md", status: "renamed" },
     'a "b"\tc.txt': { status: "deleted", removed: 1 },
@@ -34,13 +35,15 @@ it("shows the code of a long change whose source holds a NUL, with real names, a
   repo.git("branch", "-D", issue.branch);
   repo.git("prune", "--expire=now");
   const lost = await ask(getDiff);
+  expect(lost.cut).toBe(true);
   expect(lost.files.find(({ path }) => path === "nul.js").cut).toContain("does not have the commit");
   expect(lost.files.find(({ path }) => path === "add.js").cut).toBeUndefined();
 });
 
 it("marks untested and flagged lines with their reasons, also in a terminal", async () => {
   const code = `${FIXED}// eslint-disable-next-line\nexport const twice = (a) => a * 2;\n`;
-  const options = { checks: ["node test/add.test.js"], untestedBudgetMs: 60_000, worker: worker({ "add.js": code }) };
+  const files = { "add.js": code, "notes.md": "One\r2\u202e\r\n" };
+  const options = { checks: ["node test/add.test.js"], untestedBudgetMs: 60_000, worker: worker(files) };
   await repository().converge(options, AS_RUN);
   const [{ lines }] = (await ask(getDiff)).files;
   const marksOn = (line) => lines.find(({ after }) => after === line).marks?.map(({ kind }) => kind) ?? [];
@@ -49,6 +52,7 @@ it("marks untested and flagged lines with their reasons, also in a terminal", as
   expect(marksOn(3)).toContain("untested");
   const { stdout } = await smithers(["diff", "run"]);
   expect(stdout).toMatch(/3 \+export const twice.*\n +! untested, lines? [\d-]+: The checks still pass/);
+  expect(stdout).toContain("+One<U+000D>2<U+202E>\n");
 });
 
 it("compares candidates, and gives the diff of each", async () => {

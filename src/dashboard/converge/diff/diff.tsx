@@ -2,12 +2,13 @@
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { RoundResult } from "../../../converge/report/result.ts";
 import type { DiffFile, DiffResult } from "../../../operations/api-types.ts";
+import { visible } from "../../../system/visible.ts";
 import { counted } from "../../../system/wording.ts";
 import { useRead } from "../../data/live.ts";
 import { Empty, Fold, Loaded, More, Some } from "../../parts/text.tsx";
 import { dotted, formatCount, shortHash } from "../../wording.ts";
 import type { OfIssue } from "../issue-page.tsx";
-import { visible } from "./line.tsx";
+
 import { FIRST_LINES, Lines, type Source } from "./lines.tsx";
 
 const FIRST_FILES = 50;
@@ -40,7 +41,8 @@ export function Diff({ onDrawn, ...props }: Props) {
 }
 
 function Files({ diff, ...props }: Omit<Props, "onDrawn"> & { diff: DiffResult }) {
-  const { commit, base, files, cut } = diff;
+  const { commit, base, files } = diff;
+  const cut = diff.cut || files.some((file) => file.cut);
   const opening = useMemo(() => {
     let lines = 0;
     return files.map((file) => {

@@ -1,5 +1,6 @@
 // One line of a diff, and the note that says why it is marked.
 import type { DiffLine, DiffMark } from "../../../operations/api-types.ts";
+import { visible } from "../../../system/visible.ts";
 import { formatCount } from "../../wording.ts";
 import { WithCode } from "../with-code.tsx";
 import { LONGEST_LINE } from "./highlight.ts";
@@ -70,10 +71,4 @@ export function MarkNote({ kind, line, endLine, reason }: DiffMark) {
       </div>
     </div>
   );
-}
-
-/** In code, a character that draws nothing or that reorders text is something for the reader to see. */
-export function visible(text: string): string {
-  const spelled = (mark: string) => `<U+${mark.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}>`;
-  return text.replace(/(?!\t|\r$)[\p{Cc}\u200b\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu, spelled);
 }
