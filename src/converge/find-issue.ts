@@ -2,6 +2,7 @@
 import type { RunHistory } from "../runs/history.ts";
 import type { Runs } from "../runs/runs.ts";
 import { invalidInput } from "../system/errors.ts";
+import { ownCommand } from "../system/own-command.ts";
 import { listed } from "../system/wording.ts";
 import { plainText } from "./feedback.ts";
 import { PLAN_KIND } from "./job.ts";
@@ -37,6 +38,15 @@ export function issuesIn(history: RunHistory): Found[] {
       ? issues.map((issue) => ({ issue, plan, records, convergence, topic: records.topicOf(plan, issue) }))
       : [];
   });
+}
+
+/** The run trusts what is on an issue's topic, so only the operations that check it may write there. */
+export async function refuseIssueTopic(runs: Runs, id: string, topic: string): Promise<void> {
+  const history = await runs.history(id, PLAN_KIND);
+  const owner = history && issuesIn(history).find((each) => each.topic === topic);
+  if (!owner) return;
+  const revise = ownCommand(runs.temporal, "revise", history.run.runId, "YOUR FEEDBACK", "--issue", owner.issue.id);
+  throw invalidInput(`That topic belongs to the issue ${owner.issue.id}. Use merge, pr or close, or: ${revise}`);
 }
 
 /** What the ids of an issue's tasks begin with. */

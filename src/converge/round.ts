@@ -38,7 +38,8 @@ export function roundOf(records: Records, plan: Plan, issue: Issue, number: numb
   const whole = withFeedback(withChecksOf(plan.issues, issue, commands), feedback, plan.review);
   return {
     ...own,
-    plan,
+    // A person may have opened its pull request since the run was planned.
+    plan: own.pulls ? { ...plan, usesForge: true } : plan,
     issue: whole,
     candidate: records.candidateIn(issue, number),
     earlier,

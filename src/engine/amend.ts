@@ -19,7 +19,7 @@ export function amend(
   const { messages = [] } = amendment;
   const fresh = messages.filter(({ topic, key }) => !key || !on(state, topic).some((each) => each.key === key));
   const again = amendment.again?.flatMap((seq) => state.tasks[seq] ?? []) ?? [];
-  if (fresh.length === 0 && again.length === 0) return undefined;
+  if (fresh.length === 0 && (messages.length > 0 || again.length === 0)) return undefined;
   const named = state.tasks[amendment.outdated ?? -1];
   const outdated = named?.state === "pending" ? undefined : named;
 

@@ -57,7 +57,10 @@ export const sendMessage = operation(
     key: z.string().optional().describe("Nothing is done if the topic already has a message with this key"),
     retry: nodeId.optional().describe("A task to run again, with what depends on it, if it has run already"),
   },
-  ({ runs }, { runId, retry, ...message }) => runs.amend(runId, { messages: [message], outdated: retry }),
+  async ({ runs }, { runId, retry, ...message }) => {
+    await (await import("../converge/find-issue.ts")).refuseIssueTopic(runs, runId, message.topic);
+    return runs.amend(runId, { messages: [message], outdated: retry });
+  },
 );
 
 export const retryTask = operation(

@@ -2,8 +2,10 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, vi } from "vitest";
+import { mergeIssue } from "../../src/converge/finish/merge.ts";
 import { PLAN_KIND } from "../../src/converge/job.ts";
 import { convergenceIn, readConvergence } from "../../src/converge/report/stored.ts";
+import { readOverview } from "../../src/operations/overview/read-overview.ts";
 import { historyOf } from "../../src/runs/history.ts";
 import { withRuns } from "../../src/runs/open.ts";
 import { outputOf } from "../../src/runs/tasks.ts";
@@ -154,6 +156,17 @@ it.each([
   await released(name);
   expect(await withDatabase((db) => findRun(db, "run").kind)).toBe(kind);
   expect((await stored()).issues[0].status).toBe("converged");
+});
+
+it("a proven change is on the first page, and its merge is left to git, since no branch was recorded", async () => {
+  await released("supervisor");
+  const [{ commit, branch }] = (await stored()).issues;
+  await withRuns(undefined, async (runs) => {
+    expect((await readOverview(runs, 0)).ready).toMatchObject([{ runId: "run", branch }]);
+    await expect(mergeIssue(runs, "run", { commit })).rejects.toThrow(
+      `has no record of a branch that it began on, so it has none to merge into. Run: git merge ${branch}`,
+    );
+  });
 });
 
 it("a plan that was still in the backlog is marked", async () => {

@@ -30,7 +30,7 @@ function success({ id, closed, branch, pull }: IssueResult): string | undefined 
 export async function close(runs: Runs, id: string, closing: Closing): Promise<Acted> {
   const { runId, status, cwd } = await runs.status(id);
   if (closing.wholeRun && closing.issue !== undefined) throw invalidInput("Name an issue or the whole run, not both.");
-  if (closing.wholeRun) return closeRun(runs, runId);
+  if (closing.wholeRun) return closeRun(runs, runId, closing.by);
   const history = await runs.history(runId, PLAN_KIND);
   const issues = history ? issuesIn(history).map(({ issue }) => issue) : [];
   const neverBegan = issues.every(({ state, rounds }) => state === "stopped" && rounds.length === 0);

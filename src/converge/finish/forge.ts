@@ -59,7 +59,7 @@ export async function destinationOf(
   const parents = all.flatMap((each) =>
     each.convergence === convergence && issue.dependsOn?.includes(each.issue.id) ? each.issue : [],
   );
-  const unsent = parents.find(({ pull, provenIn, merge }) => !pull?.sent && !(provenIn && merge?.merged));
+  const unsent = parents.find(({ pull, merge }) => !pull?.sent && !merge?.merged);
   if (unsent)
     throw invalidInput(`${issue.id} holds the change of ${unsent.id}, which has no pull request. Open that first.`);
 
@@ -71,8 +71,11 @@ export async function destinationOf(
 
   const repository = await Repository.open(cwd, plan);
   await repository.obtain(commit, issue.base);
-  const published = ["--not", tip, ...parents.flatMap((parent) => parent.commit ?? [])];
-  const unpushed = Number(await repository.git(["rev-list", "--count", "--no-merges", issue.base, ...published]));
+  const proposed = parents.flatMap(({ pull, provenIn, commit }) => ((pull?.sent || provenIn) && commit) || []);
+  const published = ["--not", tip, ...proposed];
+  // A dependency that was merged here onto a moved target is another commit there, with the same change.
+  const below = ["--no-merges", "--cherry-pick", "--right-only", `${tip}...${issue.base}`];
+  const unpushed = Number(await repository.git(["rev-list", "--count", ...below, "--not", ...proposed]));
   if (unpushed > 0) {
     const problem = `The change is on top of ${counted(unpushed, "commit")} that ${target} on the forge lacks`;
     throw invalidInput(`${problem}, which a pull request would publish. Push ${startedOn} first.`);

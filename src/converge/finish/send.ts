@@ -68,8 +68,8 @@ interface Sending extends Asking {
 
 export async function send(subject: Subject, order: Order, sending: Sending): Promise<Acted> {
   const { runs, history, records, plan, issue, topic } = subject;
-  // Two people who have seen the same thing give one order.
-  const key = `${order.order}-${records.messages(plan, issue).length}`;
+  // Of two orders that were given on the same sight, the first counts. The sender of the other hears what came of that.
+  const key = `order-${records.messages(plan, issue).length}`;
   const messages = [{ topic, value: order, by: senderOf(sending.by), key }];
   const wording = { noun: "request", done: "Sent." };
   const receipt = await amend(subject, { messages, again: sending.again, wording, ...(await reachOf(subject)) });

@@ -8,6 +8,7 @@ import type { TaskRun } from "../../workflow/components.ts";
 import type { Context } from "../context.ts";
 import type { Issue } from "../issues/issue.ts";
 import { PLAN_KIND } from "../job.ts";
+import { descends } from "../merge/stack.ts";
 import type { Plan } from "../plan/schema.ts";
 import type { Records } from "../record-reader.ts";
 import { type IssueResult, issuesOf } from "../report/result.ts";
@@ -77,7 +78,8 @@ async function resultOf(records: Records, { id }: Issue, runId: string): Promise
 
 /** The pull requests of its dependencies that are still to be merged. */
 async function openParentsOf(forge: Forge, records: Records, plan: Plan, issue: Issue) {
-  const parents = plan.issues.filter((each) => issue.dependsOn?.includes(each.id) && !records.earlier(each)?.merge);
+  const isMerged = (each: Issue) => records.outline(plan, each).at(-1)?.merge?.kind === "merged";
+  const parents = plan.issues.filter((each) => issue.dependsOn?.includes(each.id) && !isMerged(each));
   const pulls = parents.map(async (parent) => {
     const published = publishedOf(records, plan, parent);
     const pull = published && (await forge.pull(published.number));
@@ -96,11 +98,9 @@ async function push(
   { rounds }: IssueResult,
   { commit, branch }: { commit: string; branch: string },
 ): Promise<void> {
-  const holds = async (newer: string, older: string) =>
-    (await repository.ask(["merge-base", "--is-ancestor", older, newer])) !== undefined;
   const tip = await forge.fetch(branch);
-  if (tip && (await holds(tip, commit))) return;
-  const isOurs = !tip || rounds.some((round) => round.commit === tip) || (await holds(commit, tip));
+  if (tip && (await descends(repository, tip, commit))) return;
+  const isOurs = !tip || rounds.some((round) => round.commit === tip) || (await descends(repository, commit, tip));
   const outcome = isOurs ? await forge.push(commit, branch, tip) : ({ kind: "moved" } as const);
   if (outcome.kind === "refused") throw new Error(`${forge.url} refused the push of ${branch}: ${outcome.reason}`);
   if (outcome.kind === "moved") {

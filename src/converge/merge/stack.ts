@@ -21,13 +21,18 @@ export interface Placed extends Candidate {
   parents?: string[];
 }
 
-/** One commit on its base is made anew, and a longer history is kept. `target` names the other side in conflict markers. */
+/**
+ * One commit on its base is made anew. A longer history is kept, unless it would bring along what lies below the change
+ * and `tip` has dropped. `target` names the other side in conflict markers.
+ */
 export async function putOn(repository: Repository, tip: string, change: Change, target: string): Promise<Placed> {
   const { base, commit } = change;
   const [tree = "", ...parents] = (await repository.git(["rev-parse", `${commit}^{tree}`, `${commit}^@`])).split("\n");
-  if (parents.join() !== base) return joinWith(repository, tip, change, target);
+  const joined = parents.join() === base ? undefined : await joinWith(repository, tip, change, target);
+  if (joined && (joined.conflicts.length > 0 || (await descends(repository, tip, base)))) return joined;
   if (tip === base) return { base, commit, tree, conflicts: [] };
   const merged = await mergeTrees(repository, [base], tip, change, target);
+  if (joined?.tree === merged.tree) return joined;
   const moved = await repository.commit(merged.tree, tip, await repository.messageOf(commit));
   return { ...merged, commit: await repository.signed(moved, tip), base: tip };
 }
@@ -78,4 +83,8 @@ export function mergeTrees(
     if (refusal) await repository.stage(files, conflicts);
     return { tree: await repository.over(files, ["write-tree"]), conflicts };
   });
+}
+
+export async function descends(repository: Repository, commit: string, ancestor: string): Promise<boolean> {
+  return (await repository.try(["merge-base", "--is-ancestor", ancestor, commit])).ok;
 }

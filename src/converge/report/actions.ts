@@ -53,7 +53,8 @@ function whyUnmergeable({ id, behind, pull, target, branch }: Unactioned): strin
   if (behind) return `${id} cannot be merged yet. ${whyBehind(behind)} Merge ${listed(behind)} first.`;
   if (pull?.sent) return pull.state === "closed" ? `${pull.url} is closed. Reopen it on the forge.` : undefined;
   if (pull && (pull.url || !target)) return `The change of ${id} has not reached the forge. Send it there first.`;
-  return target ? undefined : `The run began on no branch, so it has none to merge into. Run: git merge ${branch}`;
+  if (target) return undefined;
+  return `The run has no record of a branch that it began on, so it has none to merge into. Run: git merge ${branch}`;
 }
 
 function whyUnproposable({ id, pull, branch }: Unactioned): string | undefined {

@@ -4,7 +4,7 @@ import { runChecks } from "../checks/settle.ts";
 import type { Context } from "../context.ts";
 import type { Feedback } from "../feedback.ts";
 import type { Issue } from "../issues/issue.ts";
-import { mergeTrees } from "../merge/stack.ts";
+import { descends, mergeTrees } from "../merge/stack.ts";
 import { unresolvedIn } from "../proof/change.ts";
 import type { Records } from "../record-reader.ts";
 import type { Revision, RoundRecord, Start } from "../records.ts";
@@ -105,8 +105,4 @@ async function baseBelow({ repository, plan }: Context, tip: string, base: strin
   const heads = [await repository.tipOf(`refs/heads/${target}`), upstream].filter((each) => each !== undefined);
   const fork = heads.length > 0 && (await repository.ask(["merge-base", tip, ...heads]));
   return fork && fork !== tip && !(await descends(repository, base, fork)) ? fork : base;
-}
-
-async function descends(repository: Repository, commit: string, ancestor: string): Promise<boolean> {
-  return (await repository.try(["merge-base", "--is-ancestor", ancestor, commit])).ok;
 }

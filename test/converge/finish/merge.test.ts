@@ -2,7 +2,9 @@ import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { mergeIssue } from "../../../src/converge/finish/merge.ts";
+import { send, subjectOf } from "../../../src/converge/finish/send.ts";
 import { readConvergence } from "../../../src/converge/report/stored.ts";
+import { sendMessage } from "../../../src/operations/run-actions.ts";
 import { withRuns } from "../../../src/runs/open.ts";
 import { eventually } from "../../support/cli.ts";
 import { reviewer } from "../../support/converge.ts";
@@ -101,4 +103,30 @@ it("merges while the run works on another issue, and refuses that one", async ()
   release("touch b");
   expect(await running).toMatchObject({ status: "finished", a: { state: "merged" }, b: { state: "proven" } });
   expect(p.filesOn("main")).toBe("a");
+});
+
+it("brings back no commit that the target has dropped, when the change has a history of its own", async () => {
+  const p = morning({ a: "" }, { a: ["touch a", "touch b"] });
+  p.commit({ x: "A mistake" });
+  const mistake = p.git("rev-parse", "main");
+  p.git("branch", "tried", (await p.run()).a.commit);
+  const { a } = await p.revise("a", "And b");
+  p.git("reset", "--hard", "HEAD^");
+  expect([(await p.merge(a)).a.state, p.filesOn("main")]).toEqual(["merged", "ab"]);
+  expect(p.git("rev-list", "main")).not.toContain(mistake);
+});
+
+it("takes no order from a plain message, and only the first of two that were given on the same sight", async () => {
+  const p = morning({ a: "" });
+  const { a } = await p.run();
+  const order = { order: "merge", round: 1, commit: a.commit } as const;
+  await withRuns(undefined, async (runs) => {
+    const seen = await subjectOf(runs, "run");
+    const message = { runId: "run", topic: seen.topic, value: order };
+    await expect(sendMessage.call({ runs }, message)).rejects.toThrow("smithers revise run");
+    await p.close("a");
+    const late = await send(seen, order, { success: () => undefined });
+    expect(late).toMatchObject({ outcome: "blocked", message: expect.stringContaining("closed by ann") });
+  });
+  expect([(await p.retry("a")).a.state, p.filesOn("main")]).toEqual(["proven", ""]);
 });

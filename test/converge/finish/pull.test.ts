@@ -18,7 +18,10 @@ async function proven(steps, prepare) {
 }
 
 it("opens the pull request later, sends a revision to it, and merges it on the forge at the proven commit", async () => {
-  const { forge, cwd, supervisor, signIn, seen } = await proven([FIX, "echo > NOTES.md"]);
+  const { forge, cwd, supervisor, signIn, seen } = await proven([
+    FIX,
+    "echo > NOTES.md; git add .; git commit -qm 'Fixes #1'",
+  ]);
   await expect(supervisor.openPull("run", seen)).rejects.toThrow("GITHUB_TOKEN");
   signIn();
   const opened = await supervisor.openPull("run", seen);
@@ -27,6 +30,7 @@ it("opens the pull request later, sends a revision to it, and merges it on the f
   expect(opened.issues[0]).toMatchObject({ pull: { sent: true }, actions: ["revise", "merge", "close"] });
 
   const [{ commit, pull }] = (await supervisor.revise("run", { text: "Write it down" })).issues;
+  expect(await forge.git("log", "--format=%B", commit)).not.toContain("Fixes #1");
   await expect(supervisor.merge("run", seen)).rejects.toThrow("has moved on");
   await forge.protect({ checks: ["test"] });
   await expect(supervisor.merge("run", { commit })).rejects.toThrow(`${pull.url} was not merged. The forge said`);
@@ -56,13 +60,30 @@ it("is refused in a repository with no forge", async () => {
   await expect(p.openPull((await p.run()).a)).rejects.toThrow("origin");
 });
 
-it("merges a pull request that was stacked on its dependency's into the real target", async () => {
+async function stacked(more = {}) {
   const files = { "issues/a.md": issueFile("a"), "issues/b.md": issueFile("b", "depends_on: [a]") };
   const forge = await fakeGitHub({ files });
   vi.stubEnv("GITHUB_TOKEN", forge.token);
-  const options = { reviewer: false, untestedBudgetMs: 0, worker: worker(["touch a", "touch b"]), pr: true };
-  const supervisor = new SmithersSupervisor({ rootDir: await forge.clone(), forge: "github", ...options });
+  const options = { reviewer: false, untestedBudgetMs: 0, worker: worker(["touch a", "touch b"]), ...more };
+  const cwd = await forge.clone();
+  const supervisor = new SmithersSupervisor({ rootDir: cwd, ...options });
   const [a, b] = (await supervisor.run("issues", { runId: "run" })).issues;
+  return { forge, cwd, supervisor, a, b };
+}
+
+it("proposes an issue whose dependency was merged here, once that is pushed", async () => {
+  const { forge, cwd, supervisor, a, b } = await stacked();
+  await git(cwd, ["commit", "--allow-empty", "--message=Later"]);
+  await supervisor.merge("run", { commit: a.commit });
+  const propose = () => supervisor.openPull("run", { commit: b.commit, forge: "github" });
+  await expect(propose()).rejects.toThrow("Push main first");
+  await git(cwd, ["push", "--quiet", await forge.git("rev-parse", "--absolute-git-dir"), "main"]);
+  await propose();
+  expect(await forge.pulls()).toMatchObject([{ state: "open", base: "main", head: b.commit }]);
+});
+
+it("merges a pull request that was stacked on its dependency's into the real target", async () => {
+  const { forge, supervisor, a, b } = await stacked({ pr: true, forge: "github" });
   await expect(supervisor.merge("run", { commit: b.commit })).rejects.toThrow("Merge a first");
   for (const { commit } of [a, b]) await supervisor.merge("run", { commit });
   expect(await forge.pulls()).toMatchObject([a, b].map(() => ({ state: "merged", base: "main" })));
