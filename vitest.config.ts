@@ -33,7 +33,7 @@ const SLOW = [
   "runs/temporal/settings",
   "telemetry/traces",
   "upgrade/upgrade",
-  "watch/{failures,trust,watch}",
+  "watch/{failures,person,trust,watch}",
   "workflow/{loader,mdx}",
 ].map((name) => `test/${name}.test.{ts,tsx}`);
 

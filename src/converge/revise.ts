@@ -12,7 +12,7 @@ import { listed } from "../system/wording.ts";
 import type { GivenComment } from "./diff/comments.ts";
 import { feedbackText } from "./feedback.ts";
 import { type Found, historyWithIssues, issuesIn, meantBy, prefixOf, senderOf } from "./find-issue.ts";
-import { watchedRun } from "./forge/watched.ts";
+import { type WatchedRun, watchedRun } from "./forge/watched.ts";
 import { PLAN_KIND } from "./job.ts";
 import type { Order } from "./orders.ts";
 import type { Step } from "./records.ts";
@@ -62,7 +62,7 @@ export async function revise(runs: Runs, id: string, said: Said): Promise<Receip
   const text = comments.length > 0 && !said.text?.trim() ? "" : feedbackText(said.text ?? "");
   const history = await historyWithIssues(runs, id, "To tell its agents something, use steer.");
   const { runId, status } = history.run;
-  refuseIfPublished(runs, runId);
+  refuseIfLeft(runs, runId);
   const hints = [(each: IssueResult) => hasKey(each, said.key), ({ question }: IssueResult) => question];
   const { issue, plan, convergence, topic } = meantBy(issuesIn(history), runId, said.issue, ...hints);
   const isRepeat = hasKey(issue, said.key);
@@ -83,10 +83,18 @@ export async function revise(runs: Runs, id: string, said: Said): Promise<Receip
   return { ...(await runs.amend(runId, amendment)), issue: issue.id };
 }
 
-/** A watcher never looks at such a run again, so a revision would stay on a local branch. */
-function refuseIfPublished(runs: Runs, runId: string): void {
-  const pull = runs.temporal ? undefined : watchedRun(runId)?.pull;
-  if (pull) throw invalidInput(`Run ${runId} is a watcher's. To have its change revised, comment on ${pull.url}`);
+/** The watcher's word on a run that it no longer waits for. */
+function leftByWatcher(runs: Runs, runId: string): WatchedRun | undefined {
+  const watched = runs.temporal ? undefined : watchedRun(runId);
+  return watched?.isAtWork ? undefined : watched;
+}
+
+/** More rounds of such a run would be outside the watcher's budget, and their change would stay on a local branch. */
+function refuseIfLeft(runs: Runs, runId: string): void {
+  const watched = leftByWatcher(runs, runId);
+  if (!watched) return;
+  const place = watched.pull?.url ?? watched.url;
+  throw invalidInput(`Run ${runId} is a watcher's. To have its issue revised or tried again, comment on ${place}`);
 }
 
 const hasKey = ({ feedback = [] }: IssueResult, key?: string) => !!key && feedback.some((each) => each.key === key);
@@ -129,6 +137,7 @@ function alreadyMerged({ id, merge }: IssueResult) {
 export async function retryIssues(runs: Runs, id: string, nodeId?: string): Promise<Receipt | undefined> {
   const history = await runs.history(id, PLAN_KIND);
   if (!history) return undefined;
+  refuseIfLeft(runs, history.run.runId);
   const all = issuesIn(history);
   const owner = all.find((each) => nodeId?.startsWith(prefixOf(each)));
   const amendment = nodeId === undefined ? anotherTry(all, history) : owner && againFrom(nodeId, owner, history);
@@ -152,7 +161,11 @@ export async function retryIssue(runs: Runs, id: string, issueId: string): Promi
   const found = meantBy(issuesIn(history), runId, issueId);
   const refusal = whyNot("retry", found.issue, history.run.error);
   if (refusal) throw invalidInput(refusal);
-  refuseIfPublished(runs, runId);
+  if (found.issue.closed && leftByWatcher(runs, runId)) {
+    const wording = { noun: "request", done: `${found.issue.id} is open again, and the watcher goes on with it.` };
+    return runs.amend(runId, { messages: [reopening(found)], outdated: found.convergence, wording });
+  }
+  refuseIfLeft(runs, runId);
   const { messages = [], again } = anotherTry([asIfOpen(found, history)], history) ?? {};
   const amendment = { messages: [reopening(found), ...messages], again, outdated: found.convergence, afresh: true };
   return runs.amend(runId, { ...amendment, wording: retrying([found]) });

@@ -1,7 +1,8 @@
 // Reading how a convergence stands.
 import { z } from "zod";
 import { type Found, issuesIn, meantBy } from "../converge/find-issue.ts";
-import { asWatched, watchedRun } from "../converge/forge/watched.ts";
+import { asWatched } from "../converge/forge/as-watched.ts";
+import { watchedRun } from "../converge/forge/watched.ts";
 import { PLAN_KIND } from "../converge/job.ts";
 import type { ConvergeResult } from "../converge/report/result.ts";
 import { readConvergence } from "../converge/report/stored.ts";

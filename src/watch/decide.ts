@@ -18,7 +18,8 @@ export const DOING: Record<Purpose, string> = {
   update: "Bringing the branch up to date",
 };
 
-const TO_RETRY = "To try again, a writer can comment here, or put the label on again.";
+const TO_RETRY = "To try again, a writer can comment on the issue, or put the label on again.";
+const CLOSED = "A person closed it in Smithers. To take it up again, a writer can comment, or put the label on again.";
 
 export function decide(facts: Facts, rules: Rules): Step {
   const { memo, labelling, pull } = facts;
@@ -29,7 +30,9 @@ export function decide(facts: Facts, rules: Rules): Step {
   if (stop || !memo) return stop ?? rest("ignored", "Nobody with write access has labelled it.");
   if (memo.work) return follow(facts, memo, memo.work);
 
-  const { failed } = memo;
+  const { failed, closed } = memo;
+  if (closed?.step === memo.step && facts.notes.every(({ createdAt }) => createdAt < closed.at))
+    return rest("stopped", CLOSED);
   const isStuck = failed && failed.head === facts.head && (failed.base ?? facts.target.tip) === facts.target.tip;
   if (isStuck && facts.notes.length === 0) return rest("failed", `${failed.reason}\n\n${TO_RETRY}`);
   const wanted = pull ? decidePull(facts, memo, pull, rules) : first(facts);

@@ -77,6 +77,8 @@ export const memoSchema = z.object({
   frozen: z.string().optional(),
   /** An outsider's issue has been closed. Its author can reopen it, so only a fresh label takes it up again. */
   wasClosed: z.boolean().optional(),
+  /** When a person last closed it in one of its runs. That holds for this `step`, which is missing once they reopen it. */
+  closed: z.object({ run: z.string(), at: z.number(), step: count.optional() }).optional(),
   branch: z.string().regex(/^smithers\/issue-[\da-f-]+$/),
   pull: z.int().min(1).optional(),
   /** The number of the run at work, or of the next one. */

@@ -5,6 +5,7 @@ import type { Feedback, Pull } from "../forge/forge.ts";
 import { fingerprint } from "../system/secrets.ts";
 import type { Board } from "./board.ts";
 import { allowanceOf } from "./budget.ts";
+import { noteClosing } from "./closed.ts";
 import type { Facts, PullFacts } from "./facts.ts";
 import { sealOf } from "./memo.ts";
 import { type Notes, notesOf } from "./notes.ts";
@@ -19,6 +20,7 @@ export interface Reading {
 }
 
 export async function read(tracked: Tracked, board: Board): Promise<Reading> {
+  if (!tracked.memo?.work) await noteClosing(tracked);
   const { pass, issue, memo, run, claim, entry } = tracked;
   const { forge, options } = pass;
   const isOpen = issue.state === "open";

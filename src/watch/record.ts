@@ -36,6 +36,8 @@ const recordSchema = z.object({
   url: z.string(),
   label: z.string(),
   cwd: z.string(),
+  /** The branch that its pull requests are for. */
+  target: z.string().optional(),
   /** Tells this store's claims from another's. */
   store: z.string(),
   /** The last process to make a pass, and when that was. */

@@ -1,6 +1,6 @@
 // How the watched repositories stood at their last pass. It asks nothing of a forge.
 
-import { watchFolders } from "../converge/forge/watched.ts";
+import { type NotedClosing, notedClosingIn, watchFolders } from "../converge/forge/watched.ts";
 import type { Proof } from "../converge/options.ts";
 import { isoTime } from "../records/runs.ts";
 import { isAlive } from "../system/processes.ts";
@@ -26,6 +26,8 @@ export interface WatchedIssue {
   /** The commit that was proven. */
   commit?: string;
   question?: string;
+  /** Set once the watcher has seen that a person closed it in Smithers. */
+  closing?: NotedClosing;
   /** The ids of its runs in this store, oldest first. */
   runs: string[];
   spent: Spend;
@@ -66,6 +68,7 @@ export function reportOn(folder: string): WatchedRepository | undefined {
       since: isoTime(since),
       proof: memo?.proven?.proof,
       commit: memo?.proven?.head,
+      closing: notedClosingIn({ state: entry.state, memo }),
       spent: memo?.spent ?? NOTHING,
     })),
   };

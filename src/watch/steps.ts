@@ -63,6 +63,7 @@ async function accept(tracked: Tracked, { facts, pull, labelledAt = 0 }: Reading
     pull: kept?.pull ?? pull?.number,
     proven: kept?.proven,
     revised: kept?.revised,
+    closed: before?.closed,
     step,
     repairs: [],
     questions: before?.questions ?? 0,

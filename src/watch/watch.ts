@@ -109,7 +109,7 @@ async function keepWatching(watcher: Watcher, watched: Watched, once: boolean): 
 /** Watchers that share a store take turns. */
 function lockedPass(watcher: Watcher, watched: Watched): Promise<Outcome> {
   return withLock(join(folderOf(watched), "lock"), { abortSignal: watcher.signal }, async () => {
-    const record = { ...openRecord(watched), watcher: thisProcess() };
+    const record = { ...openRecord(watched), watcher: thisProcess(), target: watcher.forge.defaultBranch };
     try {
       const outcome = await makePass(watcher, record);
       const [error] = outcome.errors;

@@ -7,7 +7,7 @@ import { invalidInput } from "../../system/errors.ts";
 import { ownCommand } from "../../system/own-command.ts";
 import { plainText } from "../feedback.ts";
 import { issuesIn } from "../find-issue.ts";
-import { watchedRun } from "../forge/watched.ts";
+import { isStillClosed, type WatchedRun, watchedRun } from "../forge/watched.ts";
 import { PLAN_KIND } from "../job.ts";
 import { whyNot } from "../report/actions.ts";
 import type { IssueResult } from "../report/result.ts";
@@ -27,6 +27,13 @@ function success({ id, closed, branch, pull }: IssueResult): string | undefined 
   return closed && [`${id} is closed.`, ...kept].filter(Boolean).join(" ");
 }
 
+const successWith =
+  ({ url, closing }: WatchedRun) =>
+  (issue: IssueResult) =>
+    isStillClosed(issue, closing)
+      ? `${issue.id} is closed, and the watcher leaves it alone. It stays open on the forge: ${url}`
+      : undefined;
+
 export async function close(runs: Runs, id: string, closing: Closing): Promise<Acted> {
   const { runId, status, cwd } = await runs.status(id);
   if (closing.wholeRun && closing.issue !== undefined) throw invalidInput("Name an issue or the whole run, not both.");
@@ -42,15 +49,16 @@ export async function close(runs: Runs, id: string, closing: Closing): Promise<A
   if (closing.issue === undefined && issues.length > 1 && !issues.some(isOpen))
     return { runId, status, outcome: "done", message: `Each issue of run ${runId} is merged or closed already.` };
   const subject = await subjectOf(runs, runId, closing.issue, isOpen);
-  const done = success(subject.issue);
-  if (done) return acted(subject, "done", done);
   const watched = runs.temporal ? undefined : watchedRun(runId);
-  const refusal = watched?.isAtWork
+  const said = watched ? successWith(watched) : success;
+  const done = said(subject.issue);
+  if (done) return acted(subject, "done", done);
+  const refusal = watched?.isBusy
     ? `A watcher is at work on it. Close ${watched.url}, or take its label off.`
-    : whyNot("close", subject.issue);
+    : !subject.issue.closed && whyNot("close", subject.issue);
   if (refusal) throw invalidInput(refusal);
   const note = clip(plainText(closing.note ?? ""), LONGEST_NOTE) || undefined;
-  return send(subject, { order: "close", note }, { ...closing, success });
+  return send(subject, { order: "close", note }, { ...closing, success: said });
 }
 
 async function closeRun(runs: Runs, runId: string, by?: string): Promise<Acted> {

@@ -5,8 +5,7 @@ import { z } from "zod";
 import { smithersHome } from "../../system/home.ts";
 import { parseJson } from "../../system/parse-json.ts";
 import { namesIn } from "../../system/paths.ts";
-import type { IssueAction, IssueResult } from "../report/result.ts";
-import { standingOf } from "../report/standing.ts";
+import type { IssueResult } from "../report/result.ts";
 
 export const WATCH_RECORD = "record.json";
 
@@ -16,56 +15,75 @@ export function watchFolders(): string[] {
   return namesIn(all).map((name) => join(all, name));
 }
 
+const memoSchema = z.object({
+  branch: z.string().optional(),
+  step: z.int().optional(),
+  work: z.unknown().optional(),
+  proven: z.object({ head: z.string() }).optional(),
+  closed: z.object({ at: z.number(), step: z.int().optional() }).optional(),
+});
 const entrySchema = z.object({
   url: z.string(),
   state: z.string(),
+  detail: z.string(),
   runs: z.array(z.string()),
   pull: z.object({ number: z.int(), url: z.string() }).optional(),
-  memo: z.object({ work: z.unknown().optional(), proven: z.object({ head: z.string() }).optional() }).optional(),
+  memo: memoSchema.optional(),
 });
-const recordSchema = z.object({ issues: z.record(z.string(), entrySchema) });
+type Entry = z.infer<typeof entrySchema>;
+const recordSchema = z.object({ target: z.string().optional(), issues: z.record(z.string(), entrySchema) });
 
-export interface WatchedRun {
+export interface NotedClosing {
+  /** ISO 8601. */
+  at: string;
+  /** Nothing on the forge has taken the issue up again since. */
+  holds: boolean;
+}
+
+export interface WatchedRun extends Pick<Entry, "state" | "detail"> {
   /** Of the forge's issue. */
   url: string;
   /** The watcher is still waiting for this run. */
   isAtWork: boolean;
-  /** The pull request that it has taken the issue on to since. */
+  /** It is waiting for a run: this one, or a later one. */
+  isBusy: boolean;
+  /** The pull request that it has taken the issue on to since, and its branches. */
   pull?: { number: number; url: string };
+  branch?: string;
+  target?: string;
   /** The commit of it that is proven. */
   head?: string;
-  isMerged: boolean;
+  closing?: NotedClosing;
 }
 
 /** Undefined unless a watcher on this machine has started the run. */
 export function watchedRun(runId: string): WatchedRun | undefined {
   const files = watchFolders().map((folder) => join(folder, WATCH_RECORD));
-  const records = files
-    .filter(existsSync)
-    .map((file) => recordSchema.safeParse(parseJson(readFileSync(file, "utf8"))).data);
-  const entry = records
-    .flatMap((record) => Object.values(record?.issues ?? {}))
-    .find(({ runs }) => runs.includes(runId));
-  if (!entry) return undefined;
-  const { url, state, runs, pull, memo } = entry;
-  const isAtWork = !!memo?.work && runs.at(-1) === runId;
-  const head = memo?.work ? undefined : memo?.proven?.head;
-  return { url, isAtWork, pull: isAtWork ? undefined : pull, head, isMerged: state === "merged" };
+  for (const file of files.filter(existsSync)) {
+    const { target, issues = {} } = recordSchema.safeParse(parseJson(readFileSync(file, "utf8"))).data ?? {};
+    const entry = Object.values(issues).find(({ runs }) => runs.includes(runId));
+    if (!entry) continue;
+    const { runs, pull, memo, ...said } = entry;
+    const isBusy = !!memo?.work;
+    const isAtWork = isBusy && runs.at(-1) === runId;
+    const published = isAtWork ? {} : { pull, branch: memo?.branch, head: isBusy ? undefined : memo?.proven?.head };
+    return { ...said, ...published, isAtWork, isBusy, target, closing: notedClosingIn(entry) };
+  }
+  return undefined;
 }
 
-/** The run itself knows of no pull request and no target: it is the watcher that proposes and merges. */
-export function asWatched(issue: IssueResult, { isAtWork, pull, head, isMerged }: WatchedRun): IssueResult {
-  const allowed: IssueAction[] = isAtWork ? ["answer", "revise"] : ["close"];
-  const actions = issue.actions.filter((action) => allowed.includes(action));
-  if (pull && issue.state === "proven" && head === issue.commit) actions.unshift("merge");
-  const own = { ...issue, target: undefined, actions };
-  if (!pull || (issue.state !== "proven" && issue.state !== "merged")) return own;
-  const into = issue.merge?.into ?? "its target on the forge";
-  const merged = isMerged || issue.state === "merged";
-  const facts: IssueResult = {
-    ...own,
-    pull: { ...pull, target: into, state: merged ? "merged" : "open", sent: true },
-    ...(merged && { state: "merged", merge: { ...issue.merge, into, merged }, actions: [] }),
-  };
-  return { ...facts, standing: standingOf(facts, true) };
+export function notedClosingIn({ state, memo }: Pick<Entry, "state" | "memo">): NotedClosing | undefined {
+  const { closed, step } = memo ?? {};
+  return closed && { at: new Date(closed.at).toISOString(), holds: state === "stopped" && closed.step === step };
 }
+
+/** Its run goes on saying that it is closed, also after a label or a comment has taken it up again. */
+export function isStillClosed({ closed }: Pick<IssueResult, "closed">, noted: NotedClosing | undefined): boolean {
+  return !!closed && (!noted || noted.holds || Date.parse(closed.at ?? "") > Date.parse(noted.at));
+}
+
+/** What a watcher's issue waits for when a person has got ahead of the watcher. */
+export const NEXT_PASS = {
+  proven: "It is proven. The watcher takes it to the forge on its next pass.",
+  reopened: "It was reopened. The watcher goes on with it on its next pass.",
+};

@@ -67,6 +67,8 @@ export interface IssueResult {
   provenIn?: string;
   /** What its worker asks, until `smithers revise` answers. */
   question?: string;
+  /** Set if a watcher has it: where on the forge a comment has it revised, or tried again. */
+  feedbackUrl?: string;
   /** What people have said, oldest first. */
   feedback?: GivenFeedback[];
   /** How strong the evidence is, once the issue has converged. A verified commit has it as soon as it is known. */

@@ -92,7 +92,8 @@ export function useActs({ runId, issue, reading }: OfIssue & { reading: Reading 
     actions.includes("close") && ["Close", close],
   ];
   const offered = acts.filter((each) => each !== false);
-  const hasNext = !["Close", "Reopen"].includes(offered[0]?.[0] ?? "Close") && !actions.includes("answer");
+  const isLedElsewhere = actions.includes("answer") || (!!issue.feedbackUrl && issue.standing.kind === "failed");
+  const hasNext = !["Close", "Reopen"].includes(offered[0]?.[0] ?? "Close") && !isLedElsewhere;
   const buttonFor = ([label, onClick]: Act, at: number) => (
     <button
       key={label}

@@ -6,6 +6,7 @@ import { counted } from "../../system/wording.ts";
 import { post, Refusal } from "../data/api.ts";
 import { useDraft } from "../data/drafts.ts";
 import { Form, useAction } from "../parts/actions.tsx";
+import { ForgeLink } from "../parts/forge-link.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { Problem, Text } from "../parts/text.tsx";
 import { Clock } from "../parts/time.tsx";
@@ -15,9 +16,9 @@ import type { OfIssue } from "./issue-page.tsx";
 import { goTo } from "./issue-view.ts";
 
 export function Feedback({ runId, issue }: OfIssue) {
-  const { feedback = [], actions } = issue;
+  const { feedback = [], actions, feedbackUrl } = issue;
   const takesMore = actions.includes("revise");
-  if (feedback.length === 0 && !takesMore) return null;
+  if (feedback.length === 0 && !takesMore && !feedbackUrl) return null;
   return (
     <section class="stack" aria-label="Comments">
       <h2>Comments</h2>
@@ -26,6 +27,11 @@ export function Feedback({ runId, issue }: OfIssue) {
           <Given {...each} />
         ))}
         {takesMore && <Revision runId={runId} issue={issue} />}
+        {feedbackUrl && (
+          <p class="part">
+            A watcher has this issue. To have it revised, <ForgeLink url={feedbackUrl}>comment on the forge</ForgeLink>.
+          </p>
+        )}
       </div>
     </section>
   );

@@ -19,13 +19,13 @@ import { markOf, PROOFS } from "./words.ts";
 const OFF_YOUR_HANDS: IssueResult["standing"]["kind"][] = ["merged", "closed", "landing", "verified"];
 
 export function Standing({ runId, issue, reading }: OfIssue & { reading: Reading }) {
-  const { standing, actions, current, failedTask } = issue;
+  const { standing, actions, current, failedTask, feedbackUrl } = issue;
   const { buttons, next, dialog, error, pending } = useActs({ runId, issue, reading });
   const [head, isAbove] = useIsAbove();
   const mark = markOf(issue);
   const isAsking = actions.includes("answer");
   const opened = useRef(standing.kind);
-  const task = failedTask ?? (standing.kind === "ready" ? undefined : current?.nodeId);
+  const task = failedTask ?? (standing.kind === "ready" || feedbackUrl ? undefined : current?.nodeId);
   return (
     <>
       <section id="standing" tabIndex={-1} class={`card standing ${toneOf(mark)}`} aria-label="Standing">
@@ -45,7 +45,16 @@ export function Standing({ runId, issue, reading }: OfIssue & { reading: Reading
                 )}
               </div>
             </div>
-            {!isAsking && <div class="buttons">{buttons}</div>}
+            {!isAsking && (
+              <div class="buttons">
+                {feedbackUrl && standing.kind === "failed" && (
+                  <ForgeLink url={feedbackUrl} class="button primary">
+                    Comment to retry
+                  </ForgeLink>
+                )}
+                {buttons}
+              </div>
+            )}
           </div>
           {isAsking && (
             <Question runId={runId} issue={issue}>

@@ -76,6 +76,11 @@ export function Row({ row }: { row: OverviewRow }) {
             {next}
           </a>
         )}
+        {row.feedbackUrl && !next && (
+          <ForgeLink url={row.feedbackUrl} class="button">
+            {cause === "question" ? "Answer on the forge" : "Comment to retry"}
+          </ForgeLink>
+        )}
         {runId !== undefined && <Acts row={row} runId={runId} />}
       </div>
       {runId !== undefined &&

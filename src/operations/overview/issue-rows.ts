@@ -17,6 +17,8 @@ export interface Followed extends Attempted {
   key: string;
   at: number;
   cost: Cost;
+  /** Oldest first. */
+  all: Attempted[];
 }
 
 /** `readings` are oldest first. */
@@ -36,7 +38,7 @@ export function followIssues(readings: readonly Reading[]): Followed[] {
     // A run that finds an issue merged has not merged it.
     const isRecalled = latest.issue.state === "merged" && latest.issue.activeAt === undefined;
     const at = isRecalled ? Math.max(0, ...group.map(({ issue }) => issue.activeAt ?? 0)) : timeOf(latest);
-    return { ...latest, key, at, cost: addCosts(own.map(({ issue }) => costOf(issue))) };
+    return { ...latest, key, at, all: group, cost: addCosts(own.map(({ issue }) => costOf(issue))) };
   });
 }
 

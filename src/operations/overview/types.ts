@@ -46,6 +46,8 @@ export interface OverviewRow {
   issue?: string;
   /** The issue on its forge. */
   source?: { number: number; url: string };
+  /** For a watched issue that has failed or asks: where on the forge a comment has it go on. */
+  feedbackUrl?: string;
   /** That of a change which is ready. */
   branch?: string;
   proof?: Proof;

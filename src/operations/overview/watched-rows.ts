@@ -1,9 +1,10 @@
 // The rows of watched issues. The watcher has seen the forge, so its word counts for more than that of its runs.
+import { isStillClosed, NEXT_PASS } from "../../converge/forge/watched.ts";
 import { counted } from "../../system/wording.ts";
 import type { State } from "../../watch/facts.ts";
 import type { WatchedIssue, WatchedRepository } from "../../watch/report.ts";
 import type { Fate } from "./by-hand.ts";
-import { type Followed, mergedByHand } from "./issue-rows.ts";
+import { type Attempted, type Followed, mergedByHand } from "./issue-rows.ts";
 import type { Standing } from "./run-rows.ts";
 import type { Cause, OverviewRow } from "./types.ts";
 import { repositoryName } from "./wording.ts";
@@ -37,21 +38,45 @@ export function rowOfWatched(
 ): OverviewRow {
   const { number, url, title, since, proof, pull, spent } = watched;
   const { usd = 0, atLeast = false } = followed?.cost ?? {};
+  const shown = followed && (holderOfHead(watched, followed) ?? followed);
+  const standing =
+    pull && fate?.kind === "merged" && watched.state !== "merged"
+      ? mergedByHand(fate.into)
+      : standingOf(repository, aheadOfWatcher(watched, followed), followed);
+  const takesComment = standing.cause === watched.state && ["failed", "question"].includes(standing.cause);
   return {
     key: url,
     title,
     repository: repository.repository,
     at: since,
-    runId: followed?.reading.run.runId,
-    issue: followed?.issue.id,
+    runId: shown?.reading.run.runId,
+    issue: shown?.issue.id,
     source: { number, url },
     proof,
     pull,
     cost: { usd: Math.max(usd, spent.costUsd), atLeast: atLeast || !!spent.partlyPriced },
-    ...(pull && fate?.kind === "merged" && watched.state !== "merged"
-      ? mergedByHand(fate.into)
-      : standingOf(repository, watched, followed)),
+    feedbackUrl: takesComment ? (pull?.url ?? url) : undefined,
+    ...standing,
   };
+}
+
+/** A run that only proves the pull request on a moved target ends with a commit that is never pushed. */
+function holderOfHead({ state, commit }: WatchedIssue, { issue, all }: Followed): Attempted | undefined {
+  const isAtRest = ["ready", "blocked", "waiting", "merged"].includes(state) && issue.state === "proven";
+  return isAtRest ? all.findLast((each) => each.issue.commit === commit) : undefined;
+}
+
+/** A person may have answered or reopened it here since the watcher's last pass. */
+function aheadOfWatcher(watched: WatchedIssue, followed?: Followed): WatchedIssue {
+  if (!followed || !watched.runs.includes(followed.reading.run.runId)) return watched;
+  const { issue, reading, all } = followed;
+  const { state, closing } = watched;
+  const isReopened = closing?.holds && !all.some((each) => isStillClosed(each.issue, closing));
+  if (isReopened) return { ...watched, state: "waiting", detail: NEXT_PASS.reopened };
+  if (state !== "question" || reading.run.status === "cancelled") return watched;
+  if (issue.state === "asking") return { ...watched, question: issue.question };
+  if (issue.state === "proven") return { ...watched, state: "working", detail: NEXT_PASS.proven };
+  return { ...watched, state: issue.state === "failed" ? "failed" : "working", detail: issue.standing.detail };
 }
 
 /** It has no Retry or Resume: those would spend beyond the watcher's budget, so its reason says what to do on the forge. */
@@ -70,7 +95,8 @@ function standingOf(repository: WatchedRepository, watched: WatchedIssue, follow
 
   const isStranded = (cause === "working" || cause === "waiting") && isUnwatched(repository);
   const isAtWork = ["working", "waiting", "queued"].includes(cause) && !isStranded;
-  if (!isAtWork && (issue?.state === "closed" || (reading?.run.status === "cancelled" && cause !== "ready"))) {
+  const isCalledOff = !isAtWork && reading?.run.status === "cancelled" && issue?.status !== "converged";
+  if ((issue && isStillClosed(issue, watched.closing)) || (isCalledOff && cause !== "ready")) {
     return { cause: "closed", reason: "It was closed here. The forge still has it.", actions: [] };
   }
   if (isStranded) {
