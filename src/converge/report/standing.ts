@@ -29,7 +29,11 @@ export interface IssueStanding {
 
 type Facts = Omit<IssueResult, "standing" | "actions">;
 
-export const standing = (kind: IssueStanding["kind"], detail: string, label = LABELS[kind]) => ({ kind, label, detail });
+export const standing = (kind: IssueStanding["kind"], detail: string, label = LABELS[kind]) => ({
+  kind,
+  label,
+  detail,
+});
 
 /** `isHalted`: nothing of its run goes on until a person says so. */
 export function standingOf(issue: Facts, isHalted: boolean): IssueStanding {
