@@ -22,8 +22,8 @@ test("the docs' pictures are taken", { timeout: 600_000 }, async ({ skip }) => {
   const phone = (colorScheme) => ({ ...SCREENS.phone, deviceScaleFactor: 2, colorScheme });
   const ready = ["/runs/pricing/issues/bulk-discount", "Flagged, line"];
 
-  await (await view("/", "Ready to merge", desk(1180))).screenshot({ path: fileOf("overview") });
-  await (await view(...ready, desk(1180))).screenshot({ path: fileOf("issue") });
+  await (await view("/", "Ready to merge", desk(1160))).screenshot({ path: fileOf("overview") });
+  await (await view(...ready, desk(1148))).screenshot({ path: fileOf("issue") });
   const run = await view("/runs/pricing?task=:converge/bulk-discount/1/work", "What changed", desk(1090));
   await run.screenshot({ path: fileOf("run") });
 
@@ -41,7 +41,7 @@ test("the docs' pictures are taken", { timeout: 600_000 }, async ({ skip }) => {
   const shots = await Promise.all(phones.map((page) => page.screenshot()));
   const row = await run.context().newPage();
   await row.setContent(`<style>
-      body { display: flex; gap: 24px; width: max-content; margin: 0 }
+      body { display: flex; align-items: start; gap: 24px; width: max-content; margin: 0 }
       img { width: 390px; border: 1px solid #8886; border-radius: 20px }
     </style>${shots.map((shot) => `<img src="data:image/png;base64,${shot.toString("base64")}">`).join("")}`);
   await row.setViewportSize({ width: 1280, height: 900 });

@@ -17,6 +17,8 @@ import { CHECK, FILES, ISSUES, RUNS } from "./night/project.mjs";
 const own = (name) => fileURLToPath(new URL(`night/${name}`, import.meta.url));
 const CREW = ["--agent", "claude", "--agent", "gpt", "--reviewer", "gemini", "--check", CHECK, "--no-setup"];
 const NO_MUTANTS = ["--untested-budget", "0"];
+/** They take seconds, and a loaded machine must not cut them short. */
+const ALL_MUTANTS = ["--untested-budget", "10m"];
 
 /**
  * Returns a function that gives a test the morning. The night itself is run once for a file, and each test gets a copy.
@@ -113,7 +115,7 @@ async function runNight(dir, home) {
 
   await exits(3, converge(dir, "nightly", ...NO_MUTANTS, "--merge", "--max-rounds", "2", "--no-wait"));
   await Promise.all([
-    exits(0, converge(dir, "pricing")),
+    exits(0, converge(dir, "pricing", ...ALL_MUTANTS)),
     exits(0, converge(dir, "export", ...NO_MUTANTS, "--candidates", "2")),
     exits(3, smithers(["up", own("release.tsx"), "--run-id", "release", "--no-wait"], { cwd: dir })),
   ]);
