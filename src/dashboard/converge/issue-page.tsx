@@ -63,7 +63,8 @@ function Issue({ part, ...props }: OfIssue & { part?: Part }) {
 }
 
 function Head({ runId, issue: { id, title, body, source, rounds } }: OfIssue) {
-  const saysMore = body.replace(/^#+ /, "").trim() !== title && body.trim() !== "";
+  const [first = "", ...rest] = body.trim().split("\n");
+  const more = (first.replace(/^#+ /, "").trim() === title ? rest.join("\n") : body).trim();
   return (
     <header class="issue-head">
       <p class="muted small">
@@ -76,10 +77,10 @@ function Head({ runId, issue: { id, title, body, source, rounds } }: OfIssue) {
         )}
       </p>
       <h1>{plain(title)}</h1>
-      {saysMore && (
+      {more && (
         <Fold summary={<span class="muted">What was asked</span>} open={rounds.length === 0}>
           <div class="card padded">
-            <Markdown text={body} />
+            <Markdown text={more} />
           </div>
         </Fold>
       )}

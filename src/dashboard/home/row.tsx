@@ -119,14 +119,11 @@ function Acts({ row, runId }: { row: OverviewRow; runId: string }) {
     <>
       {actions.includes("retry") && <ActionButton work={retry}>Retry</ActionButton>}
       {actions.includes("resume") && run && <Resume run={run} />}
-      {actions.includes("close") &&
-        (run ? (
-          <AskFirst label="Close" title={`Close ${plain(title)}?`} confirm="Close it" danger work={close}>
-            <p>Its run does no more work. What has finished is kept.</p>
-          </AskFirst>
-        ) : (
-          <ActionButton work={close}>Close</ActionButton>
-        ))}
+      {actions.includes("close") && (
+        <AskFirst label="Close" title={`Close “${plain(title)}”?`} confirm="Close it" danger work={close}>
+          <p>{run ? "Its run does no more work. What has finished is kept." : "It gets no more work, and is not merged."}</p>
+        </AskFirst>
+      )}
     </>
   );
 }

@@ -44,6 +44,7 @@ test("a failed run and a run whose process was killed need me, until I deal with
   await click(row("gate"), "Approve");
   await heading(page, "3 things need you");
   await click(row("hopeless"), "Close");
+  await click(page.getByRole("dialog"), "Close it");
   await heading(page, "2 things need you");
   p.write({ mended: "" });
   await click(row("broken"), "Retry");
