@@ -121,7 +121,9 @@ function Acts({ row, runId }: { row: OverviewRow; runId: string }) {
       {actions.includes("resume") && run && <Resume run={run} />}
       {actions.includes("close") && (
         <AskFirst label="Close" title={`Close “${plain(title)}”?`} confirm="Close it" danger work={close}>
-          <p>{run ? "Its run does no more work. What has finished is kept." : "It gets no more work, and is not merged."}</p>
+          <p>
+            {run ? "Its run does no more work. What has finished is kept." : "It gets no more work, and is not merged."}
+          </p>
         </AskFirst>
       )}
     </>
