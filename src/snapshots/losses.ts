@@ -56,8 +56,9 @@ async function lossesSince(snapshot: Snapshot): Promise<string[]> {
 
 async function lostHistory({ top, refs, detached, stashes }: Repository, now: Checkout): Promise<string[]> {
   const lost = [];
-  // Smithers starts its own branches again for each run.
-  const moved = Object.entries(refs).filter(([name, id]) => now.refs[name] !== id && !name.includes("/smithers/"));
+  // Smithers starts its own branches again for each run, and moves its own refs with each fetch.
+  const isOwn = (name: string) => name.includes("/smithers/") || name.startsWith("refs/smithers-");
+  const moved = Object.entries(refs).filter(([name, id]) => now.refs[name] !== id && !isOwn(name));
   const hasLeft = detached !== undefined && detached !== now.detached;
   const options = moved.length > 0 || hasLeft ? await inertOptions(top) : {};
   if (hasLeft && !(await isReachable(top, detached, options, now.detached))) lost.push("commits of the detached HEAD");

@@ -1,4 +1,5 @@
 // Picks the one next step for an issue. No I/O.
+import { CALLED_OFF } from "../converge/forge/watched.ts";
 import { counted } from "../system/wording.ts";
 import { decidePull } from "./decide-pull.ts";
 import { type Facts, type Rules, type RunFacts, rest, type Step } from "./facts.ts";
@@ -103,7 +104,7 @@ function follow(facts: Facts, memo: Memo, work: Work): Step {
   // A person has pushed, so what the run ends with could not be.
   if (facts.head !== work.head) return { kind: "drop", crashed: false };
   if (run.hasProcess) return working(work, run);
-  if (run.status === "cancelled") return { kind: "fail", reason: "Its run was cancelled." };
+  if (run.status === "cancelled") return { kind: "fail", reason: CALLED_OFF };
   if (run.question) {
     if (run.question.key !== work.asked) return { kind: "ask" };
     return answers.length > 0 ? withRoom(facts, () => ({ kind: "answer", notes: answers })) : asking;

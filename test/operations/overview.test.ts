@@ -4,6 +4,7 @@ import { SmithersSupervisor } from "../../src/converge/supervisor.ts";
 import { lastVisit, noteLook } from "../../src/operations/overview/looks.ts";
 import { briefOverview } from "../../src/operations/overview.ts";
 import { convergeInKnown, getRepository, listRepositories } from "../../src/operations/repositories.ts";
+import { cancel } from "../../src/operations/run-actions.ts";
 import { listRuns } from "../../src/operations/run-reports.ts";
 import { withDatabase } from "../../src/store/database.ts";
 import { backlog } from "../support/backlog.ts";
@@ -172,6 +173,26 @@ test("a watched issue has one row, in which the watcher's word counts for more t
     causes: { Quota: "no-owner" },
     notices: ["No watcher is running for acme/shop, which has 1 issue queued."],
   });
+});
+
+test("a run that the watcher gave up has failed, and one that a person cancelled is closed", async () => {
+  const repo = repository({ "README.md": "" });
+  const source = { number: 1, url: `${FORGE}/issues/1` };
+  const worker = priced({ a: { ".smithers-question": "Which?" } });
+  const options = { rootDir: repo.dir, worker, reviewer: false, checks: ["test -f a"], untestedBudgetMs: 0 };
+  await new SmithersSupervisor(options).run([{ title: "Add a", body: "# Add a", source }], {
+    runId: "one",
+    wait: false,
+  });
+  const read = await overviews();
+  await read.call(cancel, { runId: "one" });
+  const causeWith = async (state, detail) => {
+    recordWatcher(repo.dir, { "Add a": { state, detail, runs: ["one"] } });
+    return (await read()).row("Add a").cause;
+  };
+  expect(await causeWith("question", "It asks.")).toBe("closed");
+  expect(await causeWith("failed", "Its run was cancelled. Try again.")).toBe("closed");
+  expect(await causeWith("failed", "The work was cut short 6 times in a row.")).toBe("failed");
 });
 
 test("looks that follow closely are one visit, and the next visit starts where that one ended", async () => {

@@ -75,6 +75,14 @@ test("commits that were made since stay, and a branch that has lost commits gets
   expect(await restoreSnapshot(snapshot)).toMatchObject({ restored: [], refs: [], stashes: [], undo: undefined });
 });
 
+test("a ref that Smithers' own fetch has moved is not missed", async () => {
+  const dir = repository({ "a.txt": "a\n" });
+  sh(dir, "git update-ref refs/smithers-fetched $(git commit-tree -m Fetched HEAD^{tree})");
+  await take(dir);
+  sh(dir, "git update-ref refs/smithers-fetched HEAD");
+  expect(await lossNotices(owner, [])).toEqual([]);
+});
+
 test("commits that only a detached HEAD held are missed once it leaves them, and come back on a branch", async () => {
   const dir = repository({ "a.txt": "a\n" });
   sh(dir, "git checkout -q --detach; echo mine >a.txt; git commit -qam Mine");

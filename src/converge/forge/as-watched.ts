@@ -2,7 +2,7 @@
 // the watcher that proposes and merges, so its word counts for more.
 import type { IssueAction, IssueResult } from "../report/result.ts";
 import { type IssueStanding, standing, standingOf } from "../report/standing.ts";
-import { isStillClosed, NEXT_PASS, type WatchedRun } from "./watched.ts";
+import { CALLED_OFF, isStillClosed, NEXT_PASS, type WatchedRun } from "./watched.ts";
 
 /** By the watcher's state. In any other, the change waits. */
 const KINDS: Record<string, IssueStanding["kind"]> = {
@@ -40,19 +40,20 @@ function afterItsRun(stored: IssueResult, watched: WatchedRun): IssueResult {
   if (isStillClosed(issue, closing)) return { ...issue, actions: ["retry"] };
 
   const isHead = isProven && !!pull && head === issue.commit;
-  const actions: IssueAction[] = isStopped || isBusy ? [] : isHead ? ["merge", "close"] : ["close"];
+  const word = wordOf(watched, issue);
+  const actions: IssueAction[] = word.kind === "closed" || isBusy ? [] : isHead ? ["merge", "close"] : ["close"];
   const open = issue.closed && ({ closed: undefined, state: isProven ? "proven" : "failed" } as const);
-  return { ...issue, ...open, actions, feedbackUrl: pull?.url ?? url, standing: wordOf(watched, issue) };
+  return { ...issue, ...open, actions, feedbackUrl: pull?.url ?? url, standing: word };
 }
 
 function wordOf({ state, detail, head, isBusy, closing }: WatchedRun, issue: IssueResult): IssueStanding {
   if (closing?.holds) return standing("waiting", NEXT_PASS.reopened);
   if (isBusy) return standing("waiting", `The watcher has gone on to another run. ${detail}`);
-  const kind = KINDS[state] ?? "waiting";
+  const kind = detail.startsWith(CALLED_OFF) ? "closed" : (KINDS[state] ?? "waiting");
   if (kind === "closed") return standing(kind, detail);
   if (head && head !== issue.commit && kind !== "failed") {
-    const other = `The proven commit of its pull request is ${head.slice(0, 12)}, which is not this run's.`;
-    return standing(kind, `${other} ${detail}`);
+    const other = `Its pull request is at ${head.slice(0, 12)}, which is not the commit below, so read it on the forge.`;
+    return standing(kind, `${detail}\n\n${other}`);
   }
   return standing(kind, detail);
 }

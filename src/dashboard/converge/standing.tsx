@@ -47,11 +47,7 @@ export function Standing({ runId, issue, reading }: OfIssue & { reading: Reading
             </div>
             {!isAsking && (
               <div class="buttons">
-                {feedbackUrl && standing.kind === "failed" && (
-                  <ForgeLink url={feedbackUrl} class="button primary">
-                    Comment to retry
-                  </ForgeLink>
-                )}
+                <OnTheForge {...issue} />
                 {buttons}
               </div>
             )}
@@ -64,6 +60,11 @@ export function Standing({ runId, issue, reading }: OfIssue & { reading: Reading
           <NotNewest {...reading} />
           {pending && <WithCode muted>{pending}</WithCode>}
           <Problem>{error}</Problem>
+          {error && issue.pull?.url && (
+            <p>
+              <ForgeLink url={issue.pull.url}>Go to the pull request</ForgeLink>
+            </p>
+          )}
         </div>
         <Facts {...issue} />
         {(OFF_YOUR_HANDS.includes(standing.kind) || standing.kind !== opened.current || issue.pull?.sent) && (
@@ -80,6 +81,17 @@ export function Standing({ runId, issue, reading }: OfIssue & { reading: Reading
       )}
       {dialog}
     </>
+  );
+}
+
+/** The next step of a watcher's issue, where that cannot be taken here. */
+function OnTheForge({ feedbackUrl, standing: { kind }, actions }: IssueResult) {
+  const isMergedThere = (kind === "ready" || kind === "not-merged") && !actions.includes("merge");
+  if (!feedbackUrl || !(kind === "failed" || isMergedThere)) return null;
+  return (
+    <ForgeLink url={feedbackUrl} class="button primary">
+      {kind === "failed" ? "Comment to retry" : "Review on the forge"}
+    </ForgeLink>
   );
 }
 
@@ -118,6 +130,8 @@ function Facts({ proof, commit, branch, usage, partlyPriced, pull, rounds, bestR
     flags.length > 0 && counted(flags.length, "flagged line"),
   );
   const tokens = (usage.inputTokens ?? 0) + (usage.outputTokens ?? 0);
+  const unpriced =
+    partlyPriced || rounds.some(({ kind, reviewer }) => kind === "work" || reviewer) ? "Unknown" : "None";
   if (rounds.length === 0 && tokens === 0) return null;
   return (
     <dl class="part issue-facts">
@@ -135,7 +149,7 @@ function Facts({ proof, commit, branch, usage, partlyPriced, pull, rounds, bestR
           name="Cost"
           more={dotted(counted(rounds.length, "round"), tokens > 0 && `${formatTokens(tokens)} tokens`)}
         >
-          {usage.costUsd === undefined ? "Unknown" : formatSpend(usage.costUsd, partlyPriced)}
+          {usage.costUsd === undefined ? unpriced : formatSpend(usage.costUsd, partlyPriced)}
         </Fact>
       )}
       {pull?.url && (
