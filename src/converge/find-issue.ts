@@ -1,4 +1,5 @@
 // Finds the issue of a stored run that a person means.
+import type { RunStatus } from "../records/runs.ts";
 import type { RunHistory } from "../runs/history.ts";
 import type { Runs } from "../runs/runs.ts";
 import { invalidInput } from "../system/errors.ts";
@@ -51,6 +52,16 @@ export async function refuseIssueTopic(runs: Runs, id: string, topic: string): P
 
 /** What the ids of an issue's tasks begin with. */
 export const prefixOf = ({ convergence, issue }: Found) => `${convergence}/${issue.id}/`;
+
+/** Whether the run, if all of it went on, would work on another issue, or fail again for one that was given up with it. */
+export function wouldStirOthers({ topic }: Found, all: readonly Found[], status: RunStatus): boolean {
+  const isStirred = ({ state, current }: IssueResult) => {
+    if (state === "stopped" || (state === "failed" && status === "cancelled")) return true;
+    // A question that was denied is not asked again.
+    return !!current && (state !== "asking" || status !== "failed");
+  };
+  return all.some((each) => each.topic !== topic && isStirred(each.issue));
+}
 
 /** With no `id`, the first of `hints` that fits any issue decides. It must fit only one. */
 export function meantBy(

@@ -11,7 +11,7 @@ import { ownCommand } from "../system/own-command.ts";
 import { listed } from "../system/wording.ts";
 import type { GivenComment } from "./diff/comments.ts";
 import { feedbackText } from "./feedback.ts";
-import { type Found, historyWithIssues, issuesIn, meantBy, prefixOf, senderOf } from "./find-issue.ts";
+import { type Found, historyWithIssues, issuesIn, meantBy, prefixOf, senderOf, wouldStirOthers } from "./find-issue.ts";
 import { type WatchedRun, watchedRun } from "./forge/watched.ts";
 import { PLAN_KIND } from "./job.ts";
 import type { Order } from "./orders.ts";
@@ -64,7 +64,9 @@ export async function revise(runs: Runs, id: string, said: Said): Promise<Receip
   const { runId, status } = history.run;
   refuseIfLeft(runs, runId);
   const hints = [(each: IssueResult) => hasKey(each, said.key), ({ question }: IssueResult) => question];
-  const { issue, plan, convergence, topic } = meantBy(issuesIn(history), runId, said.issue, ...hints);
+  const all = issuesIn(history);
+  const found = meantBy(all, runId, said.issue, ...hints);
+  const { issue, plan, convergence, topic } = found;
   const isRepeat = hasKey(issue, said.key);
   // The run takes it only once, but the process that took it may have died since, and a request resumes the run.
   if (isRepeat && status !== "running")
@@ -80,7 +82,9 @@ export async function revise(runs: Runs, id: string, said: Said): Promise<Receip
   const value = { text, ...placed, question: issue.question, ...(dropTests && { dropTests }) };
   const message = { topic, value, by: senderOf(said.by), key: said.key };
   const amendment = { messages: [message], outdated: convergence, afresh: !isRepeat && issue.failedTask !== undefined };
-  return { ...(await runs.amend(runId, amendment)), issue: issue.id };
+  // A run is often paused only to answer its question, and its other issues may wait for that answer.
+  const only = status === "paused" ? undefined : aloneIn(found, all, history);
+  return { ...(await runs.amend(runId, { ...amendment, only })), issue: issue.id };
 }
 
 /** The watcher's word on a run that it no longer waits for. */
@@ -158,7 +162,8 @@ function whyNothingToRetry(all: Found[], { run, tasks }: RunHistory, temporal?: 
 export async function retryIssue(runs: Runs, id: string, issueId: string): Promise<Receipt> {
   const history = await historyWithIssues(runs, id, "Leave --issue out.");
   const { runId } = history.run;
-  const found = meantBy(issuesIn(history), runId, issueId);
+  const all = issuesIn(history);
+  const found = meantBy(all, runId, issueId);
   const refusal = whyNot("retry", found.issue, history.run.error);
   if (refusal) throw invalidInput(refusal);
   if (found.issue.closed && leftByWatcher(runs, runId)) {
@@ -168,7 +173,14 @@ export async function retryIssue(runs: Runs, id: string, issueId: string): Promi
   refuseIfLeft(runs, runId);
   const { messages = [], again } = anotherTry([asIfOpen(found, history)], history) ?? {};
   const amendment = { messages: [reopening(found), ...messages], again, outdated: found.convergence, afresh: true };
-  return runs.amend(runId, { ...amendment, wording: retrying([found]) });
+  return runs.amend(runId, { ...amendment, only: aloneIn(found, all, history), wording: retrying([found]) });
+}
+
+/** What keeps a run that a person has stopped to one issue, if that issue needs nothing else of the run. */
+function aloneIn(found: Found, all: Found[], history: RunHistory): string | undefined {
+  const { status } = history.run;
+  const canGoAlone = status !== "failed" && found.records.baseline() && !asIfOpen(found, history).issue.waitsFor;
+  return canGoAlone && wouldStirOthers(found, all, status) ? prefixOf(found) : undefined;
 }
 
 const retrying = (some: Found[]) => ({

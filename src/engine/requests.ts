@@ -33,9 +33,9 @@ export async function carryOut(context: RunContext, request: Request, started: b
     const refusal = amend(context, request, started);
     if (refusal !== undefined) return refusal;
     steerDetour(context, request.only, started);
-    if (!request.afresh || context.run.settings.detour) return undefined;
+    if (!request.afresh) return undefined;
     resetHealth(context, failed, planner.render());
-    return retry(context, undefined, started);
+    return context.run.settings.detour ? undefined : retry(context, undefined, started);
   }
   const record = request.task === undefined ? undefined : state.tasks[request.task];
   if (request.kind === "retry") {

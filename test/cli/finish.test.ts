@@ -11,16 +11,18 @@ import { writeFiles } from "../support/scratch.ts";
 
 const FLAGS = ["--agent", "worker", "--no-review", "--untested-budget", "0", "--run-id", "run"];
 
-it("merges and closes in a cancelled run, and sets no other issue going", async () => {
+it("merges, closes and retries in a cancelled run, and sets no other issue going", async () => {
   const files = Object.fromEntries(["a", "b", "c"].map((name) => [`issues/${name}.md`, issueFile(name)]));
+  let step: string | undefined;
   const reply = ({ messages }) => {
     if (messages.at(-1).role === "tool") return "Done.";
+    if (step) return { shell: step };
     return messages.at(-1).text.includes("# Add a") ? { shell: "touch a" } : new Promise(() => {});
   };
   const p = await project(reply, { files });
   const server = await gateway([], { cwd: p.dir });
   const issues = async () => (await server.get("/runs/run/converge")).body.issues;
-  const running = p.smithers("converge", "issues", ...FLAGS);
+  const running = p.smithers("converge", "issues", ...FLAGS, "--max-rounds", "1");
   await whileRunning(running, async () => p.worker.requests.length === 4 && (await issues())[0].state === "proven");
   expect((await server.post("/runs/run/close", { issue: "b" })).body.error.message).toContain("b is at work");
   await server.post("/runs/run/cancel");
@@ -36,6 +38,20 @@ it("merges and closes in a cancelled run, and sets no other issue going", async 
   await eventually(async () => (await server.get("/runs/run")).body.status === "cancelled");
   expect((await issues()).map(({ state }) => state)).toEqual(["merged", "closed", "stopped"]);
   expect(p.worker.requests).toHaveLength(4);
+
+  step = "touch b";
+  await p.smithers("retry-task", "run", "--issue", "b").done;
+  step = "echo More > b";
+  await p.smithers("revise", "run", "Say more", "--issue", "b").done;
+  const [, b, c] = await issues();
+  expect([b.state, b.bestRound, c.state, p.worker.requests.length]).toEqual(["proven", 2, "stopped", 8]);
+
+  // A run that was closed over a failure does not come back as failed.
+  await exits(1, p.smithers("retry-task", "run", "--issue", "c"));
+  await server.post("/runs/run/close", { wholeRun: true });
+  await exits(0, p.smithers("merge", "run", "--commit", b.commit));
+  await eventually(async () => (await server.get("/runs/run")).body.status !== "running");
+  expect((await server.get("/runs/run")).body.status).toBe("cancelled");
 });
 
 it("merges through a gateway that lacks the worker's key", async () => {

@@ -7,7 +7,15 @@ import type { BriefStatus, Runs } from "../../runs/runs.ts";
 import { SmithersError } from "../../system/errors.ts";
 import { ownCommand } from "../../system/own-command.ts";
 import { redact } from "../../system/secrets.ts";
-import { type Found, historyWithIssues, issuesIn, meantBy, prefixOf, senderOf } from "../find-issue.ts";
+import {
+  type Found,
+  historyWithIssues,
+  issuesIn,
+  meantBy,
+  prefixOf,
+  senderOf,
+  wouldStirOthers,
+} from "../find-issue.ts";
 import { CONVERGE_KIND } from "../job.ts";
 import type { Order } from "../orders.ts";
 import type { IssueResult } from "../report/result.ts";
@@ -121,14 +129,11 @@ async function outcomeOf(subject: Subject, { success, waitMs = Infinity }: Sendi
  * user's has done after its convergence is not done again.
  */
 async function reachOf(subject: Subject): Promise<GivenAmendment> {
-  const { runs, history, all, topic, convergence } = subject;
+  const { runs, history, all, convergence } = subject;
   const { kind, status } = await runs.status(history.run.runId);
   const only = prefixOf(subject);
   if (kind !== CONVERGE_KIND) return { only };
-  // A question that was denied is not asked again.
-  const isUnfinished = ({ state, current }: IssueResult) =>
-    state === "stopped" || (!!current && (state !== "asking" || status !== "failed"));
-  const hasOthers = all.some((each) => each.topic !== topic && isUnfinished(each.issue));
+  const hasOthers = wouldStirOthers(subject, all, status);
   return { outdated: convergence, only: hasOthers ? only : undefined, needsNoKey: !hasOthers || isHalted(status) };
 }
 
