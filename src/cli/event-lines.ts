@@ -2,11 +2,11 @@
 import type { AgentEvent } from "../agents/contract.ts";
 import { tokensOf } from "../engine/budget.ts";
 import { namedCommand, replyCommand, requestIdOf } from "../engine/reply-address.ts";
+import type { RunEvent } from "../records/events.ts";
 import {
   addressOf,
   describeAgent,
   isoTime,
-  type RunEvent,
   type RunRecord,
   type TaskAddress,
   type TaskRecord,

@@ -1,4 +1,4 @@
-import type { RunEvent } from "../records/runs.ts";
+import type { RunEvent } from "../records/events.ts";
 
 const LONGEST_HELD = 2_000;
 

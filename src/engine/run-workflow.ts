@@ -1,10 +1,10 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
+import type { RunEvent } from "../records/events.ts";
 import {
   type Budget,
   isoTime,
   type RunError,
-  type RunEvent,
   type RunOrigin,
   type RunRecord,
   type RunSettings,

@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import type { Signature } from "../records/acts.ts";
+import type { RunEvent } from "../records/events.ts";
 import { reopens } from "../records/requests.ts";
-import { hasEnded, type RunEvent, type RunOrigin, type RunRecord, type RunSettings } from "../records/runs.ts";
+import { hasEnded, type RunOrigin, type RunRecord, type RunSettings } from "../records/runs.ts";
 import { learnAccountKeys } from "../seats/known-secrets.ts";
 import type { Database } from "../store/database.ts";
 import { Journal } from "../store/journal.ts";

@@ -56,7 +56,7 @@ export class DailyDigest {
   }
 }
 
-export function digestText(overview: Overview): string {
+function digestText(overview: Overview): string {
   const tallies = talliesOf(overview).join(", ");
   const head = [`${headlineOf(overview)}${tallies && `: ${tallies}`}.`, ...overview.notices.map((each) => cut(each))];
   const sections = SECTIONS.filter(([name]) => name !== "queued" && overview[name].length > 0).map(([name, title]) => {

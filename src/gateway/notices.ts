@@ -1,5 +1,5 @@
 // Which events a user is told of, and in what words.
-import type { RunEvent } from "../records/runs.ts";
+import type { RunEvent } from "../records/events.ts";
 import { formatClock } from "../system/duration.ts";
 
 export const NOTICE_KINDS = ["finished", "failed", "parked", "needs-person", "digest"] as const;

@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { hasEnded, taskOf } from "../records/runs.ts";
+import { taskOf } from "../records/events.ts";
+import { hasEnded } from "../records/runs.ts";
 import type { Runs } from "../runs/runs.ts";
 import type { EventPage } from "./api-types.ts";
 import { operation, runId, wholeNumber } from "./operation.ts";

@@ -2,8 +2,7 @@
 // a field may be added, but never changed or removed.
 
 import type { ProcessIdentity } from "../system/processes.ts";
-import type { Act } from "./acts.ts";
-import type { AttemptEvent, FailureKind, Usage } from "./reports.ts";
+import type { FailureKind, Usage } from "./reports.ts";
 
 export const RUN_STATUSES = [
   "running",
@@ -273,37 +272,6 @@ export interface TaskAddress {
 
 export function addressOf({ nodeId, scope }: Pick<TaskRecord, "nodeId" | "scope">): TaskAddress {
   return { nodeId, iteration: scope.at(-1) ?? 0 };
-}
-
-type AttemptAddress = TaskAddress & { attempt: number };
-
-/** Times are ISO 8601. */
-export type EventBody =
-  | { type: "run"; status: RunStatus; resumesAt?: string; error?: RunError }
-  | ({
-      type: "task";
-      state: TaskState;
-      waitingFor?: Wait["kind"];
-      wants?: "decision" | "answer";
-      requestId?: string;
-      /** The command that answers it, if that is not `smithers answer`. */
-      command?: string;
-      reason?: string;
-      until?: string;
-    } & TaskAddress)
-  | ({ type: "attempt-started" } & AttemptAddress & AgentIdentity)
-  | ({ type: "attempt-ended"; outcome: Outcome; durationMs: number; error?: string; usage?: Usage } & AttemptAddress &
-      AgentIdentity)
-  | ({ type: "agent"; event: AttemptEvent } & AttemptAddress)
-  | ({ type: "progress"; text: string } & TaskAddress)
-  /** With `act`, it tells of what a person did. */
-  | { type: "notice"; text: string; act?: Act };
-
-export type RunEvent = EventBody & { runId: string; at: string };
-
-/** Undefined for an event of the whole run. */
-export function taskOf(event: EventBody): TaskAddress | undefined {
-  return event.type === "notice" ? event.act?.task : event.type === "run" ? undefined : event;
 }
 
 export function isoTime(ms: number): string;

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { RunEvent } from "../records/runs.ts";
+import type { RunEvent } from "../records/events.ts";
 import type { Database } from "../store/database.ts";
 import { eventsAfter } from "../store/events.ts";
 import { findRun, hasLiveOwner } from "../store/runs.ts";

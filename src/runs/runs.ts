@@ -1,8 +1,9 @@
 // All that can be asked of runs, wherever they are. What needs the engine loads it on demand, so that reports stay quick.
 import type { RunResult } from "../engine/run-workflow.ts";
 import type { Signature } from "../records/acts.ts";
+import type { RunEvent } from "../records/events.ts";
 import type { Request, Steering } from "../records/requests.ts";
-import { hasEnded, type RunEvent, type RunStatus } from "../records/runs.ts";
+import { hasEnded, type RunStatus } from "../records/runs.ts";
 import type { Database } from "../store/database.ts";
 import { lastEventSeq } from "../store/events.ts";
 import { type RunSummary, withValues } from "../store/runs.ts";

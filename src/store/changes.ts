@@ -2,7 +2,8 @@
 // filing it under its tasks, attempts and events would. Its owner files the backlog a moment later, all at once.
 // Whoever else wants to read the run files it first.
 
-import type { Attempt, LoopRecord, RunEvent } from "../records/runs.ts";
+import type { RunEvent } from "../records/events.ts";
+import type { Attempt, LoopRecord } from "../records/runs.ts";
 import type { Database } from "./database.ts";
 import { saveEvents } from "./events.ts";
 import { keyOfLoop, saveAttempt, saveLoop, saveTask, type TaskRow } from "./tasks.ts";

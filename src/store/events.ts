@@ -1,7 +1,7 @@
 // A row holds a list of consecutive events, under the number of the last. Rows overlap where both a reader and the
 // owner have filed the same backlog.
 
-import type { RunEvent } from "../records/runs.ts";
+import type { RunEvent } from "../records/events.ts";
 import type { Database } from "./database.ts";
 import type { RunSummary } from "./runs.ts";
 

@@ -1,12 +1,5 @@
-import {
-  type Attempt,
-  type EventBody,
-  isoTime,
-  type LoopRecord,
-  type RunEvent,
-  type RunRecord,
-  type TaskRecord,
-} from "../records/runs.ts";
+import type { EventBody, RunEvent } from "../records/events.ts";
+import { type Attempt, isoTime, type LoopRecord, type RunRecord, type TaskRecord } from "../records/runs.ts";
 import { CRASH_IS_PLANNED, faultPoint } from "../system/fault-points.ts";
 import { appendChanges, type Changes, fileChanges } from "./changes.ts";
 import type { Database } from "./database.ts";

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { taskOf } from "../../records/runs.ts";
+import { taskOf } from "../../records/events.ts";
 import { withRuns } from "../../runs/open.ts";
 import type { Runs } from "../../runs/runs.ts";
 import { eventLine } from "../event-lines.ts";

@@ -1,4 +1,4 @@
-import type { RunEvent } from "../../records/runs.ts";
+import type { RunEvent } from "../../records/events.ts";
 import type { View } from "../../runs/driver.ts";
 import type { Monitor } from "../../runs/monitor.ts";
 import { messageOf } from "../../system/errors.ts";

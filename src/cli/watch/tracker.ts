@@ -2,7 +2,8 @@
 
 import type { AgentEvent, Usage } from "../../agents/contract.ts";
 import type { Planner } from "../../engine/planner.ts";
-import type { RunEvent, RunRecord } from "../../records/runs.ts";
+import type { RunEvent } from "../../records/events.ts";
+import type { RunRecord } from "../../records/runs.ts";
 import { isUnpriced, type Spender } from "../../records/spend.ts";
 import type { Monitor } from "../../runs/monitor.ts";
 import { type Outline, outlineOf } from "../../runs/outline.ts";

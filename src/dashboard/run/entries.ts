@@ -1,5 +1,5 @@
 // A run's events as the entries of a transcript: pieces of text are joined, and a tool's result goes with its call.
-import { type RunEvent, taskOf } from "../../records/runs.ts";
+import { type RunEvent, taskOf } from "../../records/events.ts";
 
 export type Event = RunEvent & { seq: number };
 

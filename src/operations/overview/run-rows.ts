@@ -10,7 +10,7 @@ const MOST_REQUESTS = 5;
 
 export type Standing = Pick<OverviewRow, "cause" | "reason" | "branch" | "actions" | "run" | "requests">;
 
-export const NO_COST: Cost = { usd: 0, atLeast: false };
+const NO_COST: Cost = { usd: 0, atLeast: false };
 export const addCosts = (costs: readonly Cost[]): Cost => ({
   usd: costs.reduce((sum, { usd }) => sum + usd, 0),
   atLeast: costs.some(({ atLeast }) => atLeast),

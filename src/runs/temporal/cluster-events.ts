@@ -1,6 +1,7 @@
 // The events of a run on a cluster: those of its log, and between them the transcripts that its workers keep.
 
-import { isoTime, type RunEvent } from "../../records/runs.ts";
+import type { RunEvent } from "../../records/events.ts";
+import { isoTime } from "../../records/runs.ts";
 import { eventsAfter } from "../../store/events.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Replica } from "./replica.ts";

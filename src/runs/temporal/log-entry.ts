@@ -2,12 +2,11 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import type { Halt, Recorder } from "../../engine/run-context.ts";
 import type { SizeLimit } from "../../engine/values.ts";
+import type { EventBody, RunEvent } from "../../records/events.ts";
 import {
   type Attempt,
-  type EventBody,
   isoTime,
   type LoopRecord,
-  type RunEvent,
   type RungNote,
   type RunRecord,
   type TaskRecord,

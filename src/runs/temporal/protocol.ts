@@ -3,8 +3,9 @@ import type { Usage } from "../../agents/contract.ts";
 import type { RungFacts } from "../../engine/choose-rung.ts";
 import type { RungHealth } from "../../engine/rung-health.ts";
 import type { Signature } from "../../records/acts.ts";
+import type { RunEvent } from "../../records/events.ts";
 import type { Request, Steering } from "../../records/requests.ts";
-import type { Attempt, RunEvent, RunRecord, RunSettings, TaskRecord } from "../../records/runs.ts";
+import type { Attempt, RunRecord, RunSettings, TaskRecord } from "../../records/runs.ts";
 import type { QuotaBlock } from "../../seats/ledger.ts";
 
 /** One version of one workflow. */

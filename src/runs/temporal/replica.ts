@@ -1,4 +1,5 @@
-import { hasEnded, isoTime, type RunEvent, type RunRecord } from "../../records/runs.ts";
+import type { RunEvent } from "../../records/events.ts";
+import { hasEnded, isoTime, type RunRecord } from "../../records/runs.ts";
 import { Database } from "../../store/database.ts";
 import { copyChanges, createRun, thisProcess } from "../../store/runs.ts";
 import { taskRow } from "../../store/tasks.ts";

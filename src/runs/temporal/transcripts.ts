@@ -2,7 +2,7 @@
 
 import { appendFileSync, existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import type { RunEvent } from "../../records/runs.ts";
+import type { RunEvent } from "../../records/events.ts";
 import { homeFolder } from "../../system/home.ts";
 import { readPart } from "../../system/read-part.ts";
 import { fingerprint } from "../../system/secrets.ts";
