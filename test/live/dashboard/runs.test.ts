@@ -330,7 +330,7 @@ test("a wrong link, a lost gateway and a changed token are each explained", asyn
   };
   const second = await restart(first);
   await exits(0, p.up());
-  await shows(page, "1 finished in the last 24 hours");
+  await shows(region(page, "Ended in the last 24 hours"), "Finished");
   await shows(page, "Live");
   await restart(second, { token: "another" });
   await heading(page, "Log in to Smithers");
