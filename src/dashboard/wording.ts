@@ -26,7 +26,7 @@ const STATES: Record<State, [Tone, string]> = {
   "retry-backoff": ["waiting", "Waiting to retry"],
   "machine-fault": ["waiting", "Machine fault"],
   "no-worker": ["waiting", "Waiting for a worker"],
-  "no-owner": ["waiting", "No process"],
+  "no-owner": ["waiting", "No owner"],
   succeeded: ["good", "Succeeded"],
   interrupted: ["quiet", "Interrupted"],
   timeout: ["bad", "Timed out"],

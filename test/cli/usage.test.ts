@@ -14,7 +14,7 @@ test("usage shows bars, reset times, ages, blocks and what is unknown", async ()
   openLedger().observe(seatOf(await addAccount({ provider: "gemini", label: "old" })), windows, Date.now() - 50 * HOUR);
   await addAccount({ provider: "gemini", label: "new" });
   const { stdout } = await smithers(["usage", "--fresh"]);
-  expect(stdout.replace(/(\w{3} \w{3} \d+ )?\d\d:\d\d \(in [12]h \d\dm\)/g, "TIME")).toMatchInlineSnapshot(`
+  expect(stdout.replace(/(\w{3} \w{3} \d+ )?\d\d:\d\d UTC\S* \(in [12]h \d\dm\)/g, "TIME")).toMatchInlineSnapshot(`
     "half  codex, plus
       5 hours  ██████░░░░░░  50%  resets TIME  just now
 

@@ -204,7 +204,7 @@ describe("spending", () => {
 });
 
 describe("steering", () => {
-  const send = ({ runId }, message, nodeId) => withDatabase((db) => steer(db, runId, message, nodeId));
+  const send = ({ runId }, text, nodeId) => withDatabase((db) => steer(db, runId, { text }, nodeId));
   const listen = async ({ steering }) => {
     for await (const message of steering) return message;
   };

@@ -149,7 +149,7 @@ async function moreRuns() {
 /** By name: a path, something that is there once it has loaded, and the buttons that open its dialogs. */
 const VIEWS = {
   overview: ["/", "Ready to merge", "Close"],
-  ownerless: ["/runs/rates", "No process", "Cancel run"],
+  ownerless: ["/runs/rates", "No owner", "Cancel run"],
   "new-task": ["/new", "Once it is proven"],
   ready: ["/runs/pricing/issues/bulk-discount", "Flagged, line", "Merge", "Close"],
   candidates: ["/runs/export/issues/csv-export?left=1&right=2", "Not chosen"],
