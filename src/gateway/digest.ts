@@ -58,7 +58,7 @@ export class DailyDigest {
 
 function digestText(overview: Overview): string {
   const tallies = talliesOf(overview).join(", ");
-  const head = [`${headlineOf(overview)}${tallies && `: ${tallies}`}.`, ...overview.notices.map((each) => cut(each))];
+  const head = [`${headlineOf(overview)}${tallies && `; ${tallies}`}.`, ...overview.notices.map((each) => cut(each))];
   const sections = SECTIONS.filter(([name]) => name !== "queued" && overview[name].length > 0).map(([name, title]) => {
     const left = overview[name].length - MOST.rows;
     return [title, ...overview[name].slice(0, MOST.rows).map(lineOf), ...(left > 0 ? [`- and ${left} more`] : [])];

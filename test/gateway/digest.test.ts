@@ -29,7 +29,7 @@ test("each day has one digest across restarts, with what is new since the last, 
     const restarted = (now) => new DailyDigest(runs, { hour: 7, minute: 30 }, at("2026-03-01T15:00Z")).take(at(now));
     expect(await restarted("2026-03-02T07:29Z")).toBeUndefined();
     expect((await restarted("2026-03-02T09:00Z")).text).toBe(
-      "Nothing needs you: 1 merged.\n\nMerged\n- Landed (acme/shop)",
+      "Nothing needs you; 1 merged.\n\nMerged\n- Landed (acme/shop)",
     );
     recordWatcher(scratch(), {
       Landed: { state: "merged", since: at("2026-03-02T03:00Z") },

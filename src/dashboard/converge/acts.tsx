@@ -34,7 +34,9 @@ export function useActs({ runId, issue, reading }: OfIssue & { reading: Reading 
   const stands = useRef(issue.standing);
   stands.current = issue.standing;
   const [unsettled, setUnsettled] = useState<{ message: string; kind: string }>();
+  const actedOn = useRef(issue.standing.kind);
   const run = (work: () => Promise<Answer>) => {
+    actedOn.current = issue.standing.kind;
     goTo("standing");
     setUnsettled(undefined);
     act(async () => {
@@ -129,5 +131,8 @@ export function useActs({ runId, issue, reading }: OfIssue & { reading: Reading 
   // What is still to happen is said until the issue stands otherwise.
   const pending = unsettled?.kind === issue.standing.kind ? unsettled.message : undefined;
   const next = hasNext && offered.slice(0, 1).map(buttonFor);
-  return { buttons: offered.map(buttonFor), next, dialog, error, pending };
+  // A refusal is old news once the issue has ended some other way.
+  const { kind } = issue.standing;
+  const hasEndedSince = kind !== actedOn.current && (kind === "merged" || kind === "closed");
+  return { buttons: offered.map(buttonFor), next, dialog, error: hasEndedSince ? undefined : error, pending };
 }

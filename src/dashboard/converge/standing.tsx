@@ -123,7 +123,8 @@ function NotNewest({ round, newest, isOutdated }: Reading) {
   );
 }
 
-function Facts({ proof, commit, branch, usage, partlyPriced, pull, rounds, bestRound, verifies }: IssueResult) {
+function Facts(issue: IssueResult) {
+  const { proof, commit, branch, usage, partlyPriced, pull, rounds, bestRound, verifies, feedbackUrl } = issue;
   const { untested = [], flags = [] } = rounds.find(({ round }) => round === bestRound)?.evidence.supervisor ?? {};
   const doubts = dotted(
     untested.length > 0 && counted(untested.length, "untested part"),
@@ -146,7 +147,7 @@ function Facts({ proof, commit, branch, usage, partlyPriced, pull, rounds, bestR
       )}
       {(!verifies || rounds.some(({ reviewer }) => reviewer)) && (
         <Fact
-          name="Cost"
+          name={feedbackUrl ? "Cost of this run" : "Cost"}
           more={dotted(counted(rounds.length, "round"), tokens > 0 && `${formatTokens(tokens)} tokens`)}
         >
           {usage.costUsd === undefined ? unpriced : formatSpend(usage.costUsd, partlyPriced)}
