@@ -6,6 +6,7 @@ import type { AddressInfo } from "node:net";
 import { hostname } from "node:os";
 import { getRequestListener } from "@hono/node-server";
 import { openContext } from "../operations/context.ts";
+import { readAhead } from "../operations/overview/readings.ts";
 import { serverDriver } from "../runs/driver.ts";
 import { announceGateway, becomeGateway } from "../runs/local/gateway-record.ts";
 import { RunWatcher } from "../runs/local/run-watcher.ts";
@@ -77,6 +78,7 @@ export async function runGateway(options: GatewayOptions): Promise<void> {
     const notifying = { destinations, kinds: options.notifyOn, since, url, signal, log };
     const notifier = destinations.length > 0 ? new Notifier(context.runs, notifying) : undefined;
     await Promise.all([
+      temporal === undefined && readAhead(context.runs),
       // Runs that were started without Temporal still need waking.
       watchLocal(watcher, temporal === undefined ? notifier : undefined, options),
       watchRepositories(options),

@@ -1,5 +1,4 @@
 // Picks the one next step for an issue. No I/O.
-import { CALLED_OFF } from "../converge/forge/watched.ts";
 import { counted } from "../system/wording.ts";
 import { decidePull } from "./decide-pull.ts";
 import { type Facts, type Rules, type RunFacts, rest, type Step } from "./facts.ts";
@@ -19,6 +18,8 @@ export const DOING: Record<Purpose, string> = {
   update: "Bringing the branch up to date",
 };
 
+/** By a person. When the watcher itself gives a run up, that is a failure. */
+const CALLED_OFF = "Its run was cancelled.";
 const TO_RETRY = "To try again, a writer can comment on the issue, or put the label on again.";
 const CLOSED = "A person closed it in Smithers. To take it up again, a writer can comment, or put the label on again.";
 
@@ -35,7 +36,8 @@ export function decide(facts: Facts, rules: Rules): Step {
   if (closed?.step === memo.step && facts.notes.every(({ createdAt }) => createdAt < closed.at))
     return rest("stopped", CLOSED);
   const isStuck = failed && failed.head === facts.head && (failed.base ?? facts.target.tip) === facts.target.tip;
-  if (isStuck && facts.notes.length === 0) return rest("failed", `${failed.reason}\n\n${TO_RETRY}`);
+  if (isStuck && facts.notes.length === 0)
+    return rest(failed.reason === CALLED_OFF ? "stopped" : "failed", `${failed.reason}\n\n${TO_RETRY}`);
   const wanted = pull ? decidePull(facts, memo, pull, rules) : first(facts);
   return wanted.kind === "run" ? begin(facts, memo, wanted) : wanted;
 }

@@ -191,7 +191,7 @@ test("a run that the watcher gave up has failed, and one that a person cancelled
     return (await read()).row("Add a").cause;
   };
   expect(await causeWith("question", "It asks.")).toBe("closed");
-  expect(await causeWith("failed", "Its run was cancelled. Try again.")).toBe("closed");
+  expect(await causeWith("stopped", "Its run was cancelled. Try again.")).toBe("closed");
   expect(await causeWith("failed", "The work was cut short 6 times in a row.")).toBe("failed");
 });
 

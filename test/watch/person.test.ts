@@ -85,3 +85,14 @@ it("a failure leads to the forge, and gets no rounds that the watcher would neve
   expect(await shown(runId)).toMatchObject({ actions: ["close"], feedbackUrl: forge.issueUrl(number) });
   expect(prompts).toHaveLength(1);
 });
+
+it("a question whose run is cancelled is no failure, and a writer's comment takes it up again", async () => {
+  const { forge, number, once, does, row } = await watched((prompt, count) =>
+    count === 1 ? "echo 'Which?' > .smithers-question" : doesIt(prompt),
+  );
+  const [{ runs }] = await once([], { code: 3 });
+  await does("cancel", runs[0]);
+  expect([states(await once()), (await row()).cause]).toEqual([["stopped"], "closed"]);
+  await forge.owner.comment(number, "That one");
+  expect(states(await once())).toEqual(["ready"]);
+});

@@ -2,7 +2,7 @@
 // the watcher that proposes and merges, so its word counts for more.
 import type { IssueAction, IssueResult } from "../report/result.ts";
 import { type IssueStanding, standing, standingOf } from "../report/standing.ts";
-import { CALLED_OFF, isStillClosed, NEXT_PASS, type WatchedRun } from "./watched.ts";
+import { isStillClosed, NEXT_PASS, type WatchedRun } from "./watched.ts";
 
 /** By the watcher's state. In any other, the change waits. */
 const KINDS: Record<string, IssueStanding["kind"]> = {
@@ -49,7 +49,7 @@ function afterItsRun(stored: IssueResult, watched: WatchedRun): IssueResult {
 function wordOf({ state, detail, head, isBusy, closing }: WatchedRun, issue: IssueResult): IssueStanding {
   if (closing?.holds) return standing("waiting", NEXT_PASS.reopened);
   if (isBusy) return standing("waiting", `The watcher has gone on to another run. ${detail}`);
-  const kind = detail.startsWith(CALLED_OFF) ? "closed" : (KINDS[state] ?? "waiting");
+  const kind = KINDS[state] ?? "waiting";
   if (kind === "closed") return standing(kind, detail);
   if (head && head !== issue.commit && kind !== "failed") {
     const other = `Its pull request is at ${head.slice(0, 12)}, which is not the commit below, so read it on the forge.`;

@@ -82,9 +82,6 @@ export function isStillClosed({ closed }: Pick<IssueResult, "closed">, noted: No
   return !!closed && (!noted || noted.holds || Date.parse(closed.at ?? "") > Date.parse(noted.at));
 }
 
-/** How the watcher's reason begins if a person, and not the watcher itself, has cancelled the run. */
-export const CALLED_OFF = "Its run was cancelled.";
-
 /** What a watcher's issue waits for when a person has got ahead of the watcher. */
 export const NEXT_PASS = {
   proven: "It is proven. The watcher takes it to the forge on its next pass.",

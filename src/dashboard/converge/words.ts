@@ -25,7 +25,7 @@ export const markOf = ({ standing }: IssueResult) => STANDINGS[standing.kind];
 export const PROOFS: Record<Proof, { name: string; meaning: string }> = {
   tested: { name: "Tested", meaning: "A test or check fails without this change, and passes with it." },
   exercised: { name: "Exercised", meaning: "The checks run this code, but none fails without the change." },
-  reviewed: { name: "Not tested", meaning: "No check was seen to run this change." },
+  reviewed: { name: "Not tested", meaning: 'No check was seen to run this change, so its proof is only "reviewed".' },
 };
 
 export function outcomeOf({ outcome }: RoundResult): [State, string] {

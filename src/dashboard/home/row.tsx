@@ -57,7 +57,7 @@ export function Row({ row }: { row: OverviewRow }) {
           {issue === undefined && runId && <span>run {plain(runId)}</span>}
           {proof && (
             <span class={`proof-${proof}`} title={PROOFS[proof].meaning}>
-              Proof: {PROOFS[proof].name.toLowerCase()}
+              Proof: {proof}
             </span>
           )}
           {pull && <ForgeLink url={pull.url}>{`Pull request #${pull.number}`}</ForgeLink>}

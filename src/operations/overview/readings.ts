@@ -18,18 +18,39 @@ export interface Reading {
   isAbandoned: boolean;
 }
 
-const remembered = new WeakMap<Runs, Map<string, Reading>>();
+/** A gateway whose page nobody opens should stay small. */
+const MOST_AHEAD = 250;
 
-/** Oldest first. */
-export async function readRuns(runs: Runs): Promise<Reading[]> {
+const remembered = new WeakMap<Runs, Promise<Map<string, Reading> | undefined>>();
+
+/** Oldest first. Callers take turns, so that windows which open together do not each read every run. */
+export async function readRuns(runs: Runs, list = () => runs.list()): Promise<Reading[]> {
   const before = remembered.get(runs);
+  const readings = Promise.resolve(before).then(async (known) => readAll(runs, await list(), known));
+  remembered.set(
+    runs,
+    readings.catch(() => before),
+  );
+  return [...(await readings).values()];
+}
+
+/** Reads the runs that ended last before anybody asks, so that the first page opens at once, or says why it cannot. */
+export async function readAhead(runs: Runs): Promise<void> {
+  async function newest() {
+    const { all, overview } = await runs.index();
+    const ended = all.filter(({ status }) => hasEnded(status));
+    return ended.slice(0, MOST_AHEAD).flatMap(({ runId }) => overview(runId) ?? []);
+  }
+  await readRuns(runs, newest).catch(() => {});
+}
+
+async function readAll(runs: Runs, newestFirst: RunOverview[], before?: Map<string, Reading>) {
   const readings = new Map<string, Reading>();
-  for (const run of (await runs.list()).reverse()) {
+  for (const run of newestFirst.reverse()) {
     const reading = await unlessRemoved(read(runs, run, before?.get(run.runId)));
     if (reading) readings.set(run.runId, reading);
   }
-  remembered.set(runs, readings);
-  return [...readings.values()];
+  return readings;
 }
 
 export const unlessRemoved = <T>(work: Promise<T>) =>

@@ -1,5 +1,5 @@
 // The rows of watched issues. The watcher has seen the forge, so its word counts for more than that of its runs.
-import { CALLED_OFF, isStillClosed, NEXT_PASS } from "../../converge/forge/watched.ts";
+import { isStillClosed, NEXT_PASS } from "../../converge/forge/watched.ts";
 import { counted } from "../../system/wording.ts";
 import type { State } from "../../watch/facts.ts";
 import type { WatchedIssue, WatchedRepository } from "../../watch/report.ts";
@@ -96,7 +96,7 @@ function standingOf(repository: WatchedRepository, watched: WatchedIssue, follow
   const isStranded = (cause === "working" || cause === "waiting") && isUnwatched(repository);
   const isAtWork = ["working", "waiting", "queued"].includes(cause) && !isStranded;
   // The watcher too cancels a run, when it gives it up, and that is a failure.
-  const isCalledOff = status === "cancelled" && (run ? !isAtWork : detail.startsWith(CALLED_OFF));
+  const isCalledOff = status === "cancelled" && run && !isAtWork;
   if (isCalledOff || (issue && isStillClosed(issue, watched.closing))) {
     return { cause: "closed", reason: "It was closed here. The forge still has it.", actions: [] };
   }
