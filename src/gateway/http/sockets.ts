@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { IncomingMessage, type Server } from "node:http";
 import { promisify } from "node:util";
 import type { Hono } from "hono";
-import { type WebSocket, WebSocketServer } from "ws";
+import type { WebSocket, WebSocketServer } from "ws";
 import { z } from "zod";
 
 const OPENING_MS = 10_000;
@@ -30,7 +30,30 @@ export class OnlySocketsUpgrade extends IncomingMessage {
 
 /** Each socket is one request to `app`, under the same guards as any other. Returns a function that ends them all. */
 export function serveSockets(server: Server, app: Hono): () => void {
-  const sockets = new WebSocketServer({
+  let opened: Promise<WebSocketServer> | undefined;
+  server.on("upgrade", async (request, connection, head) => {
+    // Node no longer listens for its errors, and the library does not yet.
+    connection.on("error", () => {});
+    opened ??= socketServer(app);
+    (await opened).handleUpgrade(request, connection, head, (socket) => {
+      // The library closes the socket after any error.
+      socket.on("error", () => {});
+      relay(app, request, socket).then(
+        () => socket.close(DONE),
+        () => socket.close(BROKEN),
+      );
+    });
+  });
+  return () =>
+    void opened?.then(({ clients }) => {
+      for (const socket of clients) socket.terminate();
+    });
+}
+
+/** The library takes 10 MB, which a gateway whose page nobody opens is spared. */
+async function socketServer(app: Hono): Promise<WebSocketServer> {
+  const { WebSocketServer } = await import("ws");
+  return new WebSocketServer({
     noServer: true,
     maxPayload: LARGEST_OPENING_BYTES,
     // With no token yet, the best that the guards can say of a request is that it lacks one.
@@ -40,19 +63,6 @@ export function serveSockets(server: Server, app: Hono): () => void {
         () => done(false, 400),
       ),
   });
-  server.on("upgrade", (request, connection, head) =>
-    sockets.handleUpgrade(request, connection, head, (socket) => {
-      // The library closes the socket after any error.
-      socket.on("error", () => {});
-      relay(app, request, socket).then(
-        () => socket.close(DONE),
-        () => socket.close(BROKEN),
-      );
-    }),
-  );
-  return () => {
-    for (const socket of sockets.clients) socket.terminate();
-  };
 }
 
 type Asking = Pick<RequestInit, "method" | "signal"> & { headers?: z.infer<typeof opening> };
