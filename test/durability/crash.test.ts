@@ -193,7 +193,7 @@ function pointsInSource() {
     ...RUN_STATUSES.map((status) => `run-${status}`),
     // These states are stored with no event of their own.
     ...members("TaskState").flatMap((state) => (/pending|running|dropped/.test(state) ? [] : `task-${state}`)),
-    ...words(records, /\btype: "([\w-]+)"/g).filter((type) => type !== "run" && type !== "task"),
+    ...words(read("records/events.ts"), /\btype: "([\w-]+)"/g).filter((type) => type !== "run" && type !== "task"),
   ];
   return [
     ...new Set(calls.map(([, moment, write]) => `${moment}:${write.replaceAll('"', "")}`)),
