@@ -7,7 +7,7 @@ import { withSettings } from "../git/git.ts";
 import type { Environment } from "../system/child-process.ts";
 import { messageOf, orUndefined, setupError } from "../system/errors.ts";
 import { foldersUpFrom } from "../system/folders-up.ts";
-import { smithersHome } from "../system/home.ts";
+import { homeFolder } from "../system/home.ts";
 import { isWithin, realPath } from "../system/paths.ts";
 import { makePrivateFolder } from "../system/private-folders.ts";
 import { removeFolder } from "../system/remove-folder.ts";
@@ -95,7 +95,8 @@ export async function planSandbox(policy: SandboxPolicy, backend: Backend): Prom
   const { seal } = policy;
   const { remapsPaths } = backend;
   const workspace = existing(policy.workspace);
-  const store = existing(smithersHome());
+  // Made now, since only what exists can be hidden.
+  const store = orUndefined(() => realpathSync.native(homeFolder()));
   if (!workspace) throw setupError(`There is no folder ${policy.workspace} to work in. Create it.`);
   if (workspace === "/" || workspace === store) {
     throw setupError(`A sandbox cannot have ${workspace} as its workspace. Work in a project's folder.`);

@@ -13,7 +13,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { HIDDEN_NOTE } from "../../src/sandbox/env-files.ts";
 import { needsSandbox, shellIn } from "../support/sandbox.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
@@ -56,6 +56,16 @@ describe("a secret in the home folder", () => {
     expect(await command.goOn()).toEqual({ code: 0, signal: null, out: "ordinary" });
     expect((await sh(read)).out).toBe("ordinary");
   });
+});
+
+test("Smithers's own folder is hidden, though it is made after the sandbox has opened", async () => {
+  const [outer, workspace] = [scratch(), scratch()];
+  vi.stubEnv("SMITHERS_HOME", join(outer, "store"));
+  onTestFinished(vi.unstubAllEnvs);
+  const sh = await shellIn({ workspace, readable: [outer] });
+  const command = await waiting(sh, `ls ${outer}/store`);
+  writeFiles(outer, { "store/accounts.json": KEY });
+  expect(await command.goOn()).toEqual({ code: 0, signal: null, out: "" });
 });
 
 describe("a command is stopped, and the next finds the secret hidden, when", () => {
