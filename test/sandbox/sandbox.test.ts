@@ -65,7 +65,7 @@ describe("in the sandbox", () => {
     expect(out).toContain("Read-only file system");
     expect(readdirSync(workspace).sort()).toEqual(["in", "link", "made"]);
     expect([readdirSync(home).sort(), readdirSync(other), read(home, ".bashrc")]).toEqual([
-      [".bashrc", "project"],
+      [".bashrc", ".smithers", "project"],
       [],
       "mine",
     ]);

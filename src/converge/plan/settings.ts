@@ -12,6 +12,7 @@ import { invalidInput, messageOf } from "../../system/errors.ts";
 import { foldersUpFrom } from "../../system/folders-up.ts";
 import { isWithin, realPath } from "../../system/paths.ts";
 import { shellCommand } from "../../system/shell-quote.ts";
+import { toml } from "../../system/toml.ts";
 import { describeIssues } from "../../workflow/schemas.ts";
 import { type ConvergeOptions, type Options, optionsSchema, spellings } from "../options.ts";
 
@@ -53,10 +54,9 @@ export async function readSettings(root: string, cwd: string, commit?: string): 
 
 async function parse(file: string, read: () => Promise<Buffer>): Promise<Options> {
   const refuse = (problem: string) => invalidInput(`${file} ${problem}`);
-  const toml = await import("smol-toml");
   let table: object;
   try {
-    table = toml.parse(new TextDecoder("utf-8", { fatal: true }).decode(await read()));
+    table = toml().parse(new TextDecoder("utf-8", { fatal: true }).decode(await read()));
   } catch (error) {
     throw refuse(`cannot be read. Correct it, and save it as UTF-8.\n${messageOf(error).trim()}`);
   }
