@@ -52,6 +52,7 @@ test.each([
   "expected status 200 but got 401 Unauthorized",
   "AssertionError: expected 'quota exceeded' to equal 'ok'",
   "Process exited with code 429",
+  '{"title": "Failed to load", "max_tokens": 429, "n_batch": 512}',
   "write /data/out.bin: disk quota exceeded",
   "OSError: [Errno 122] Disk quota exceeded",
   'pods "web" is forbidden: exceeded quota: compute, requested: cpu=2',

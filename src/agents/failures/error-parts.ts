@@ -14,7 +14,7 @@ export interface ErrorParts {
 
 // Bodies arrive cut short, wrapped by a terminal, as Python's dicts and inside one another, so no parser accepts them.
 // Their fields are found by their punctuation instead.
-const FIELD_NAME = /["'] ?([\w@.-]{1,60})["'] ?: ?/g;
+const FIELD_NAME = /["'] ?([\w@.-]{1,60})["'] ?: ?(?=(\d?))/g;
 const STATUS_FIELD = /^(http_?)?(status|code|status_?code|error_?(code|status))$/i;
 /** Claude Code's report of a limit that still allows the request, with the reasons why paid overage would not. */
 const ALLOWED = /"status": ?"allowed[^}]{0,400}/g;
@@ -69,10 +69,11 @@ function pieces(clause: string): string[] {
 
 /** `text` comes from `errorText`. */
 export function errorParts(text: string): ErrorParts {
-  // A field's name says nothing: `"rate_limit": null` is no rate limit.
-  const values = text
-    .replace(ALLOWED, "")
-    .replace(FIELD_NAME, (_, name: string) => (STATUS_FIELD.test(name) ? "; status " : "; "));
+  // A field's name says nothing: `"rate_limit": null` is no rate limit. Nor is `"n_batch": 512` a status.
+  const values = text.replace(ALLOWED, "").replace(FIELD_NAME, (_, name: string, digit: string) => {
+    if (STATUS_FIELD.test(name)) return "; status ";
+    return digit && name !== "error" ? "; value " : "; ";
+  });
   const clauses = values
     .replace(/(?<=\be\.g)\./g, "")
     .split(SENTENCE_END)

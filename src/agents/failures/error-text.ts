@@ -10,8 +10,8 @@ const FOREIGN_LINES = [
   /^\s*>?\s*\d+ \| /,
   // Test runners, compilers and mistakes in code.
   /^\s*(--- )?(FAIL|PASS)\b|^\s*FAILED \S+::|^\s*(not )?ok \d|^\s*(Expected|Received):|^\s*E? *assert /,
-  // Gemini and Copilot put a cross before their own errors too, but not before a lower-case title.
-  /^\s*([✓✔] |[✕✗✖×●] ([a-z]|.{0,200}( [›>] |\d ?ms\)?$)))|\b[Ee]xpected\b(?! either).{0,60}\b((got|received|was):? \d{3}|to (be|equal))\b/,
+  // Harnesses put a cross before their own errors too, but not before a lower-case title.
+  /^\s*([✓✔] |[✕✗✖×●] ((?!(\w+ )?error:)[a-z]|.{0,200}( [›>] |\d ?ms\)?$)))|\b[Ee]xpected\b(?! either).{0,60}\b((got|received|was):? \d{3}|to (be|equal))\b/,
   /\b(Assertion|Reference|Name|Attribute|Import|ModuleNotFound)Error\b|^\s*(Key|Index)Error: \d|^\s*\S+\.(go|c|cc|cpp|h|java|swift|kt):\d+:|\berror (TS\d|\[?E\d)|\btests? failed\b/,
   /is not a function|is not defined|Cannot (find (module|name|package)|read propert)/,
   // Limits and logins of the disk, git, package registries and MCP servers.

@@ -27,7 +27,7 @@ const tooLarge = [
   says(
     "max(imum)? (context|prompt|input) (length|size|window) (is|of)|context size is \\d+|(max tokens|token limit) of \\d{6,} exceeded",
   ),
-  says("request exceeds the max(imum)? (allowed )?size|context refilled"),
+  says("request exceeds the max(imum)? (allowed )?size|context refilled|max (\\d+ )?tokens per request"),
   says("context (length|window)", "too small|below the minimum"),
   // llama.cpp and vLLM report the sums that did not work out.
   says("n keep", "n ctx"),
@@ -60,6 +60,7 @@ const shortWindow = [
   says(w.SHORT_WINDOW, [...w.LIMIT, ...w.SPENT], without(w.WAIT)),
   says(`${w.COUNT} ?(per|/) ?(min|minute|sec|second)|[rt]pm`),
   says("(too many|high|allows \\d+) concurren\\w+|too many connections|temporarily limiting|already queued"),
+  says("concurren(t|cy) (\\w+ )?slots?"),
   all(says(w.RATE, w.SPENT), advises("wait|retry|try again", "a (moment|minute)|shortly|a few seconds")),
   // Alibaba's words for its limit on tokens per minute, which it sends with OpenAI's code for an empty balance.
   all(says("allocated quota exceeded"), advises("increase your quota limit")),
@@ -72,16 +73,18 @@ const unpaid = [
   says([...w.QUOTA, "points"], [...w.SHORT_OF, "pre consumed?", "预扣"]),
   says(w.PAYMENT, w.UNSETTLED),
   says(w.DEBT),
+  // A gateway says why it rests a key.
+  says("cooldown|disabled", /\(billing\)/),
   all(says(w.ACCOUNT, w.BARRED), says("check your (account )?balance")),
   says(w.PLAN, w.ENDED, without("token (has |is )?expired")),
-  says(w.PLAN, w.EXCLUDES, without("not authori[sz]ed")),
+  says(w.PLAN, w.EXCLUDES, without("not authori[sz]ed|for coding agents")),
   says("(only|requires?) (\\w+ ){0,3}paid|draws? from (your )?extra usage|(unavailable|not available) for free"),
   advises([...w.PLAN, "account"], "is active|in good standing"),
   advises("key with a higher( \\w+)? limit"),
   // OpenAI's words for an empty balance. Google and Alibaba use them for every limit, but add a metric, wait or link.
   all(
     advises("check your (plan|billing)"),
-    nowhere(/quota ?metric|for metric|retry ?(in|after|delay)|resource.exhausted|gemini|vertex|#token-limit/i),
+    nowhere(/quota ?metric|for metric|retry ?(in\b|after|delay)|resource.exhausted|gemini|vertex|#token-limit/i),
   ),
 ];
 
@@ -133,11 +136,12 @@ const refused = [
   says(
     `(invalid|missing|no|requires|need to|must) (\\w+ )?${w.LOGIN}(?! (page|form|flow|module|code|provider|discovery))`,
   ),
+  says(near(w.LOGIN, "not (been )?completed", 4)),
   says("(invalid|expired) (token|key|grant)(?! [a-z])"),
   says("(token|key|your session) (has |is |has been |was )?(expired|revoked|invalid\\w*)"),
   says("not (logged|signed) in|(logged|signed) out|(un|not (yet )?)(authori[sz]ed|authenticated)|re ?authenticat\\w+"),
   says("not resolve authentication|(no llm|llm not) set|use case details|reason=auth"),
-  says("permission( denied)? (error|exception)(?!: \\[)|status:? permission denied"),
+  says("permission( denied)? (error|exception)(?!: \\[)|status:? permission denied", without("sandbox")),
   says("insufficient (permission|scope)s?", without(w.NOT_THE_ACCOUNT, "install\\w*|write")),
   says("you('re| are) not (licensed|entitled|eligible)|(account|user) (does not exist|not found)"),
   says(/(^|error: )forbidden$/),
@@ -146,7 +150,9 @@ const refused = [
 /** A login did not go through. That is a refusal only if no other cause follows. */
 const loginFailed = [
   says(`${w.LOGIN} (has )?(fail\\w+|error|exception)`, without("proxy")),
-  says(`(failed|unable) to (\\w+ )?(${w.LOGIN}|authenticate)(?! (page|form|flow|module))|error authenticating`),
+  says(
+    `(failed|unable) to (\\w+ )?(${w.LOGIN}|authenticate|authori[sz]e)(?! (page|form|flow|module))|error authenticating`,
+  ),
   says(
     "(token|credentials?) (refresh|exchange) failed|(failed to|unable to|not) (be )?refresh\\w*",
     "token|credentials?",
@@ -161,7 +167,7 @@ const notOnly429 = not(all(status(429), not(status(401, 403))));
 /** The request itself is wrong, whichever status a gateway gave it. */
 const badRequest = [
   says("(unknown|invalid|incorrect|unsupported) (model|param(eter)?s?)"),
-  says("model (\\S+ )?(is |was )?(not found|does not exist|not supported)"),
+  says("model (\\S+ )?(is |was )?(not found|does not exist|not supported)|(model|provider) not (provided|specified)"),
   says("requires more system memory"),
   says("content (policy|filter\\w*|management|moderation)|flagged|(inappropriate|prohibited|sensitive) content"),
 ];
@@ -169,7 +175,10 @@ const badRequest = [
 /** The provider is failing. */
 const failing = [
   says(w.SERVICE, w.DOWN),
-  says("temporarily unavailable|bad gateway|gateway time ?out|upstream connect error|on our (end|side)"),
+  says([
+    "temporarily unavailable|bad gateway|gateway time ?out|upstream connect error|on our (end|side)",
+    "暂时不可用",
+  ]),
   says(
     "server (side )?(error|exception)|internal service|internal error (has )?(occurred|encountered)|degraded function|transient (\\w+ )?error",
   ),

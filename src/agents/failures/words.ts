@@ -5,12 +5,15 @@
 
 export const LIMIT = ["limits?|limited|quotas?|allowance|allocation|caps?", "上限|限额|额度|配额|限制"];
 
-export const QUOTA = ["quotas?|allowance|allocation|your capacity|remaining tokens|premium requests", "额度|配额|限额"];
+export const QUOTA = [
+  "quotas?|allowance|allocation|your capacity|remaining tokens|premium requests?",
+  "额度|配额|限额",
+];
 
 /** What a plan includes. */
 export const USAGE = [
   "(usage|plan|inference|message) (limits?|caps?)|session (rate )?limits?",
-  "(free|included|trial) (\\w+ ){0,2}(usage|tier|quota|limit|requests|messages|allocation)",
+  "(free|included|trial) (\\w+ ){0,2}(usage|tier|quota|limit|requests|messages|turns|allocation)",
   "included (\\w+ )?credits|out of (\\w+ ){0,3}(messages|usage)",
   "使用量?上限|用量上限|使用限制|免费额度",
 ];
@@ -18,7 +21,7 @@ export const USAGE = [
 export const RATE = ["rate ?limits?|(request|call)s? (rate|frequency|limit)|rate(?= exceeded)", "速率|频率|请求数"];
 
 export const MONEY = [
-  "credits?|balance|funds|(?<!(token|completion|thinking|time|task|retry|turn|iteration|usd) )budgets?|spend(ing)?|wallet|extra usage|(billing|cost|key|hard) (limit|cap)",
+  "credits?|balance|funds|(?<!(token|completion|thinking|time|task|retry|turn|iteration|usd) )budgets?|spend(ing)?|wallet|extra usage|(billing|cost|key|hard|overage) (limit|cap)",
   "余额|积分|预算|资源包",
 ];
 
