@@ -11,10 +11,11 @@ export const VENDORS = {
   kimi: { name: "@moonshot-ai/kimi-code", version: "2.1.0", newNode: true },
   opencode: { name: "opencode-ai", version: "1.19.5", scripts: true },
   amp: { name: "@ampcode/cli", version: "0.0.1790142911-g7618fb", scripts: true },
-  qwen: { name: "@qwen-code/qwen-code", version: "0.24.4", newNode: true },
-  copilot: { name: "@github/copilot", version: "1.0.102" },
-  droid: { name: "droid", version: "0.215.0" },
-  cline: { name: "cline", version: "3.0.76" },
+  // These four would take CI past 45 minutes.
+  qwen: { name: "@qwen-code/qwen-code", version: "0.24.4", newNode: true, onlyWith: "SMITHERS_TEST_DESCRIBED" },
+  copilot: { name: "@github/copilot", version: "1.0.102", onlyWith: "SMITHERS_TEST_DESCRIBED" },
+  droid: { name: "droid", version: "0.215.0", onlyWith: "SMITHERS_TEST_DESCRIBED" },
+  cline: { name: "cline", version: "3.0.76", onlyWith: "SMITHERS_TEST_DESCRIBED" },
   // It is 650 MB, and takes up to a minute to answer.
   openclaw: { name: "openclaw", version: "2026.9.6", newNode: true, onlyWith: "SMITHERS_TEST_OPENCLAW" },
 };
