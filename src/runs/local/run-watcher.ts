@@ -5,7 +5,8 @@ import { readNotified, saveNotified } from "../../store/gateway.ts";
 import { changedRuns } from "../../store/runs.ts";
 import { Waker, type WakerOptions } from "./waker.ts";
 
-const PAGE = 200;
+/** Small, so that a page is garbage before the collector next runs, and the heap does not grow for it. */
+const PAGE = 20;
 
 export interface ChangedRun {
   id: string;
