@@ -19,14 +19,19 @@ function checkout(tracked, others) {
 }
 const secret = (names) => Object.fromEntries(names.map((name) => [name, "PASS=planted\n"]));
 
+/** Those in `dir`. The search also looks above it, and the machine's temp folder may hold one. */
+async function foundIn(dir, workspace = dir) {
+  const found = (await envFiles(workspace)).map((path) => relative(dir, path));
+  return found.filter((path) => !path.startsWith("../")).sort();
+}
+
 test("a project's secret files are those that its repository does not hold", async () => {
   const hidden = [".ENV.Local", ".env", ".envrc", "apps/web/.env.production", "deploy/prod.env"];
   const others = [".env.example", ".env.local.sample", "env.ts", "node_modules/x/.env", "py/.env/bin/python"];
   const dir = checkout(secret([".env.test"]), secret([...hidden, ...others, "vault/keys"]));
   symlinkSync("vault/keys", join(dir, ".env.staging"));
   symlinkSync("nowhere", join(dir, ".env.broken"));
-  const found = (await envFiles(join(dir, "apps"))).map((path) => relative(dir, path));
-  expect(found.sort()).toEqual([...hidden, "vault/keys"]);
+  expect(await foundIn(dir, join(dir, "apps"))).toEqual([...hidden, "vault/keys"]);
 });
 
 test("they are found in a tool's folder and at any depth, and each repository says what it holds", async () => {
@@ -35,7 +40,7 @@ test("they are found in a tool's folder and at any depth, and each repository sa
   const others = { "sdk/go/go.env": "GOPROXY=direct\n", ".npmrc": "fund=false\n", "inner/.env.test": "A=1\n" };
   const dir = checkout({ [`${deep}/app.yml`]: "" }, { ...secret(hidden), ...others });
   execFileSync("sh", ["-ec", "git init -q; git add .env.test"], { cwd: join(dir, "inner") });
-  expect((await envFiles(dir)).map((path) => relative(dir, path)).sort()).toEqual(hidden);
+  expect(await foundIn(dir)).toEqual(hidden);
 });
 
 test.each([
