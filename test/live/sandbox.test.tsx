@@ -94,7 +94,7 @@ describe.each([
 
   if (Agent === CodexAgent) {
     test("is still read-only when ours stands in for its own sandbox", async () => {
-      const script = [{ shell: "cat notes.txt; touch made" }, "Done."];
+      const script = [{ shell: "cat notes.txt; touch made 2>&1" }, "Done."];
       const { server, rootDir, agent } = await setUp(script, { permissions: "read-only" });
       await agent.generate({ prompt: "Do the task.", rootDir, sandbox: {} });
       expect(server.requests[1].messages.at(-1).text).toMatch(/Quince jelly.*Read-only file system/s);
