@@ -118,6 +118,21 @@ export function keepsTheContract(open) {
     expect(shown(comments[1].body)).toMatch(/@owner\n \/close/);
   });
 
+  test("a comment that arrives while the others are read makes no twin of ours, which would be deleted", async () => {
+    const { world, forge } = await connect();
+    const issue = await world.owner.open({ title: "Count" });
+    const ours = await forge.putComment({ issue }, "Working", { key: "status" });
+    const stop = world.intercept(async (_, forward) => {
+      stop();
+      const answer = await forward();
+      await world.owner.comment(issue, "Thanks");
+      return answer;
+    });
+    await forge.putComment({ issue }, "Working", { key: "status" });
+    expect(await forge.comments(issue)).toMatchObject([ours, { body: "Thanks" }]);
+    expect(writesTo(world)).toBe(1);
+  });
+
   test("a push runs no hook, leaves the token nowhere, and never goes over a person's commit", async () => {
     const { world, cwd, forge, commit } = await connect();
     const [two, three] = [await commit("two\n"), await commit("three\n")];

@@ -69,11 +69,20 @@ export class Api {
     return { data, headers, link };
   }
 
-  /** All pages. `within` is the field that holds the items, where a page is not a bare list. */
+  /**
+   * All pages. `within` is the field that holds the items, where a page is not a bare list. A list that changes between
+   * two requests repeats items, so of those with one `id` only the last is kept, in its place.
+   */
   async list<T>(path: string, item: z.ZodType<T>, query?: Query, within?: string): Promise<T[]> {
-    const items: T[] = [];
-    for await (const page of this.pages(path, item, query, within)) items.push(...page);
-    return items;
+    const items = new Map<unknown, T>();
+    for await (const page of this.pages(path, item, query, within)) {
+      for (const each of page) {
+        const key = Object(each).id ?? Symbol();
+        items.delete(key);
+        items.set(key, each);
+      }
+    }
+    return [...items.values()];
   }
 
   async *pages<T>(path: string, item: z.ZodType<T>, query?: Query, within?: string): AsyncGenerator<T[]> {
