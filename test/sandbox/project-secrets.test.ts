@@ -19,10 +19,10 @@ function checkout(tracked, others) {
 }
 const secret = (names) => Object.fromEntries(names.map((name) => [name, "PASS=planted\n"]));
 
-/** Those in `dir`. The search also looks above it, and the machine's temp folder may hold one. */
+/** Leaves out the files of the folders above `dir`, since the machine's temp folder may hold one. */
 async function foundIn(dir, workspace = dir) {
   const found = (await envFiles(workspace)).map((path) => relative(dir, path));
-  return found.filter((path) => !path.startsWith("../")).sort();
+  return found.filter((path) => !/^(\.\.\/)+[^/]+$/.test(path)).sort();
 }
 
 test("a project's secret files are those that its repository does not hold", async () => {
