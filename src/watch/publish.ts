@@ -1,5 +1,5 @@
 // Takes what a run has proven to the forge. Every write here can be repeated, since the memo records them only afterwards.
-import { refuseRival } from "../converge/forge/proposed.ts";
+import { openAlone } from "../converge/forge/proposed.ts";
 import { pullText } from "../converge/forge/pull-text.ts";
 import { type Plan, planSchema } from "../converge/plan/schema.ts";
 import type { IssueResult } from "../converge/report/result.ts";
@@ -37,8 +37,8 @@ export async function publish(tracked: Tracked, memo: Memo, work: Work, reading:
     usage,
     partlyPriced: !!memo.spent.partlyPriced,
   });
-  if (!reading.pull) await refuseRival(forge, issue.number, memo.branch);
-  const pull = reading.pull ?? (await forge.openPull({ ...text, branch: memo.branch, target: forge.defaultBranch }));
+  const wanted = { ...text, branch: memo.branch, target: forge.defaultBranch };
+  const pull = reading.pull ?? (await openAlone(forge, issue.number, wanted));
   if (reading.pull) await forge.editPull(pull.number, { body: text.body, closes: text.closes });
   tracked.change({ pull: pull.number });
   if (work.purpose === "revise") {

@@ -150,6 +150,18 @@ it("opens no pull request beside one that was opened while it worked", async () 
   expect(await forge.pulls()).toHaveLength(1);
 });
 
+it("holds the issue's turn while it opens a pull request, which keeps converge --pr waiting", async () => {
+  const forge = await fakeGitHub({ files: FILES });
+  const { once } = await watching(forge);
+  await forge.owner.open(issue("a"));
+  const turns = () => forge.git("for-each-ref", "--format=%(refname)", "refs/smithers-turns");
+  const held = [];
+  forge.onWrite({ before: async ({ path }) => path.endsWith("/pulls") && held.push(await turns()) });
+  await once();
+  expect(held).toEqual(["refs/smithers-turns/issue-1"]);
+  expect(await turns()).toBe("");
+});
+
 it("an issue that asks for more after its proof is not merged until it has that too", async () => {
   const forge = await fakeGitHub({ files: FILES });
   const { once } = await watching(forge, () => "echo '// more' >> a.js");

@@ -8,8 +8,16 @@ export async function proposedFor(forge: Forge, issue: number, branches: readonl
   return pulls.flatMap((pull) => (pull?.state === "open" ? pull : []));
 }
 
+/** Runs and watchers take turns to look and to open, so the later sees the earlier's pull request. */
+export function openAlone(forge: Forge, issue: number, wanted: Parameters<Forge["openPull"]>[0]): Promise<Pull> {
+  return forge.inTurn(idOfIssue(issue), wanted.branch, async () => {
+    await refuseRival(forge, issue, wanted.branch);
+    return forge.openPull(wanted);
+  });
+}
+
 /** Another run may have proposed a change for the issue since the work on `branch` began. */
-export async function refuseRival(forge: Forge, issue: number, branch: string): Promise<void> {
+async function refuseRival(forge: Forge, issue: number, branch: string): Promise<void> {
   const others = (await forge.branches("smithers/")).filter((each) => each !== branch);
   const [rival] = await proposedFor(forge, issue, others);
   if (!rival) return;

@@ -1,5 +1,5 @@
 // `--pr`: a proven round goes to the forge. Each step looks before it acts, so a task that is run again repeats nothing.
-import type { Forge, Pull } from "../../forge/forge.ts";
+import type { Forge } from "../../forge/forge.ts";
 import { openForge } from "../../forge/open.ts";
 import { withRuns } from "../../runs/open.ts";
 import { SmithersError } from "../../system/errors.ts";
@@ -12,8 +12,7 @@ import { descends } from "../merge/stack.ts";
 import type { Plan } from "../plan/schema.ts";
 import type { Records } from "../record-reader.ts";
 import { type IssueResult, issuesOf } from "../report/result.ts";
-import { idOfIssue } from "./issue.ts";
-import { refuseRival } from "./proposed.ts";
+import { openAlone } from "./proposed.ts";
 import { type Published, publishedOf } from "./published.ts";
 import { pullText } from "./pull-text.ts";
 
@@ -53,14 +52,6 @@ export async function publish(context: Context, records: Records, issue: Issue, 
   // A person may have written in it since, so only a new change replaces its text.
   if (found && !result.provenIn) await forge.editPull(pull.number, { body: text.body, closes: text.closes });
   return { number: pull.number, url: pull.url, state: pull.state, branch, target: pull.target };
-}
-
-/** Runs take turns to look and to open, so the later sees the earlier's pull request. */
-function openAlone(forge: Forge, issue: number, wanted: Parameters<Forge["openPull"]>[0]): Promise<Pull> {
-  return forge.inTurn(idOfIssue(issue), wanted.branch, async () => {
-    await refuseRival(forge, issue, wanted.branch);
-    return forge.openPull(wanted);
-  });
 }
 
 /** Only the store knows what reviewers and failed attempts have cost, and on a cluster this machine does not have it. */
